@@ -1,0 +1,1 @@
+"""Prove causal statements from conditional-independence tests."""

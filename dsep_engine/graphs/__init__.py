@@ -1,0 +1,1 @@
+"""Mixed graphs, and what can be read off one directly."""

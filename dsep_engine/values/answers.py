@@ -1,0 +1,55 @@
+"""What the engine says about one statement."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dsep_engine.values.statements import Statement
+
+Verdict = Literal["proved", "refuted", "open", "unknown"]
+
+
+def json_number(value: float) -> float | str:
+    """JSON has no infinities, so they are written as the strings "inf" and "-inf"."""
+    return value if math.isfinite(value) else str(value)
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    """A statement's confidence in nats: the least loss where it is false, minus the least loss where it is true.
+
+    `bounds` are certain. Where they differ, `confidence` is an estimate between them.
+    `margin` is the confidence that a verdict must exceed.
+    """
+
+    statement: Statement
+    confidence: float
+    bounds: tuple[float, float]
+    margin: float = 0.0
+
+    @property
+    def exact(self) -> bool:
+        return self.bounds[0] == self.bounds[1]
+
+    @property
+    def verdict(self) -> Verdict:
+        low, high = self.bounds
+        if low > self.margin:
+            return "proved"
+        if high < -self.margin:
+            return "refuted"
+        return "open" if -self.margin <= low and high <= self.margin else "unknown"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "statement": str(self.statement),
+            "verdict": self.verdict,
+            "confidence": json_number(self.confidence),
+            "bounds": [json_number(bound) for bound in self.bounds],
+            "exact": self.exact,
+        }
+
+    def __repr__(self) -> str:
+        low, high = self.bounds
+        estimate = "" if self.exact else f" (an estimate; certainly between {low:.3f} and {high:.3f})"
+        return f"{self.statement}: {self.verdict}, confidence {self.confidence:.3f}{estimate}"

@@ -1,0 +1,22 @@
+"""Stated size limits. Input past one is refused before any work starts."""
+
+from dsep_engine.values.errors import InputError
+
+MAX_VARIABLES = 64  # a set of variables is one machine word
+MAX_FACTS = 5_000_000
+MAX_WEIGHT = 1_000_000.0  # nats; in thousandths it still fits clingo's 32-bit weights
+MAX_NESTING = 50
+
+
+def check_size(*, variables: int = 0, facts: int = 0) -> None:
+    """Refuse a problem past the limits, naming the option that helps."""
+    if variables > MAX_VARIABLES:
+        raise InputError(
+            f"{variables} variables, contexts included, exceed the limit of {MAX_VARIABLES}. "
+            "Choose fewer with --variables."
+        )
+    if facts > MAX_FACTS:
+        raise InputError(
+            f"{facts:,} facts exceed the limit of {MAX_FACTS:,}. "
+            "Use fewer tests: lower --max-given or choose fewer --variables."
+        )

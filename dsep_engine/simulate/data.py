@@ -1,0 +1,170 @@
+"""Data drawn from a structural causal model with random coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.simulate.structure import Seed, generator, random_graph, require_between
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.statements import Edge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Values = NDArray[np.float64]
+
+# Each has mean 0 and variance 1.
+NOISES: dict[str, Callable[[np.random.Generator, Any], Values]] = {
+    "gaussian": lambda rng, size: rng.standard_normal(size),
+    "uniform": lambda rng, size: rng.uniform(-(3**0.5), 3**0.5, size),
+    "laplace": lambda rng, size: rng.laplace(0, 0.5**0.5, size),
+    "exponential": lambda rng, size: rng.exponential(1, size) - 1,
+}
+# No slope exceeds 1, which makes feedback settle.
+FAMILIES: dict[str, tuple[Callable[[Values], Values], ...]] = {
+    "linear": (np.positive,),
+    "nonlinear": (lambda x: 2 * np.tanh(x / 2), np.abs, lambda x: 2 * np.sin(x / 2), lambda x: np.logaddexp(0, x)),
+}
+_FEEDBACK_GAIN = 0.8
+_FEEDBACK_ROUNDS = 150  # 0.8 ** 150 is below 1e-14
+_MAX_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The true graph and data from it. Each context is 1 in its own domain, and all are 0 in the reference domain.
+
+    In an adaptation task, `target` is NaN where the context `shift` is 1, and `hidden` holds its values in those rows.
+    """
+
+    graph: Graph
+    data: pd.DataFrame
+    context: tuple[str, ...] = ()
+    target: str | None = None
+    shift: str | None = None
+    hidden: pd.Series | None = None
+
+
+def sample(
+    graph: Graph,
+    *,
+    context: Sequence[str] = (),
+    rows: int = 1000,
+    family: str = "linear",
+    noise: str = "gaussian",
+    strength: float = 1.0,
+    seed: Seed = 0,
+) -> pd.DataFrame:
+    """Draw `rows` rows for the reference domain, then as many for each context's domain.
+
+    A variable is its own noise of variance 1 plus a term for each cause and confounder, with a coefficient of either
+    sign and a size between 0.5 and 1.5. A context's coefficient is multiplied by `strength`. In the nonlinear
+    `family`, each system cause first passes through a random curve. Cycles are damped and run to equilibrium.
+    """
+    import pandas as pd
+
+    names, rng = graph.variables, generator(seed)
+    curves, draw = FAMILIES[require_known(family, FAMILIES, "family")], NOISES[require_known(noise, NOISES, "noise")]
+    require_between("rows", rows, 1, _MAX_CELLS // (len(names) * (len(context) + 1)))
+    require_between("strength", strength, 0)
+    contexts = [names.index(require_known(name, names, "context")) for name in context]
+    if caused := [names[node] for node in contexts if graph.parents[node]]:
+        raise InputError(f"the context {caused[0]!r} has a cause in the graph. Remove the edges into it.")
+
+    domain = np.repeat(np.arange(len(context) + 1), rows)
+    outside = draw(rng, (len(names), len(domain)))
+    weights = np.zeros((len(names), len(names)))
+    for edge in graph.edges:
+        x, y = names.index(edge.x), names.index(edge.y)
+        coefficients = rng.uniform(0.5, 1.5, 2) * rng.choice([-1, 1], 2)
+        if isinstance(edge, Edge):
+            weights[y, x] = coefficients[0] * (strength if x in contexts else 1)
+        elif (x in contexts) != (y in contexts):
+            raise InputError(f"'{edge}' confounds a context with a system variable, which cannot be simulated.")
+        else:
+            outside[[x, y]] += np.outer(coefficients, draw(rng, len(domain)))
+    for number, node in enumerate(contexts, 1):
+        outside[node] = domain == number
+    shapes = rng.integers(len(curves), size=weights.shape)
+    values = _equilibrium(graph, weights, outside, lambda y, x: np.positive if x in contexts else curves[shapes[y, x]])
+    return pd.DataFrame(values.T, columns=list(names)).astype(dict.fromkeys(context, int))
+
+
+def _equilibrium(
+    graph: Graph, weights: Values, outside: Values, curve: Callable[[int, int], Callable[[Values], Values]]
+) -> Values:
+    """Solve the equations in causal order, iterating within each group of variables that share a cycle."""
+    groups: dict[int, list[int]] = {}
+    for node, ancestors in enumerate(graph.ancestors):
+        groups.setdefault(ancestors | 1 << node, []).append(node)
+    values = outside.copy()
+    for key in sorted(groups, key=int.bit_count):
+        group = groups[key]
+        feedback = np.ix_(group, group)
+        gain = np.abs(weights[feedback]).sum(axis=1, keepdims=True)
+        weights[feedback] *= _FEEDBACK_GAIN / np.maximum(gain, _FEEDBACK_GAIN)
+        for y in group * (_FEEDBACK_ROUNDS if len(group) > 1 else 1):
+            values[y] = outside[y] + sum(
+                weights[y, x] * curve(y, x)(values[x]) for x in weights[y].nonzero()[0].tolist()
+            )
+    return values
+
+
+def simulate(
+    variables: int = 5,
+    *,
+    contexts: int = 0,
+    density: float = 2.0,
+    confounding: float = 0.2,
+    cyclic: bool = False,
+    seed: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Draw a `random_graph`, then a `sample` from it with the `options` rows, family, noise and strength.
+
+    `variables` counts the system variables only.
+
+    >>> simulate(3, contexts=2, rows=100).data.shape
+    (300, 5)
+    """
+    rng = generator(seed)
+    graph = random_graph(
+        variables, contexts=contexts, density=density, confounding=confounding, cyclic=cyclic, seed=rng
+    )
+    context = graph.variables[variables:]
+    return Simulation(graph, sample(graph, context=context, seed=rng, **options), context)
+
+
+def adaptation_task(
+    variables: int = 3,
+    *,
+    contexts: int = 2,
+    density: float = 2.0,
+    confounding: float = 0.2,
+    seed: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Like `simulate`, with one system variable named Y that has no edge from C1 and is hidden where C1 is 1.
+
+    >>> task = adaptation_task(3, rows=100)
+    >>> task.graph.variables, len(task.hidden), task.graph.holds("C1 -> Y")
+    (('X1', 'X2', 'Y', 'C1', 'C2'), 100, False)
+    """
+    require_between("contexts", contexts, 1)
+    rng = generator(seed)
+    while True:
+        graph = random_graph(variables, contexts=contexts, density=density, confounding=confounding, seed=rng)
+        if not graph.holds(Edge("C1", f"X{variables}")):
+            break
+    context = graph.variables[variables:]
+    graph = replace(graph, variables=(*graph.variables[: variables - 1], "Y", *context))
+    data = sample(graph, context=context, seed=rng, **options)
+    hidden = data.loc[data["C1"] == 1, "Y"].copy()
+    data.loc[hidden.index, "Y"] = np.nan
+    return Simulation(graph, data, context, "Y", "C1", hidden)

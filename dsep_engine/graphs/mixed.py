@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations, permutations, starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,6 +72,20 @@ class Graph:
         directed = [Edge(names[x], names[y]) for x in nodes for y in nodes if self.parents[y] >> x & 1]
         return (*directed, *(Confounded(names[x], names[y]) for x in nodes for y in members(self.siblings[x]) if x < y))
 
+    def over(self, variables: Iterable[str]) -> Graph:
+        """The same graph with these variables first, in their order."""
+        return Graph.of(self.edges, [*variables, *self.variables], sigma=self.sigma)
+
+    def within(self, other: Graph) -> bool:
+        """Whether a graph on the same variables has every edge of this one."""
+        pairs = zip(self.parents + self.siblings, other.parents + other.siblings, strict=True)
+        return not any(mine & ~theirs for mine, theirs in pairs)
+
+    def description(self) -> Statement:
+        """A statement that holds in this graph alone."""
+        edges = [*starmap(Edge, permutations(self.variables, 2)), *starmap(Confounded, combinations(self.variables, 2))]
+        return And(tuple(edge if self.holds(edge) else ~edge for edge in edges))
+
     @cached_property
     def ancestors(self) -> tuple[int, ...]:
         """For each variable, those with a directed path to it; itself only if it lies on a cycle."""
@@ -93,8 +108,7 @@ class Graph:
 
     def contradicts(self, facts: Facts) -> NDArray[np.bool_]:
         """For each fact, whether this graph says the opposite."""
-        graph = Graph.of(self.edges, facts.variables, sigma=self.sigma)
-        return graph.connects(facts.x, facts.y, facts.given, facts.do) == facts.independent
+        return self.over(facts.variables).connects(facts.x, facts.y, facts.given, facts.do) == facts.independent
 
     def holds(self, statement: str | Statement) -> bool:
         """Whether the statement is true of this graph."""

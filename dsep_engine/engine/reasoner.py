@@ -1,0 +1,200 @@
+"""From least losses to confidences."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from dsep_engine.engine.conflicts import ConflictSearch
+from dsep_engine.engine.deadline import Deadline
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers import SOLVERS
+from dsep_engine.solvers.base import race
+from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
+from dsep_engine.solvers.choice import Team
+from dsep_engine.solvers.problem import INFINITE, UNITS_PER_NAT, Problem, to_nats
+from dsep_engine.solvers.program import Program
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import GRAPH_CLASSES, JCI_LEVELS, Assumption, jci_assumptions
+from dsep_engine.values.errors import Contradiction, InputError, require_known
+from dsep_engine.values.facts import Fact, Facts
+from dsep_engine.values.grammar import parse
+from dsep_engine.values.statements import Adjusts, Statement
+
+Part = TypeVar("Part", bound=Fact | Assumption)
+QUIET_SECONDS = 1.0  # shorter work shows no progress bar
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The best graph found, its loss, and certain bounds on the least loss. `graph` is None if none was found."""
+
+    loss: float
+    bounds: tuple[float, float]
+    exact: bool
+    graph: Graph | None
+
+
+class Reasoner:
+    """Answers questions about one set of facts. Every call builds on the graphs and bounds of earlier ones."""
+
+    def __init__(
+        self,
+        facts: Facts,
+        *,
+        assume: Iterable[str | Statement | Assumption] = (),
+        jci: str | int | None = None,
+        graph: str = "admg",
+        solver: str = "auto",
+        min_confidence: float | None = None,
+        time_limit: float = 120,
+        jobs: int | None = None,
+        rules: str = "",
+        progress: bool = False,
+    ) -> None:
+        self.facts, self.time_limit, self.progress = facts, time_limit, progress
+        self.jci = require_known(facts.jci if jci is None else str(jci), JCI_LEVELS, "JCI level")
+        self.graph_class = require_known(graph, GRAPH_CLASSES, "graph class")
+        self.margin = facts.min_confidence if min_confidence is None else min_confidence
+        if not 0 <= self.margin < math.inf:
+            raise InputError(f"the least confidence for a verdict must be 0 or more, not {self.margin}.")
+        if not time_limit >= 0:
+            raise InputError(f"the time limit must be 0 or more seconds, not {time_limit}.")
+        self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
+        self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
+        self.interrupted = False
+        self.notes: list[str] = []
+        self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=graph, rules=rules)
+        self._read(each.statement for each in self.assumptions)
+        self._board = Board(self._problem)
+        cores = jobs if jobs and jobs > 0 else os.cpu_count() or 1
+        self._team = Team(self._problem, require_known(solver, SOLVERS, "solver"), cores)
+
+    def answer(
+        self, statements: Iterable[str | Statement], *, exact: bool = True, deadline: Deadline | None = None
+    ) -> list[Answer]:
+        """Settle every verdict, then, if `exact` and time allows, every confidence."""
+        deadline = deadline or Deadline(self.time_limit)
+        asked = self._read(statements)
+        goals = self._board.add(asked)
+        sides = [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))]
+        margin = min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
+        self._run(Job(self._board, sides, margin), deadline, "verdicts")
+        if exact:
+            self._run(Job(self._board, sides), deadline, "confidences")
+        return [self._answer(statement, goal) for statement, goal in zip(asked, goals, strict=True)]
+
+    def best_graph(self, where: str | Statement | None = None, *, deadline: Deadline | None = None) -> Fit:
+        """The least loss and a graph that has it, among those where a statement holds if one is given."""
+        board = self._board
+        goal = ANY_GRAPH if where is None else board.add(self._read([where]))[0]
+        self._run(Job(board, sorted({ANY_GRAPH, goal})), deadline or Deadline(self.time_limit), "best graph")
+        low, high, witness = to_nats(board.lower(goal)), to_nats(board.upper[goal]), board.witness[goal]
+        return Fit(high, (low, high), low == high, witness and witness.over(self.facts.variables))
+
+    def loss(self, graph: Graph, *, deadline: Deadline | None = None) -> float:
+        """The weight of all that a graph contradicts: infinite if any of it is hard."""
+        for name in graph.variables:
+            require_known(name, self.facts.variables)
+        if self._problem.rules:  # only clingo can tell whether the graph meets them
+            return self.best_graph(graph.over(self.facts.variables).description(), deadline=deadline).loss
+        return to_nats(self._problem.loss(Graph.of(graph.edges, self._problem.variables, sigma=self._problem.sigma)))
+
+    def conflict(
+        self, parts: Sequence[Part], *, keep: Iterable[Statement] = (), deadline: Deadline | None = None
+    ) -> tuple[Part, ...] | None:
+        """A minimal subset of `parts`, all taken as hard, that no graph meets together with `keep`; None if one does.
+
+        This reasoner's own facts and assumptions play no part. Raises `TimeoutError` at the deadline.
+        """
+        bare = Problem(self.facts.select(slice(0)), graph_class=self.graph_class, rules=self._problem.rules)
+        plainest_first = sorted(parts, key=lambda part: (len(part.given) if isinstance(part, Fact) else -1, str(part)))
+        by_statement = {part.statement: part for part in reversed(plainest_first)}
+        search = ConflictSearch(bare, [part.statement for part in plainest_first], list(keep))
+        try:
+            race([search], Job(self._board, []), (deadline or Deadline(self.time_limit)).remaining)
+        except KeyboardInterrupt:
+            self.interrupted = True
+        if not search.finished:
+            raise TimeoutError("time ran out before a minimal set was found")
+        return None if search.found is None else tuple(by_statement[statement] for statement in search.found)
+
+    def export(self, suffix: str) -> str:
+        """The problem as a self-contained ASP program (".lp") or as weighted CNF (".wcnf")."""
+        problem = self._problem
+        if require_known(suffix, (".lp", ".wcnf"), "problem format") == ".wcnf":
+            from dsep_engine.solvers.cnf import weighted_cnf
+
+            return weighted_cnf(problem)
+        return Program(problem, np.ones_like(problem.hard), lattice=problem.suits_lattice).whole() + problem.rules
+
+    def _read(self, statements: Iterable[str | Statement]) -> list[Statement]:
+        parsed = [parse(statement, self.facts.variables) for statement in statements]
+        if not self._problem.acyclic and any(isinstance(atom, Adjusts) for each in parsed for atom in each.atoms()):
+            raise InputError("adjustment sets are defined here for acyclic graphs only. Use --graph admg or dag.")
+        return parsed
+
+    def _run(self, job: Job, deadline: Deadline, label: str) -> None:
+        bar = None
+        quiet = Deadline(QUIET_SECONDS)
+
+        def show_progress() -> bool:
+            nonlocal bar
+            if self.progress and quiet.expired:
+                from tqdm.auto import tqdm
+
+                if bar is None:
+                    layout = "{desc}: {n}/{total} settled{postfix} [{elapsed}]"
+                    bar = tqdm(desc=label, total=len(job.goals), leave=False, mininterval=0.5, bar_format=layout)
+                low, high = to_nats(job.board.lower(ANY_GRAPH)), to_nats(job.board.upper[ANY_GRAPH])
+                bar.set_postfix_str(f"least loss {low:.1f} to {high:.1f}", refresh=False)
+                bar.update(len(job.goals) - len(job.pending()) - bar.n)
+            return False
+
+        try:
+            if job.pending() and not (deadline.expired or self.interrupted):
+                self._team.run(job, deadline.remaining, show_progress)
+        except KeyboardInterrupt:
+            self.interrupted = True
+        finally:
+            if bar is not None:
+                bar.close()
+        if self._board.lower(ANY_GRAPH) == INFINITE:
+            raise self._contradiction(deadline)
+
+    def _contradiction(self, deadline: Deadline) -> Contradiction:
+        hard: list[Fact | Assumption] = [*self.jci_assumptions, *(each for each in self.assumptions if each.hard)]
+        hard += self.facts.select(self.facts.weight == math.inf)
+        message, conflict = f"no {self.graph_class} graph meets the hard facts and assumptions.", None
+        with suppress(TimeoutError):
+            conflict = self.conflict(hard, deadline=deadline)
+        if conflict:
+            lines = (getattr(part, "source", "") for part in conflict)
+            described = (
+                source if source.startswith("JCI") else f"{part}  ({source})" if source else str(part)
+                for part, source in zip(conflict, lines, strict=True)
+            )
+            message += " These already clash, and none of them can be left out:\n  " + "\n  ".join(described)
+        return Contradiction(message, conflict or ())
+
+    def _answer(self, statement: Statement, goal: int) -> Answer:
+        board = self._board
+        low = _difference(board.lower(goal ^ 1), board.upper[goal], -math.inf)
+        high = _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
+        best_false, best_true = (min(board.upper[side], board.seen[side]) for side in (goal ^ 1, goal))
+        estimate = _difference(best_false, best_true, 0.0)
+        if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
+            estimate = 0.0
+        return Answer(statement, min(max(estimate, low), high), (low, high), self.margin)
+
+
+def _difference(false_loss: int, true_loss: int, if_both_infinite: float) -> float:
+    if max(false_loss, true_loss) < INFINITE:
+        return (false_loss - true_loss) / UNITS_PER_NAT
+    return if_both_infinite if false_loss == true_loss else to_nats(false_loss) - to_nats(true_loss)

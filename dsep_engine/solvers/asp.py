@@ -1,0 +1,156 @@
+"""The ASP back end: clingo in-process, grounded once for many queries."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+import clingo
+import numpy as np
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers.base import GroupSolver, confirm
+from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.solvers.program import Program
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.statements import Or, Statement
+
+OPTIONS = ["--opt-strategy=usc,oll,stratify", "--configuration=trendy", "--warn=none"]
+EAGER_ROWS = 400  # with more facts than this, walks are grounded only for those that a graph has got wrong
+
+
+class AspSolver(GroupSolver):
+    """Uses the lattice where it suits and walks elsewhere.
+
+    Leaving facts out can only lower a loss, so every optimum is a lower bound. It is exact once its graph
+    breaks none of the facts left out.
+    """
+
+    def __init__(self, problem: Problem, *, lattice: bool | None = None, eager_rows: int = EAGER_ROWS) -> None:
+        super().__init__(problem)
+        self.lattice = problem.suits_lattice if lattice is None else lattice
+        self.rows = np.full(len(problem.cost), self.lattice or len(problem.cost) <= eager_rows)
+        self._control: clingo.Control | None = None
+        self._searching: clingo.Control | None = None
+        self._steps = 0
+
+    def interrupt(self) -> None:
+        if control := self._searching:
+            control.interrupt()
+
+    def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
+        board = job.board
+        control, assumed = self._prepare([Or(tuple(board.goals[goal] for goal in group))], stop)
+        offset, graphs = self._program.offset, []
+
+        def on_model(model: clingo.Model) -> None:
+            graph, cost = self._graph(model), offset + sum(model.cost)
+            loss = board.offer(graph, cost if self.rows.all() else None)
+            confirm(job, group, loss)
+            graphs.append((graph, cost, loss))
+
+        def on_bound(bound: Sequence[int]) -> None:
+            board.prove(group, offset + sum(bound))
+            if not set(group) & set(job.pending()):
+                control.interrupt()
+
+        result = self._solve(control, assumed, stop, on_model=on_model, on_unsat=on_bound)
+        if result.interrupted or result.unknown:
+            return
+        if result.unsatisfiable:
+            board.prove(group, INFINITE)
+            return
+        graph, cost, loss = graphs[-1]
+        board.prove(group, cost)
+        if cost < loss:
+            self._refine(graph)
+
+    def satisfy(self, statements: Sequence[Statement], stop: threading.Event) -> Graph | list[Statement]:
+        """A graph that meets all the statements or, if there is none, some of them that already clash."""
+        control, assumed = self._prepare(statements, stop)
+        graphs: list[Graph] = []
+        core: set[int] = set()
+        while not stop.is_set():
+            result = self._solve(
+                control, assumed, stop, on_model=lambda model: graphs.append(self._graph(model)), on_core=core.update
+            )
+            if graphs:
+                return graphs[-1]
+            if result.unsatisfiable and not result.interrupted:
+                return [statement for statement, literal in zip(statements, assumed, strict=True) if literal in core]
+        raise TimeoutError
+
+    def _solve(
+        self, control: clingo.Control, assumed: list[int], stop: threading.Event, **callbacks: object
+    ) -> clingo.SolveResult:
+        self._searching = control
+        try:
+            if stop.is_set():
+                control.interrupt()
+            return control.solve(assumed, **callbacks)  # type: ignore[call-overload]
+        finally:
+            self._searching = None
+
+    def _refine(self, graph: Graph) -> None:
+        """Take in facts that the graph breaks: the weightiest, and of those the ones with the smallest sets."""
+        problem = self.problem
+        missed = np.flatnonzero(problem.broken_rows(graph) & ~self.rows)
+        missed = missed[np.lexsort((np.bitwise_count(problem.given[missed]), -np.abs(problem.cost[missed])))]
+        _, first_of_pair = np.unique(problem.x[missed] * problem.n + problem.y[missed], return_index=True)
+        self.rows[missed[np.sort(first_of_pair)[: max(2 * problem.n, self.rows.sum() // 4)]]] = True
+        self._control = None
+
+    def _prepare(self, statements: Sequence[Statement], stop: threading.Event) -> tuple[clingo.Control, list[int]]:
+        """A grounded program, and its solver literal for each statement."""
+        control = self._control
+        if control:
+            numbers = [self._program.literal(statement) for statement in statements]
+        if not control or self._program.needs_walks:
+            self._program = Program(self.problem, self.rows, lattice=self.lattice)
+            control = self._ground(self._program.whole(statements))
+            numbers = [self._program.literal(statement) for statement in statements]
+        elif text := self._program.take().strip():
+            self._steps += 1
+            control.add(f"step{self._steps}", [], text)
+            control.ground([(f"step{self._steps}", [])])
+        self._control = control
+        return control, [self._solver_literal(control, number) for number in numbers]
+
+    def _solver_literal(self, control: clingo.Control, number: int) -> int:
+        if number not in self._literals:
+            atom = control.symbolic_atoms[clingo.Function("holds", [clingo.Number(abs(number))])]
+            literal = atom.literal if atom else 0
+            if not literal:  # the grounder found it false, so any atom without a rule stands for it
+                with control.backend() as backend:
+                    literal = backend.add_atom()
+            self._literals[number], self._literals[-number] = (literal, -literal) if number > 0 else (-literal, literal)
+        return self._literals[number]
+
+    def _ground(self, text: str) -> clingo.Control:
+        problem = self.problem
+        messages: list[str] = []
+        # clingo adds up the weights of equivalent literals in 32 bits, so heavy problems must keep them apart.
+        heavy = np.abs(problem.cost[~problem.hard]).sum() + sum(c for _, c in problem.assumed if c < INFINITE) >= 2**30
+        control = clingo.Control(OPTIONS + ["--eq=0"] * bool(heavy), logger=lambda _, message: messages.append(message))
+        control.enable_cleanup = False
+        try:
+            control.add(problem.rules)
+            control.add(text)
+            control.ground()
+        except RuntimeError:
+            if not problem.rules:
+                raise
+            raise InputError(f"clingo cannot use the extra rules: {' '.join(messages).strip()}") from None
+        self._literals: dict[int, int] = {}
+        self._edges = [*self._edge_literals(control, "edge", 0), *self._edge_literals(control, "confounded", 1)]
+        return control
+
+    def _edge_literals(self, control: clingo.Control, name: str, kind: int) -> Iterable[tuple[int, int, int, int]]:
+        for atom in control.symbolic_atoms.by_signature(name, 2):
+            x, y = (self.problem.index(argument.string) for argument in atom.symbol.arguments)
+            yield atom.literal, kind, x, y
+
+    def _graph(self, model: clingo.Model) -> Graph:
+        masks = [[0] * self.problem.n, [0] * self.problem.n]
+        for literal, kind, x, y in self._edges:
+            masks[kind][y] |= model.is_true(literal) << x
+        return self.problem.graph(*masks)

@@ -1,0 +1,91 @@
+"""What is known so far about the least loss on each side of each statement. All solvers write here."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.values.errors import InternalError
+from dsep_engine.values.statements import TRUE, Statement
+
+ANY_GRAPH = 0
+
+
+class Board:
+    """A goal is one side of a statement: goal g ^ 1 is the opposite of goal g, and `ANY_GRAPH` always holds.
+
+    `upper[g]` is the directly checked loss of `witness[g]`. No graph that meets g has a loss below `lower(g)`.
+    `seen[g]` is the least loss that a search has reported without a check; it only feeds estimates.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.goals: list[Statement] = [TRUE, ~TRUE]
+        self.upper, self.seen = [INFINITE, INFINITE], [INFINITE, INFINITE]
+        self.witness: list[Graph | None] = [None, None]
+        self._lower = [problem.offset, INFINITE]
+        self._numbers = {goal: number for number, goal in enumerate(self.goals)}
+        self._losses: dict[Graph, int] = {}
+        self._lock = threading.RLock()
+
+    def add(self, statements: Iterable[Statement]) -> list[int]:
+        """The goal of each statement. Graphs met earlier bound the new ones at once."""
+        with self._lock:
+            start, numbers = len(self.goals), []
+            for statement in statements:
+                if statement not in self._numbers:
+                    for side in (statement, ~statement):
+                        self._numbers[side] = len(self.goals)
+                        self.goals.append(side)
+                        self.upper.append(INFINITE)
+                        self.seen.append(INFINITE)
+                        self._lower.append(0)
+                        self.witness.append(None)
+                numbers.append(self._numbers[statement])
+            for graph in sorted(self._losses, key=self._losses.__getitem__)[:50]:
+                self.offer(graph, goals=range(start, len(self.goals)))
+            return numbers
+
+    def lower(self, goal: int) -> int:
+        return max(self._lower[goal], self._lower[ANY_GRAPH])
+
+    def offer(self, graph: Graph, claimed: int | None = None, goals: Iterable[int] | None = None) -> int:
+        """Re-score a graph, and keep it for each goal that it serves best. Return its loss."""
+        with self._lock:
+            if graph not in self._losses:
+                self._losses[graph] = self.problem.loss(graph)
+            loss = self._losses[graph]
+            if claimed is not None and claimed != loss:
+                raise InternalError(f"a solver gave the loss {claimed} to a graph whose loss is {loss}: {graph}")
+            for goal in range(len(self.goals)) if goals is None else (ANY_GRAPH, *goals):
+                if loss < self.upper[goal] and graph.holds(self.goals[goal]):
+                    self.upper[goal], self.witness[goal] = loss, graph
+                    self._check(goal)
+            return loss
+
+    def prove(self, goals: Iterable[int], bound: int) -> None:
+        """Record that no graph that meets one of the goals has a loss below `bound`."""
+        with self._lock:
+            for goal in goals:
+                self._lower[goal] = max(self._lower[goal], min(bound, INFINITE))
+                self._lower[ANY_GRAPH] = max(self._lower[ANY_GRAPH], min(self._lower[goal], self._lower[goal ^ 1]))
+                self._check(goal)
+            self._check(ANY_GRAPH)
+
+    def _check(self, goal: int) -> None:
+        if self.lower(goal) > self.upper[goal]:
+            raise InternalError(f"a lower bound for '{self.goals[goal]}' exceeds the loss of {self.witness[goal]}")
+
+
+class Job:
+    """Find the least loss of each goal or, given a `margin`, show that it exceeds the best loss by more than that."""
+
+    def __init__(self, board: Board, goals: Sequence[int], margin: int = INFINITE) -> None:
+        self.board, self.goals, self.margin = board, goals, margin
+
+    def target(self, goal: int) -> int:
+        """The lower bound that would finish a goal."""
+        return min(self.board.upper[goal], self.board.upper[ANY_GRAPH] + self.margin + 1)
+
+    def pending(self) -> list[int]:
+        return [goal for goal in self.goals if self.board.lower(goal) < self.target(goal)]

@@ -1,0 +1,172 @@
+"""A problem as solvers see it: variables in a fixed order, one row a statement, whole-number costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.graphs.separation import Lanes
+from dsep_engine.values.assumptions import Assumption, jci_assumptions
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.sets import mask_of, singletons
+from dsep_engine.values.statements import And, Confounded, Edge, Not, Or, Statement
+
+UNITS_PER_NAT = 1000
+INFINITE = 1 << 60  # the loss of a graph that breaks something hard
+MAX_LATTICE = 11
+
+
+class Problem:
+    """Facts and assumptions in a form that does not depend on the order in which they came.
+
+    Row i is the statement (x[i], y[i], given[i], do[i]) with x < y. A graph pays `cost[i]` if that is positive and the
+    pair is connected, and `-cost[i]` if it is negative and the pair is separated; `INFINITE` makes the row hard.
+    Every graph also pays `offset`, for facts that contradict each other outright.
+    """
+
+    def __init__(
+        self,
+        facts: Facts,
+        assumptions: Iterable[Assumption] = (),
+        *,
+        jci: str = "0",
+        graph_class: str = "admg",
+        rules: str = "",
+    ) -> None:
+        self.variables = tuple(sorted(facts.variables))
+        self.n = len(self.variables)
+        self.context = tuple(sorted(facts.context))
+        self.jci, self.graph_class, self.rules = jci, graph_class, rules
+        self.acyclic = graph_class in ("admg", "dag")
+        self.sigma = graph_class != "cyclic-linear"
+        ordered = sorted(assumptions, key=str)
+        self.assumed = tuple((each.statement, INFINITE if each.hard else to_units(each.weight)) for each in ordered)
+        self._merge(facts.over(self.variables))
+
+    def _merge(self, facts: Facts) -> None:
+        keys = np.array([facts.given, np.maximum(facts.x, facts.y), np.minimum(facts.x, facts.y), facts.do], np.uint64)
+        order = np.lexsort(keys)
+        keys, independent, weight = keys[:, order], facts.independent[order], facts.weight[order]
+        first = np.ones(len(order), np.bool_)
+        first[1:] = (keys[:, 1:] != keys[:, :-1]).any(axis=0)
+        units = np.round(weight * UNITS_PER_NAT)
+        connected, separated = (
+            np.minimum(np.bincount(first.cumsum() - 1, np.where(side, units, 0)), INFINITE).astype(np.int64)
+            for side in (independent, ~independent)
+        )
+        shared = np.minimum(connected, separated)
+        self.offset = INFINITE if (shared == INFINITE).any() else int(shared.sum())
+        hard = np.maximum(connected, separated) == INFINITE
+        cost = np.where(hard, np.sign(connected - separated) * INFINITE, connected - separated)
+        if (np.abs(cost[~hard]) >= 2**31).any():
+            raise InputError("the facts on one statement weigh over 2,000,000 nats together. Make one of them hard.")
+        self.given, y, x, self.do = keys[:, first][:, cost != 0]
+        self.x, self.y, self.cost = x.astype(np.intp), y.astype(np.intp), cost[cost != 0]
+        self.hard = np.abs(self.cost) == INFINITE
+
+    @property
+    def fits_lattice(self) -> bool:
+        """Whether the lattice can state the facts."""
+        return self.acyclic and self.n <= MAX_LATTICE and not self.do.any()
+
+    @property
+    def suits_lattice(self) -> bool:
+        """Whether there are also enough facts to repay its size."""
+        return self.fits_lattice and (self.n <= 7 or len(self.cost) * 20 >= self.n * (self.n - 1) * 2 ** (self.n - 3))
+
+    def index(self, name: str) -> int:
+        return self.variables.index(name)
+
+    def mask(self, names: Iterable[str]) -> int:
+        return mask_of(names, self.variables)
+
+    def graph(self, parents: Iterable[int], siblings: Iterable[int]) -> Graph:
+        return Graph(self.variables, tuple(map(int, parents)), tuple(map(int, siblings)), self.sigma)
+
+    @cached_property
+    def apart(self) -> NDArray[np.bool_]:
+        """The pairs that a hard independence leaves without any edge."""
+        intact = self.do & (singletons(self.x) | singletons(self.y)) == 0
+        rows = (self.cost == INFINITE) & intact
+        apart = np.eye(self.n, dtype=np.bool_)
+        apart[self.x[rows], self.y[rows]] = apart[self.y[rows], self.x[rows]] = True
+        return apart
+
+    @cached_property
+    def _split(self) -> tuple[list[tuple[Statement, bool]], list[tuple[Statement, int]]]:
+        """The hard claims about single edges, and all other assumptions with their costs."""
+        hard = [each.statement for each in jci_assumptions(self.variables, self.context, self.jci)]
+        if self.graph_class == "dag":
+            system = [name for name in self.variables if name not in self.context]
+            hard += [~Confounded(name, other) for name in system for other in self.variables if other != name]
+        hard += [statement for statement, cost in self.assumed if cost == INFINITE]
+        literals = list(conjuncts(hard))
+        return (
+            [(part, truth) for part, truth in literals if isinstance(part, Edge | Confounded)],
+            [
+                (part if truth else ~part, INFINITE)
+                for part, truth in literals
+                if not isinstance(part, Edge | Confounded)
+            ]
+            + [(statement, cost) for statement, cost in self.assumed if 0 < cost < INFINITE],
+        )
+
+    @cached_property
+    def envelope(self) -> tuple[Graph, Graph]:
+        """The edges that every graph must have, and those that a graph may have."""
+        free = [sum(1 << other for other in np.flatnonzero(~row).tolist()) for row in self.apart]
+        required, forbidden = (
+            Graph.of([edge for edge, truth in self._split[0] if truth == wanted], self.variables, sigma=self.sigma)
+            for wanted in (True, False)
+        )
+        allowed = (
+            [a & ~b for a, b in zip(free, masks, strict=True)] for masks in (forbidden.parents, forbidden.siblings)
+        )
+        return required, self.graph(*allowed)
+
+    @property
+    def formulas(self) -> list[tuple[Statement, int]]:
+        """The assumptions that `envelope` does not cover, each with the cost of breaking it."""
+        return self._split[1]
+
+    @cached_property
+    def _lanes(self) -> Lanes:
+        return Lanes.of(self.n, self.x, self.y, self.given, self.do)
+
+    def broken_rows(self, graph: Graph) -> NDArray[np.bool_]:
+        return self._lanes.unpack(graph.open_lanes(self._lanes)) == (self.cost > 0)
+
+    def loss(self, graph: Graph) -> int:
+        """Score a graph directly, with no solver. Extra ASP rules are not checked."""
+        required, allowed = self.envelope
+        if not (required.within(graph) and graph.within(allowed)) or (self.acyclic and not graph.acyclic):
+            return INFINITE
+        broken = self.broken_rows(graph)
+        if self.hard[broken].any():
+            return INFINITE
+        assumed = sum(cost for statement, cost in self.formulas if not graph.holds(statement))
+        return min(self.offset + int(np.abs(self.cost[broken]).sum()) + assumed, INFINITE)
+
+
+def to_units(nats: float) -> int:
+    return round(nats * UNITS_PER_NAT)
+
+
+def to_nats(units: int) -> float:
+    return float("inf") if units >= INFINITE else units / UNITS_PER_NAT
+
+
+def conjuncts(statements: Sequence[Statement], truth: bool = True) -> Iterable[tuple[Statement, bool]]:
+    """Split statements into parts that must each have the truth value beside them."""
+    for statement in statements:
+        if isinstance(statement, Not):
+            yield from conjuncts([statement.part], not truth)
+        elif isinstance(statement, And if truth else Or):
+            yield from conjuncts(statement.parts, truth)
+        else:
+            yield statement, truth

@@ -1,0 +1,2 @@
+% No variable causes itself.
+:- ancestor(V,V).

@@ -1,0 +1,112 @@
+"""Arrange panels on a figure, and write it. Lengths are in points."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dsep_engine.formats.output import whole_file
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+FONT = 10
+INK, GREY, BLUE, ORANGE = "#222222", "#8c8c8c", "#2166ac", "#d95f02"
+# Dollar signs in users' names must not start a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_SUFFIXES = (".png", ".svg", ".pdf")
+_GAP = 14
+_MAX_PIXELS = 5000
+
+
+class Panel(NamedTuple):
+    """Axes of a fixed size, and the room that their labels take on each side."""
+
+    draw: Callable[[Axes], None]
+    width: float
+    height: float
+    left: float = 0
+    right: float = 0
+    below: float = 0
+    above: float = 24
+
+
+def require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError("pictures need matplotlib. Install it with: pip install 'dsep-engine[plot]'")
+
+
+def compose(*rows: Sequence[Panel]) -> Figure:
+    """A figure with each row of panels centred below the one before."""
+    require_matplotlib()
+    from matplotlib.figure import Figure
+
+    rows = tuple(filter(None, rows))
+    widths = [sum(panel.left + panel.width + panel.right + _GAP for panel in row) + _GAP for row in rows]
+    heights = [max(panel.above + panel.height + panel.below for panel in row) + _GAP for row in rows]
+    width, height = max(widths), sum(heights) + _GAP
+    figure = Figure((width / 72, height / 72), dpi=min(130, 72 * _MAX_PIXELS / max(width, height)), layout="none")
+    top = height - _GAP
+    for row, row_width, row_height in zip(rows, widths, heights, strict=True):
+        left = (width - row_width) / 2 + _GAP
+        for panel in row:
+            x, y = left + panel.left, top - panel.above - panel.height
+            panel.draw(figure.add_axes((x / width, y / height, panel.width / width, panel.height / height)))
+            left = x + panel.width + panel.right + _GAP
+        top -= row_height
+    # Without pyplot, a notebook has no other way to show the figure.
+    figure._repr_png_ = partial(png, figure)  # type: ignore[attr-defined]
+    return figure
+
+
+def text_width(lines: Iterable[str], size: float = FONT) -> float:
+    """The width of the widest line."""
+    require_matplotlib()
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=size)
+    return max((text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines), default=0)
+
+
+def shortened(text: str, length: int) -> str:
+    """One line with its middle cut out, since similar names tend to differ at an end."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
+
+
+def confidence_text(answer: Answer) -> str:
+    """The confidence in a few characters, with a star on an estimate."""
+    size = abs(answer.confidence)
+    digits = "∞" if size == math.inf else f"{size:.0f}" if size >= 10 else f"{size:.2g}"
+    return ("−" if answer.confidence < 0 else "") + digits + ("" if answer.exact else "*")
+
+
+def check_path(path: str | Path) -> None:
+    """Refuse a picture that could not be written, before the work of making it."""
+    require_matplotlib()
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"cannot write a picture to {path}. End the name in one of {', '.join(_SUFFIXES)}.")
+    if not Path(path).parent.is_dir():
+        raise InputError(f"cannot write a picture to {path}: its folder does not exist.")
+
+
+def save(figure: Figure, path: str | Path) -> None:
+    """Write a .png, .svg or .pdf file, whole or not at all."""
+    check_path(path)
+    with whole_file(path) as temporary:
+        figure.savefig(temporary, format=Path(path).suffix[1:].lower())
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()

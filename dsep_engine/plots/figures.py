@@ -1,0 +1,118 @@
+"""The pictures, each made from plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.plots.canvas import GREY, INK, ORANGE, PLAIN, Panel, compose, confidence_text
+from dsep_engine.plots.charts import TITLES, bars, heat_map, verdict_key
+from dsep_engine.plots.diagram import Diagram, Line
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.statements import Adjacent, Edge, Relation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MAX_BARS = 40
+_MARK_KEYS = {
+    "pag": "Tail: a cause of the other end. Arrowhead: not a cause. Circle: not settled.",
+    "cpdag": "Arrow: a direct cause. Plain line: the direction is not settled.",
+}
+
+
+def equivalence_class(marked: MarkedGraph, answers: Iterable[Answer] = ()) -> Figure:
+    """A PAG or CPDAG with its undecided pairs. Answers about adjacency label the edges."""
+    return compose([_class_panel(marked, answers)])
+
+
+def relations(answers: Iterable[Answer]) -> Figure:
+    """A heat map for each kind of relation among the answers: ancestor, edge, confounder and adjacency."""
+    if not (rows := _heat_maps(list(answers))):
+        raise InputError("there is nothing to draw: no answer is about an ancestor, edge, confounder or adjacency.")
+    return compose(*rows)
+
+
+def discovery(marked: MarkedGraph, answers: Iterable[Answer]) -> Figure:
+    """The equivalence class above the heat maps."""
+    answers = list(answers)
+    return compose([_class_panel(marked, answers)], *_heat_maps(answers, marked.variables))
+
+
+def graphs(titled: Mapping[str, Graph]) -> Figure:
+    """Graphs side by side under their titles, with the edges that they do not all share in colour."""
+    edges = {
+        title: [MarkedEdge(e.x, e.y, "tail" if isinstance(e, Edge) else "arrow", "arrow") for e in graph.edges]
+        for title, graph in titled.items()
+    }
+    variables = list(dict.fromkeys(name for graph in titled.values() for name in graph.variables))
+    if not variables:
+        raise InputError("there is nothing to draw: no graph has a variable.")
+    diagram = Diagram(variables, [edge for some in edges.values() for edge in some])
+
+    def line(edge: MarkedEdge) -> Line:
+        mirrored = MarkedEdge(edge.y, edge.x, edge.at_y, edge.at_x)
+        shared = all(edge in some or mirrored in some for some in edges.values())
+        style = "--" if edge.at_x == "arrow" else "-"
+        return Line(edge, "", INK, style) if shared else Line(edge, "", ORANGE, style, 2.4)
+
+    caption = ["Arrow: a direct cause. Dashed: a latent confounder."]
+    caption += ["Thick and orange: where the graphs differ."] * (len(titled) > 1)
+    return compose([diagram.panel(list(map(line, some)), title, caption) for title, some in edges.items()])
+
+
+def separating_sets(answers: Iterable[Answer]) -> Figure:
+    """A bar for each answer, the most confident first; past 40, the rest are only counted."""
+    ranked = sorted(answers, key=lambda answer: (answer.verdict != "proved", -answer.confidence))
+    if not ranked:
+        raise InputError("there is nothing to draw: there are no answers.")
+    title = f"{sum(answer.verdict == 'proved' for answer in ranked)} of {len(ranked)} proved"
+    return compose([bars(ranked[:_MAX_BARS], title + f"; the top {_MAX_BARS} are shown" * (len(ranked) > _MAX_BARS))])
+
+
+def cactus(seconds: Mapping[str, Sequence[float]], cases: int) -> Figure:
+    """For each solver, how many of the cases it finished within each time."""
+
+    def draw(axes: Axes) -> None:
+        for (solver, times), marker in zip(seconds.items(), cycle("osD^v")):
+            label = f"{solver}: {len(times)} of {cases}"
+            axes.plot(range(1, len(times) + 1), sorted(times), marker=marker, markersize=4, label=label)
+        axes.set(xlabel="Cases finished", ylabel="Seconds for one case", xlim=(0.5, cases + 0.5))
+        if any(map(len, seconds.values())):
+            axes.set_yscale("log")
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+        axes.grid(alpha=0.3)
+        for text in axes.legend().get_texts():
+            text.set(**PLAIN)
+
+    return compose([Panel(draw, 380, 260, left=64, below=32, above=0)])
+
+
+def _class_panel(marked: MarkedGraph, answers: Iterable[Answer]) -> Panel:
+    labels = {frozenset(a.statement.names()): confidence_text(a) for a in answers if isinstance(a.statement, Adjacent)}
+    undecided = [MarkedEdge(x, y, "tail", "tail") for x, y in marked.undecided]
+    caption = [_MARK_KEYS[marked.kind]]
+    if labels and marked.edges:
+        caption.append("Number: the confidence of the adjacency in nats; * marks an estimate.")
+    if len(undecided) > max(66, 2 * len(marked.variables)):
+        caption.append(f"Not drawn: {len(undecided):,} pairs that may or may not be adjacent.")
+        undecided = []
+    elif undecided:
+        caption.append("Dotted: the pair may or may not be adjacent.")
+    lines = [Line(edge, colour=GREY, style=":") for edge in undecided]
+    lines += [Line(edge, labels.get(frozenset(edge[:2]), "")) for edge in marked.edges]
+    diagram = Diagram(marked.variables, [line.edge for line in lines])
+    return diagram.panel(lines, f"Equivalence class ({marked.kind.upper()})", caption)
+
+
+def _heat_maps(answers: Sequence[Answer], variables: Sequence[str] = ()) -> list[list[Panel]]:
+    answers = [answer for answer in answers if isinstance(answer.statement, Relation)]
+    names = list(dict.fromkeys([*variables, *(name for answer in answers for name in answer.statement.names())]))
+    by_kind = {kind: [answer for answer in answers if isinstance(answer.statement, kind)] for kind in TITLES}
+    panels = [heat_map(kind, some, names) for kind, some in by_kind.items() if some]
+    return [panels[:2], panels[2:], [verdict_key()]] if panels else []

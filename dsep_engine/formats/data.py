@@ -1,0 +1,185 @@
+"""Data tables as people save them: any separator, decimal commas, a title above the header, blank rows."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dsep_engine.formats.cells import MISSING, NO_NUMBER, is_number
+from dsep_engine.formats.output import FilePath, whole_file
+from dsep_engine.formats.sheet import SEPARATORS, Header, first_rows, rows_below
+from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_GROUPED = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|\d+)(?:[{1}]\d*)?|[{1}]\d+)(?:e[-+]?\d+)?|[-+]?inf"
+_NUMBER = {".": re.compile(_GROUPED.format(",", ".")), ",": re.compile(_GROUPED.format(".", ","))}
+_FORMULA = r"^(?=[=+\-@\t\r])"
+
+
+def read_table(path: FilePath, *, variables: Collection[str] | None = None) -> pd.DataFrame:
+    """Read a data table from CSV, TSV, a workbook or Parquet.
+
+    A word in a column of numbers is an error, unless `variables` is given and leaves that column out.
+    """
+    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), variables)
+
+
+def write_table(frame: pd.DataFrame, path: FilePath) -> None:
+    """Write .csv, .tsv or .parquet. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".tsv", *PARQUET):
+        raise InputError(f"cannot write {path}: end the name in .csv, .tsv or .parquet.")
+    with whole_file(path) as temporary, needs_files_extra(path):
+        if suffix in PARQUET:
+            frame.to_parquet(temporary, index=False)
+            return
+        safe = frame.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(_as_text))
+        safe.rename(columns=_as_text).to_csv(temporary, index=False, sep="," if suffix == ".csv" else "\t")
+
+
+def _as_text(value: Any) -> Any:
+    return re.sub(_FORMULA, "'", value) if isinstance(value, str) else value
+
+
+def _tidy(cell: str) -> str:
+    return re.sub("^'" + _FORMULA[1:], "", cell.strip())
+
+
+def data_header(source: Source) -> tuple[Header, list[list[str]]]:
+    """The separator that gives most rows one width, the header below any title, and the first rows."""
+
+    def regularity(separator: str) -> float:
+        widths = Counter(len(row) for _, row in first_rows(source, separator) if len(row) > 1)
+        # Blanks also stand inside cells, and commas inside numbers, so they must be clearly the best.
+        return max(widths.values(), default=0) * {" ": 0.5, ",": 0.9}.get(separator, 1)
+
+    separator = max(SEPARATORS, key=regularity)
+    rows = first_rows(source, separator)
+    if not regularity(separator) or len(rows) < 2:
+        raise source.error("found no table with a header and at least two columns. For another tool, name --format.")
+    filled = [1 + sum(map(bool, row[1:])) for _, row in rows]
+    usual = Counter(filled[len(filled) // 2 :]).most_common(1)[0][0]
+    wide = [place for place, count in enumerate(filled) if count > max(1, usual / 2)] or [0]
+    numeric = [place for place in wide if any(map(is_number, rows[place][1])) and filled[place] >= usual]
+    above = [place for place in wide if not numeric or place < numeric[0]] or numeric[:1]
+    # A title is narrower than the header, or is a comment, or has a blank line below it.
+    starts = [place for place in above if not rows[place][1][0].startswith("# ")] or above
+    starts = [place for place in starts if filled[place] >= min(usual, max(filled[other] for other in starts))]
+    place = starts[0]
+    if numeric and len(starts) > 1 and rows[starts[-1]][0] - rows[starts[-2]][0] > 1:
+        place = starts[-1]
+    line, names = rows[place]
+    below = [row for _, row in rows[place + 1 :]]
+    if below and all(len(row) == len(names) + 1 and row[-1] for row in below) and _are_row_names(below):
+        names = ["", *names]
+    return Header([*map(_tidy, names)], line, separator), below
+
+
+def _are_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table leaves the column of row numbers out of the header."""
+    return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
+
+
+def parse_table(source: Source, variables: Collection[str] | None = None) -> pd.DataFrame:
+    header, sample = data_header(source)
+    named = [name for name in header.names if name]
+    if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:
+        raise source.error("the first row holds numbers, not names. Add a header that names each column.", header.line)
+    if repeated := [name for name, count in Counter(named).items() if count > 1]:
+        raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", header.line)
+    marks = {mark for row in sample for cell in row if len(fits := _marks(cell.lower())) == 1 for mark in fits}
+    decimal = marks.pop() if len(marks) == 1 else None
+    frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".")
+    columns = {}
+    for place, name in enumerate(header.names):
+        column = frame[place]
+        if column.dtype.kind not in "biuf":
+            column = _read_column(column, source, header, decimal, strict=not variables or name in variables)
+        if name and name != "Unnamed: 0":
+            columns[name] = column
+        elif place and column.notna().any():
+            raise source.error(f"column {place + 1} has values and no name. Name it in the header.", header.line)
+    table = type(frame)(columns).dropna(how="all").reset_index(drop=True)
+    if table.empty:
+        raise source.error("the table has no rows below its header.", header.line)
+    return table
+
+
+def _read_cells(source: Source, header: Header, decimal: str) -> pd.DataFrame:
+    import pandas as pd
+
+    width = len(header.names)
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            return pd.read_csv(
+                io.BytesIO(source.text.split("\n", header.line)[-1].encode(errors="replace")),
+                sep=header.separator,
+                names=range(width),
+                index_col=False,
+                decimal=decimal,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=["", "NA", "NaN", "nan", "?"],
+                low_memory=False,
+            )
+    except (ValueError, OverflowError, pd.errors.ParserWarning):
+        for line, row in rows_below(source, header):
+            if len(row) > width:
+                cause = f"the row has {len(row)} cells and the header {width}."
+                raise source.error(f"{cause} Put double quotes round a cell that holds the separator.", line) from None
+        raise source.error("the table cannot be split into cells. Check that every double quote is closed.") from None
+
+
+def _marks(text: str) -> set[str]:
+    """The decimal marks under which this is a number."""
+    return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
+
+
+def _read_column(column: pd.Series, source: Source, header: Header, decimal: str | None, *, strict: bool) -> pd.Series:
+    """A column that pandas left as text: numbers in another spelling, or labels."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(column)
+    cells = [_tidy(str(cell)) for cell in distinct.tolist()]
+    texts = [" ".join(cell.lower().replace("−", "-").split()).strip("%$€£ ") for cell in cells]
+    marks = {place: _marks(text) for place, text in enumerate(texts) if text not in NO_NUMBER}
+    words = [place for place, fits in marks.items() if not fits]
+
+    def refusal(place: int, cause: str) -> InputError:
+        at = int(column.name)  # type: ignore[call-overload]
+        lines = (line for line, row in rows_below(source, header) if at < len(row) and _tidy(row[at]) == cells[place])
+        return source.error(f"under {header.names[at]}, {cells[place]!r} {cause}", next(lines, None))
+
+    if not words and marks:
+        possible = set.intersection(*marks.values())
+        unclear = [place for place in marks if "," in texts[place] or "." in texts[place]]
+        if len(possible) == 2 and (decimal or not unclear or header.separator == ";"):
+            possible = {decimal or ","}
+        if len(possible) == 1:
+            spelling = str.maketrans(mark := possible.pop(), ".", " '’.,".replace(mark, ""))
+            numbers = [float(text.translate(spelling)) if text not in NO_NUMBER else np.nan for text in texts]
+            return pd.Series(np.array([*numbers, np.nan])[codes])
+        if strict:
+            odd = next((place for place in unclear if "," in texts[place]), unclear[0])
+            raise refusal(odd, "may have a decimal comma or a thousands separator. Save plain numbers, such as 1234.5.")
+    elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:  # type: ignore[call-overload]
+        raise refusal(words[0], "is not a number, unlike the rest. Correct it, or write NA if the value is missing.")
+    spellings: dict[str, str] = {}
+    labels = [None if cell.lower() in MISSING else spellings.setdefault(_label_key(cell), cell) for cell in cells]
+    return pd.Series(np.array([*labels, None], object)[codes]).infer_objects()
+
+
+def _label_key(label: str) -> str:
+    """Words such as male, Male and MALE are one label. Codes such as AA, Aa and aa are not."""
+    word = label.lower()
+    return word if (len(word) > 2 or word == "no") and label in (word, word.upper(), word.title()) else label

@@ -1,0 +1,199 @@
+"""From cells to facts: the one path that every source of test results takes."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.formats.cells import read_name, read_number, read_p, read_set, read_truth, write_name
+from dsep_engine.formats.sheet import Sheet
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
+from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
+from dsep_engine.values.sets import singletons
+
+CORE = ("x", "y", "given", "do", "independent", "weight")
+P_FLOOR = 1e-16
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says about a source."""
+
+    context: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    alpha: float = DEFAULT_ALPHA
+    format: str | None = None
+    complete: bool = False
+
+
+@dataclass
+class Results:
+    """Test results as text, under the column names of a fact table, and what their source says about them.
+
+    In a `log`, a repeated test counts once. `rounded` p-values have a fixed number of decimals.
+    `settings` are fields of `Facts`.
+    """
+
+    sheet: Sheet
+    variables: Sequence[str] = ()
+    log: bool = False
+    rounded: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
+    """The facts, and remarks on the rows that gave none."""
+    sheet = results.sheet
+    variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
+    independent, weight, details = _evidence(sheet, options.alpha, results.rounded)
+    details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, *details)}
+    keep, remarks = ~np.isnan(weight), list(sheet.notes)
+    if not keep.all():
+        remarks.append(skipped("with no usable result", [sheet.lines[i] for i in np.flatnonzero(~keep)], sheet.unit))
+    if results.log:
+        keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
+        order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
+        repeats = order[1:][(keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0)]
+        if count := int(keep[repeats].sum()):
+            remarks.append(f"{counted(count, 'repeat')} counted once")
+        keep[repeats] = False
+    facts = Facts(variables, x, y, given, do, independent, np.where(keep, weight, 0), details, **results.settings)
+    return facts if keep.all() else facts.select(keep), remarks
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def skipped(why: str, lines: Sequence[int], unit: str = "line") -> str:
+    places = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
+    return f"skipped {counted(len(lines), 'row')} {why} ({unit} {places})"
+
+
+def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> tuple[Any, ...]:
+    """The variables, and the columns x, y, given and do as numbers."""
+    sides = {side: sheet.distinct(side, _variable) for side in ("x", "y")}
+    places = dict.fromkeys([*declared, *sides["x"].values(), *sides["y"].values()], 0)
+    bits: dict[str, int] = {}
+
+    def bit(name: str) -> int:
+        check_size(variables=len(places) + (name not in places))
+        return 1 << places.setdefault(name, len(places))
+
+    def mask(cell: str) -> int:
+        pieces = cell.split(";")
+        try:  # Nearly every cell is a plain list of names that were met before.
+            return sum(set(map(bits.__getitem__, pieces)))
+        except KeyError:
+            return sum({bit(name) for name in read_set(cell, places.keys() | asked)})
+
+    if len(places) > MAX_VARIABLES:
+        raise sheet.error(f"{len(places):,} variables exceed the limit of {MAX_VARIABLES}. Keep the rows of fewer.")
+    places.update({name: place for place, name in enumerate(places)})
+    bits |= {"": 0} | {name: bit(name) for name in places if write_name(name) == name}
+    x, y = (sheet.spread(side, {c: places[name] for c, name in sides[side].items()}, np.intp) for side in sides)
+    given, do = (
+        sheet.spread(role, sheet.distinct(role, mask), np.uint64) if role in sheet.columns else np.zeros(len(x), "u8")
+        for role in ("given", "do")
+    )
+    pair = singletons(x) | singletons(y)
+    if (twice := (x == y) | (given & pair != 0)).any():
+        raise sheet.error("a variable stands twice among x, y and given. It can take only one place.", twice.argmax())
+    _refuse_lookalikes(sheet, list(places), pair | given | do, {*declared, *asked})
+    return tuple(places), x, y, given, do
+
+
+def _variable(cell: str) -> str:
+    if name := read_name(cell):
+        return name
+    raise InputError("a variable's name is missing. Fill it in or delete the row.")
+
+
+def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uint64], declared: set[str]) -> None:
+    """Two spellings of one name would silently split a variable. Names that share a row are really two."""
+    seen: dict[str, int] = {}
+    for place, name in enumerate(names):
+        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", name).casefold().split()), place)
+        both = np.uint64(1 << first | 1 << place)
+        if first != place and not {name, names[first]} <= declared and not (mentioned & both == both).any():
+            raise sheet.error(
+                f"{name!r} and {names[first]!r} differ only in letter case or spacing. "
+                "Spell them alike or, if they are two variables, list all variables with --variables.",
+                (mentioned & np.uint64(1 << place) != 0).argmax() if len(mentioned) else None,
+            )
+
+
+def _evidence(sheet: Sheet, alpha: float, rounded: bool) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
+    """For each row the claim and its weight, NaN if there is none, and the numbers that were read for it."""
+    count, columns = len(sheet.lines), sheet.columns
+    details: dict[str, NDArray[Any]] = {}
+    log_p, above = np.full(count, np.nan), np.zeros(count, np.bool_)
+    if "p" in columns:
+        low, high = _p_ranges(sheet, rounded)
+        # A range counts as its end nearest to alpha, and says nothing if alpha lies inside it.
+        details["p"] = p = np.where((low < alpha) & (alpha < high), np.nan, np.clip(alpha, low, high))
+        above = (low < high) & (low >= alpha)
+        with np.errstate(divide="ignore"):
+            log_p = np.log(p)
+    if "log_p" in columns:
+        details["log_p"] = stated = _numbers(sheet, "log_p")
+        _require(sheet, ~(stated > 0), "log_p", "the natural logarithm of a p-value is at most 0")
+        log_p = np.where(np.isnan(stated), log_p, stated)
+    floor = np.min(log_p, where=np.isfinite(log_p), initial=math.log(P_FLOOR))
+    independent, weight = weigh(np.maximum(log_p, floor), alpha)
+    independent |= above & (weight == 0)
+    if "independent" in columns:
+        claims = sheet.spread("independent", sheet.distinct("independent", read_truth), np.float64)
+        stated = _numbers(sheet, "weight") if "weight" in columns else np.full(count, np.nan)
+        unusable = (stated < 0) | ((stated > MAX_WEIGHT) & (stated < math.inf))
+        _require(sheet, ~unusable, "weight", f"a weight lies between 0 and {MAX_WEIGHT:,.0f}, or is inf")
+        if not details:
+            stated[np.isnan(stated)] = math.inf
+        wins = ~np.isnan(claims) & ~np.isnan(stated)
+        independent, weight = np.where(wins, claims == 1, independent), np.where(wins, stated, weight)
+    return independent, weight, details
+
+
+def _require(sheet: Sheet, valid: NDArray[np.bool_], column: str, rule: str) -> None:
+    if not valid.all():
+        row = valid.argmin()
+        raise sheet.error(f"under {column}, {sheet.columns[column][row]!r} cannot be: {rule}.", row)
+
+
+def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return None
+
+
+def _numbers(sheet: Sheet, column: str) -> NDArray[np.float64]:
+    plain = _plain_numbers(sheet.columns[column])
+    return sheet.spread(column, sheet.distinct(column, read_number), np.float64) if plain is None else plain
+
+
+def _p_ranges(sheet: Sheet, rounded: bool) -> NDArray[np.float64]:
+    cells = sheet.columns["p"]
+    plain = None if rounded else _plain_numbers(cells)
+    ranges = np.zeros((len(cells), 2)) if plain is None else np.stack([plain, plain], axis=1)
+    doubtful = (ranges[:, 0] <= 0) | (ranges[:, 0] > 1)
+    if doubtful.any():
+        rest = Sheet(sheet.origin, {"p": cells}, sheet.lines, sheet.unit).select(doubtful)
+        ranges[doubtful] = rest.spread("p", rest.distinct("p", lambda cell: read_p(cell, rounded=rounded)), "2f8")
+    return ranges.T
+
+
+def _detail(sheet: Sheet, column: str) -> NDArray[Any]:
+    """A column that is only carried along: whole numbers, numbers or text."""
+    try:
+        numbers = _numbers(sheet, column)
+    except InputError:
+        return sheet.spread(column, sheet.distinct(column, read_name), object)
+    whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
+    return numbers.astype(np.int64) if whole else numbers

@@ -1,0 +1,152 @@
+"""Delimited text as columns of cells, each row with its line number."""
+
+from __future__ import annotations
+
+import csv
+import io
+import sys
+from array import array
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.formats.cells import cell_text
+from dsep_engine.formats.source import Source
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.limits import check_size
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SEPARATORS = ("\t", ";", ",", "|", " ")
+_CELLS_A_BATCH = 100_000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names of a table, the line on which they end, and what stands between cells."""
+
+    names: list[str]
+    line: int
+    separator: str
+
+
+@dataclass
+class Sheet:
+    """Cells of text by column. `lines` says where each row stands in `origin`."""
+
+    origin: str
+    columns: dict[str, Sequence[str]]
+    lines: Sequence[int]
+    unit: str = "line"
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, cause: object, row: int | np.integer | None = None) -> InputError:
+        return InputError(f"{self.origin}{'' if row is None else f', {self.unit} {self.lines[row]}'}: {cause}")
+
+    def distinct(self, column: str, read: Callable[[str], T]) -> dict[str, T]:
+        """Read each different cell of a column once."""
+        cells, values = self.columns[column], {}
+        for cell in dict.fromkeys(cells):
+            try:
+                values[cell] = read(cell)
+            except InputError as error:
+                raise self.error(f"under {column}, {error}", cells.index(cell)) from None
+        return values
+
+    def spread(self, column: str, values: dict[str, Any], dtype: Any) -> NDArray[Any]:
+        """For each row, the value of its cell."""
+        return np.fromiter(map(values.__getitem__, self.columns[column]), dtype, len(self.lines))
+
+    def select(self, keep: NDArray[np.bool_]) -> Sheet:
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep).tolist()
+        columns: dict[str, Sequence[str]] = {name: [cells[i] for i in rows] for name, cells in self.columns.items()}
+        return Sheet(self.origin, columns, [self.lines[row] for row in rows], self.unit, self.notes)
+
+
+def _reader(text: str, separator: str) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), encoding="utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def first_rows(source: Source, separator: str, count: int = 60) -> list[tuple[int, list[str]]]:
+    """The first rows that are not blank, with their line numbers."""
+    reader = _reader(source.head, separator)
+    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return list(islice(((line, row) for line, row in rows if any(row)), count))
+
+
+def rows_below(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+    reader = _reader(source.text, header.separator)
+    try:
+        while reader.line_num < header.line:
+            next(reader)
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error:
+        raise source.error("a cell above never ends. Close its double quote.", reader.line_num) from None
+
+
+def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -> Sheet:
+    """The cells below a header. A row may end early only if all its missing columns are `optional`."""
+    with source.at():
+        check_size(facts=source.text.count("\n") - header.line - 1)
+    width, first = len(header.names), header.names[0]
+    least = max(place + 1 for place, name in enumerate(header.names) if name and name not in optional)
+    columns: list[list[str]] = [[] for _ in range(width)]
+    lines = array("l")
+    batch: list[str] = []
+
+    def store() -> None:
+        for place, column in enumerate(columns):
+            cells = batch[place::width]
+            # Sharing the strings of a repetitive column keeps a long table small.
+            column += map(sys.intern, cells) if len(set(cells[:200])) < 100 else cells
+        batch.clear()
+
+    for line, row in rows_below(source, header):
+        if len(row) != width or row[0] < "$" or row[0] == first:
+            filled = [cell for cell in map(str.strip, row) if cell]
+            comment = filled and filled[0][0] == "#" and len(filled) < least - 1
+            if not filled or comment or row == header.names:
+                continue
+            if len(row) < least or "".join(row[width:]).strip():
+                raise source.error(_ragged(row, width), line)
+            row = (row + [""] * width)[:width]
+        batch += row
+        lines.append(line)
+        if len(batch) > _CELLS_A_BATCH:
+            store()
+    store()
+    return Sheet(source.name, dict(zip(header.names, columns, strict=True)), lines)
+
+
+def _ragged(row: list[str], width: int) -> str:
+    if any("\n" in cell for cell in row):
+        return "a cell that starts above runs over several lines. Close its double quote."
+    advice = (
+        "Put double quotes round a cell that holds the separator."
+        if len(row) > width
+        else ("Keep the separators of empty cells, and start a comment with #.")
+    )
+    return f"the row has {len(row)} cell{'s' * (len(row) != 1)} and the header {width}. {advice}"
+
+
+def sheet_of(frame: pd.DataFrame, origin: str) -> Sheet:
+    """The cells of a data frame. An index of text, such as R's row names, becomes a column with no name."""
+    check_size(facts=len(frame))
+    columns: dict[str, Sequence[str]] = {}
+    if len(frame) and isinstance(frame.index[0], str):
+        columns[""] = [*map(str, frame.index)]
+    for name, column in frame.items():
+        if str(name).strip() in columns:
+            raise InputError(f"{origin}: two columns are called {name!r}. Rename one.")
+        columns[str(name).strip()] = [*map(cell_text, column.astype(object).where(column.notna(), None).tolist())]
+    return Sheet(origin, columns, range(1, len(frame) + 1), "row")

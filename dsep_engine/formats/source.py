@@ -1,0 +1,119 @@
+"""A file as text. A workbook's sheet becomes CSV text, so that it takes the same path as any other table."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dsep_engine.formats.cells import cell_text
+from dsep_engine.formats.output import FilePath
+from dsep_engine.values.errors import InputError, require_known
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text whose lines end in a line feed, and what to call it in messages."""
+
+    name: str
+    text: str
+
+    @cached_property
+    def head(self) -> str:
+        """Enough of the start to recognise the format by."""
+        return self.text[:100_000]
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, stripped, each with its number."""
+        stripped = enumerate(map(str.strip, self.text.split("\n")), 1)
+        return ((number, line) for number, line in stripped if line)
+
+    def error(self, cause: object, line: int | None = None) -> InputError:
+        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+
+    @contextmanager
+    def at(self, line: int | None = None) -> Iterator[None]:
+        """Add this place to any input error raised inside."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(error, line) from None
+
+
+def is_parquet(path: FilePath) -> bool:
+    return Path(path).suffix.lower() in PARQUET
+
+
+def read_source(path: FilePath) -> Source:
+    """Read a text file or a workbook. ``book.xlsx#Sheet2`` chooses a sheet."""
+    from bs4 import UnicodeDammit
+
+    if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
+        return Source(str(path), _sheet_as_csv(*workbook.groups()))
+    text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n"))
+    if "\0" in text:
+        raise source.error("this is not a text file. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
+    if not text or text.isspace():
+        raise source.error("the file is empty.")
+    return source
+
+
+def read_parquet(path: FilePath) -> "pd.DataFrame":
+    import pandas as pd
+
+    content = _read_bytes(path)
+    with needs_files_extra(path):
+        import pyarrow
+    try:
+        frame = pd.read_parquet(io.BytesIO(content))
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path}: not a readable Parquet file ({error}). Save it again.") from None
+    return frame.rename(columns=lambda name: str(name).strip())
+
+
+@contextmanager
+def needs_files_extra(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise InputError(f"{path}: this kind of file needs an extra. Run: pip install 'dsep-engine[files]'") from None
+
+
+def _read_bytes(path: FilePath) -> bytes:
+    try:
+        return Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _sheet_as_csv(path: str, chosen: str | None) -> str:
+    content = _read_bytes(path)
+    with needs_files_extra(path):
+        from python_calamine import CalamineError, CalamineWorkbook
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error}). Save it again, as .xlsx or CSV.") from None
+    tables = [name for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1]
+    if not tables:
+        raise InputError(f"{path}: no sheet holds a table. It needs a header and at least two columns.")
+    if not chosen and len(tables) > 1:
+        raise InputError(
+            f"{path}: several sheets hold a table: {', '.join(tables)}. Choose as in '{path}#{tables[0]}'."
+        )
+    rows = sheets[require_known(chosen or tables[0], tables, "sheet")].to_python(skip_empty_area=False)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell_text, row) for row in rows)
+    return text.getvalue()

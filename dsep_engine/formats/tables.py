@@ -1,0 +1,48 @@
+"""Tables of test results: our own, hand-made ones, and those of pgmpy and dagitty."""
+
+from dsep_engine.formats.cells import read_name, read_truth
+from dsep_engine.formats.headers import EVIDENCE, find_header, holds_tests, names_tests, roles_of
+from dsep_engine.formats.native import PREFIX, stored_parts
+from dsep_engine.formats.results import Options, Results
+from dsep_engine.formats.sheet import Sheet, read_sheet
+from dsep_engine.formats.source import Source
+
+NEEDED = "A fact table has the columns x, y, given and one of p, log_p or independent."
+
+
+def is_table(source: Source) -> bool:
+    found = find_header(source)
+    return found is not None and holds_tests(found[0].names, found[1])
+
+
+def read_results_table(source: Source, options: Options) -> list[Results]:
+    if not (found := find_header(source)):
+        raise source.error(f"found no header of a table of tests. {NEEDED} For another tool's output, name --format.")
+    header, sample = found
+    roles = roles_of(header.names, sample[0] if sample else ())
+    named = [name for name in header.names if name]
+    if repeated := [name for name in named if named.count(name) > 1]:
+        raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", header.line)
+    needed = {name for role, name in roles.items() if role not in ("given", "do")}
+    return results_of(read_sheet(source, header, optional=set(named) - needed), options)
+
+
+def results_of(sheet: Sheet, options: Options) -> list[Results]:
+    """Give the columns of a sheet their standard names."""
+    roles = roles_of(list(sheet.columns), [cells[0] for cells in sheet.columns.values() if len(cells)])
+    if not names_tests(roles):
+        raise sheet.error(f"found no columns x and y. {NEEDED}")
+    if roles.keys().isdisjoint(EVIDENCE):
+        raise sheet.error(f"no column holds a p-value or a verdict; found {', '.join(sheet.columns)}. {NEEDED}")
+    others = [name for name in sheet.columns if name and name not in roles.values() and not name.startswith("Unnamed:")]
+    if "x" in roles and "given" not in roles and (unclear := [name for name in others if not name.startswith(PREFIX)]):
+        raise sheet.error(
+            f"no column is called given. Rename the one with the sets ({', '.join(unclear)}?) or add one."
+        )
+    columns = {read_name(name): sheet.columns[name] for name in others}
+    sheet.columns = columns | {role: sheet.columns[name] for role, name in roles.items()}
+    if "dependent" in roles and "independent" not in roles:
+        opposite = {None: "", True: "false", False: "true"}
+        claims = sheet.distinct("dependent", lambda cell: cell if "dep" in cell.lower() else opposite[read_truth(cell)])
+        sheet.columns["independent"] = [claims[cell] for cell in sheet.columns.pop("dependent")]
+    return list(stored_parts(sheet))

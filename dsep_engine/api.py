@@ -1,0 +1,251 @@
+"""The Python interface: get facts, then ask an `Engine` about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from dsep_engine import formats
+from dsep_engine.formats.output import FilePath, write_text
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.tasks.discover import Discovery, discover
+from dsep_engine.tasks.equivalence import Equivalence, compare
+from dsep_engine.tasks.explain import Explanation, explain_all
+from dsep_engine.tasks.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
+from dsep_engine.tasks.hiding import hide_target
+from dsep_engine.tasks.panel import Panel
+from dsep_engine.tasks.relatives import Relatives, relatives
+from dsep_engine.tasks.results import Answers, Shown
+from dsep_engine.tasks.separate import SeparatingSets, separating_sets
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.statements import Statement
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+S = TypeVar("S", bound=Shown)
+Claim = str | Statement | Assumption
+_NAME_LISTS = ("context", "variables", "domains", "names", "focus")
+
+
+def run_tests(data: Any, **options: Any) -> Facts:
+    """Test the data for conditional independences. Keywords are the options of `dsep test`.
+
+    `data` is a pandas or Polars frame, a NumPy array or a path. For one table per domain, pass a dict from
+    domain labels to those, or a list of paths.
+    """
+    from dsep_engine import citests
+
+    if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
+        data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
+    if isinstance(data, Mapping):
+        data = {label: formats.read_table(part) if _is_path(part) else part for label, part in data.items()}
+    return citests.run_tests(formats.read_table(data) if _is_path(data) else data, **_with_lists(options))
+
+
+def read_facts(source: Any, **options: Any) -> Facts:
+    """Read test results from a path, a frame or another tool's object.
+
+    Keywords: `context`, `variables`, `alpha`, `format`, `names` and `complete`.
+    """
+    return formats.read_facts(source, **_with_lists(options))
+
+
+def perfect_facts(graph: Any, **options: Any) -> Facts:
+    """The hard facts that error-free tests would give. Keywords: `context`, `target`, `shift`, `max_given`, `focus`."""
+    from dsep_engine import citests
+
+    return citests.perfect_facts(_as_graph(graph), **_with_lists(options))
+
+
+def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options: Any) -> Equivalence:
+    """Whether two graphs have the same separations; if not, the result names one that tells them apart.
+
+    Each is a `Graph`, a list of edges, a NetworkX graph or a path, read with `format` and `names`.
+    Cycles are read by σ-separation, or by d-separation if `graph` is "cyclic-linear".
+
+    >>> bool(markov_equivalent(["A -> B", "B -> C"], ["B -> A", "B <-> C"]))
+    True
+    """
+    return compare(*(replace(_as_graph(each, **options), sigma=graph != "cyclic-linear") for each in (first, second)))
+
+
+class Engine:
+    """Answers causal questions from facts. Keywords are the command line's options; `time_limit` is for each call.
+
+    With `target`, every answer assumes what `separating_sets` does. `rules` are extra ASP rules.
+    Each call builds on the solving done by earlier ones.
+
+    >>> from dsep_engine import Fact, Facts
+    >>> collider = Facts.of([Fact("A", "B"), Fact("A", "C", independent=False), Fact("B", "C", independent=False)])
+    >>> Engine(collider).query("C ~> A").verdict
+    'refuted'
+    """
+
+    def __init__(
+        self,
+        facts: Facts,
+        *,
+        assume: Claim | Iterable[Claim] = (),
+        knowledge: FilePath | Iterable[FilePath] = (),
+        target: str | None = None,
+        shift: str | None = None,
+        jci: str | int | None = None,
+        graph: str = "admg",
+        solver: str = "auto",
+        min_confidence: float | None = None,
+        time_limit: float = 120,
+        jobs: int | None = None,
+        rules: str = "",
+        progress: bool = False,
+    ) -> None:
+        if not isinstance(facts, Facts):
+            raise InputError(
+                f"an Engine takes facts, not a {type(facts).__name__}. Call run_tests or read_facts first."
+            )
+        self.facts, self.target, self.shift = facts, target, shift
+        names = dict.fromkeys(name for choice in (facts, *facts.alternatives) for name in choice.variables)
+        self._assumptions = [Assumption.read(claim, names) for claim in _several(assume, Claim)]
+        for path in _several(knowledge, str | PathLike):
+            self._assumptions += formats.read_knowledge(path, tuple(names))
+        self._options = {"jci": jci, "graph": graph, "solver": solver, "min_confidence": min_confidence}
+        self._options |= {"time_limit": time_limit, "jobs": jobs, "rules": rules, "progress": progress}
+        self._panels: dict[tuple[str | None, str | None], Panel] = {}
+        self._panel = self._panel_for(target, shift)
+
+    @property
+    def facts_used(self) -> Facts:
+        """The facts that queries rest on: with `target`, only those that do without it in the target domain."""
+        return self._panel.facts
+
+    def query(self, statement: str | Statement) -> Answer:
+        """The verdict on one statement, with its confidence and bounds."""
+        return self.query_all([statement])[0]
+
+    def query_all(self, statements: Iterable[str | Statement], *, explain: bool = False) -> Answers[Answer]:
+        """Answer several statements together, which is faster. All verdicts come before any exact confidence."""
+        panel = self._panel
+        asked = [panel.read(statement) for statement in _several(statements, str | Statement)]
+        deadline = panel.start()
+        answers = panel.answer(asked, panel.allow(deadline, 0.7 if explain else 1.0))
+        explanations = explain_all(panel, answers if explain else [], deadline)
+        return _pictured(Answers(answers=answers, explanations=explanations, basis=panel.basis()))
+
+    def explain(self, statement: str | Statement) -> Explanation:
+        """The facts behind a verdict, or two graphs that disagree about the statement."""
+        return self.query_all([statement], explain=True).explanations[0]
+
+    def separating_sets(
+        self, target: str | None = None, shift: str | None = None, *, top: int | None = None, explain: bool = False
+    ) -> SeparatingSets:
+        """Which sets S make `target` independent of `shift`, assuming no direct edge between the two?
+
+        No value of the target from the target domain is used. With `top`, or past ten variables, sets are tried
+        in order of predictive value until one is proved.
+        """
+        if (target := target or self.target or self.facts.target) is None:
+            raise InputError("which variable is to be predicted? Name it with --target.")
+        return _pictured(separating_sets(self._panel_for(target, shift or self.shift), top=top, explain=explain))
+
+    def discover(self, *, explain: bool = False) -> Discovery:
+        """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
+        return _pictured(discover(self._panel, explain=explain))
+
+    def relatives(self, variable: str) -> Relatives:
+        """The certain and the possible parents, ancestors and Markov blanket of a variable."""
+        return _pictured(relatives(self._panel, variable))
+
+    def best_graph(self, *, explain: bool = False) -> BestGraph:
+        """The least loss, one graph that has it, and the facts that this graph overrules."""
+        return _pictured(best_graph(self._panel, self._panel.start(), explain=explain))
+
+    def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
+        """Is this graph among the best? It may take any form that `markov_equivalent` does."""
+        return _pictured(check_graph(self._panel, _as_graph(graph, **options), explain=explain))
+
+    def export(self, path: FilePath) -> None:
+        """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".csv", ".ind", ".lp", ".wcnf"):
+            raise InputError(f"cannot tell what to write to {path}. End its name in .csv, .ind, .lp or .wcnf.")
+        if suffix != ".csv" and len(self._panel.choices) > 1:
+            raise InputError(f"a {suffix} file holds one choice of reference domain. Name it with --reference.")
+        if suffix in (".csv", ".ind"):
+            if self._assumptions:
+                raise InputError(f"a {suffix} file holds facts only. Leave out the assumptions, or write .lp or .wcnf.")
+            formats.write_facts(self.facts_used, path)
+        else:
+            write_text(self._panel.reasoners[0].export(suffix), path)
+
+    def _panel_for(self, target: str | None, shift: str | None) -> Panel:
+        if (target, shift) not in self._panels:
+            facts = self.facts if target is None else hide_target(self.facts, target, shift)
+            self._panels[target, shift] = Panel(facts, self._assumptions, target, **self._options)
+        return self._panels[target, shift]
+
+    def __repr__(self) -> str:
+        return f"Engine on {self.facts!r}"
+
+
+def domain_labels(paths: Sequence[FilePath]) -> list[str]:
+    """A domain is named after its file, or after the whole path if two files share a name."""
+    for labels in ([Path(path).stem for path in paths], [str(path) for path in paths]):
+        if len(set(labels)) == len(labels):
+            return labels
+    raise InputError("one file is given twice. Give each domain's file once.")
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | PathLike)
+
+
+def _several(items: Any, single: Any) -> list[Any]:
+    return [items] if isinstance(items, single) else list(items)
+
+
+def _with_lists(options: dict[str, Any]) -> dict[str, Any]:
+    """Let one name stand for a list of one."""
+    return {key: [value] if key in _NAME_LISTS and isinstance(value, str) else value for key, value in options.items()}
+
+
+def _as_graph(source: Any, **options: Any) -> Graph:
+    if isinstance(source, Graph):
+        return source
+    return Graph.of(source) if isinstance(source, list | tuple) else formats.read_graph(source, **options)
+
+
+def _pictured(result: S) -> S:
+    for shown in (result, *getattr(result, "explanations", ())):
+        shown.painter = _paint
+    return result
+
+
+def _paint(result: Shown, path: FilePath | None) -> Figure:
+    from dsep_engine import plots
+
+    match result:
+        case Discovery():
+            figure = plots.discovery(result.pag, result.answers)
+        case Answers(answers=[_], explanations=[explanation]):
+            return _paint(explanation, path)
+        case Answers():
+            figure = plots.separating_sets(result.answers)
+        case Explanation():
+            sides = {"true": result.holds, "false": result.fails}
+            statement = result.answer.statement
+            graphs = {f"{statement} is {side} (loss {w.loss:g})": w.graph for side, w in sides.items() if w}
+            figure = plots.graphs(graphs) if graphs else plots.separating_sets([result.answer])
+        case GraphCheck(best=BestGraph(graph=Graph() as rival)):
+            titles = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"
+            figure = plots.graphs(dict(zip(titles, (result.require_graph(), rival), strict=True)))
+        case Scored():
+            figure = plots.graphs({f"One graph with loss {result.loss:g}": result.require_graph()})
+    if path is not None:
+        plots.save(figure, Path(path))
+    return figure

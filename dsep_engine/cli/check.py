@@ -1,0 +1,25 @@
+"""`dsep check`."""
+
+from typing import Any
+
+import click
+
+from dsep_engine.cli import options
+from dsep_engine.cli.output import check_destinations, show
+from dsep_engine.cli.run import engine_for
+
+
+@click.command(cls=options.Command)
+@options.inputs
+@click.argument("claim", metavar="GRAPH", type=options.FILE)
+@click.option("--graph-format", metavar="NAME", help="The tool that wrote GRAPH, where its content does not say.")
+@options.explain("List every fact that the graph overrules.")
+@options.plot
+@options.solving
+def check(inputs: tuple[str, ...], claim: str, graph_format: str | None, explain: bool, **settings: Any) -> None:
+    """Say whether your graph is among the best, and what it contradicts."""
+    from dsep_engine import formats
+
+    check_destinations(settings, [claim])
+    graph = formats.read_graph(claim, format=graph_format)
+    show(engine_for(inputs, settings).check(graph, explain=explain), settings)

@@ -1,0 +1,84 @@
+"""From files and options to facts and an engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dsep_engine import api, formats
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Facts
+
+_READING = ("context", "variables", "alpha", "format", "names", "complete")
+_DATA_ONLY = ("domain", "target_domain", "domains", "test", "do")
+_TESTING = (*_DATA_ONLY, "context", "variables", "alpha", "target", "shift", "reference", "jci", "max_given", "jobs")
+_ENGINE = ("assume", "knowledge", "target", "shift", "jci", "graph", "solver", "min_confidence", "time_limit", "jobs")
+
+Options = dict[str, Any]
+
+
+def given(options: Options, names: Sequence[str]) -> Options:
+    """Those of these options that the user set."""
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
+    return api.Engine(load_facts(paths, options, focus), progress=True, **given(options, _ENGINE))
+
+
+def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts:
+    """Test data, read test results, or take a graph's separations. Adaptive tests centre on `focus`."""
+    focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
+    if options["shift"] and options["context"]:
+        options = options | {"context": tuple(dict.fromkeys([*options["context"], options["shift"]]))}
+    contents = [formats.read_input(path, **given(options, _READING)) for path in paths]
+    for path, content in zip(paths, contents, strict=True):
+        if isinstance(content, Facts | Graph):
+            if len(paths) > 1:
+                raise InputError(f"{path} is not a data table. Several inputs must be data, one file for each domain.")
+            _refuse(options, _DATA_ONLY, f"needs data, and {path} holds none")
+            facts = _from_graph(content, options, focus) if isinstance(content, Graph) else _narrowed(content, options)
+            return _with_shift(_under_reference(facts, options["reference"]), options["shift"])
+    _refuse(options, ("complete", "names"), f"is for test results, and {paths[0]} is a data table")
+    data = contents[0] if len(paths) == 1 else dict(zip(api.domain_labels(paths), contents, strict=True))
+    return api.run_tests(data, focus=focus, progress=True, **given(options, _TESTING))
+
+
+def _refuse(options: Options, names: Sequence[str], why: str) -> None:
+    for name in given(options, names):
+        raise InputError(f"--{name.replace('_', '-')} {why}. Leave it out.")
+
+
+def _from_graph(graph: Graph, options: Options, focus: Sequence[str]) -> Facts:
+    _refuse(options, ("variables",), "does not apply to a graph")
+    graph = replace(graph, sigma=options.get("graph") != "cyclic-linear")
+    shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
+    hiding = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
+    context = options["context"] or ([shift] if shift else [])
+    return api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, ("max_given",)))
+
+
+def _narrowed(facts: Facts, options: Options) -> Facts:
+    if (most := options["max_given"]) is None:
+        return facts
+    kept = facts.select(np.bitwise_count(facts.given) <= most)
+    note = f"Left out {len(facts) - len(kept):,} facts with more than {most} variables given."
+    alternatives = tuple(_narrowed(other, options) for other in facts.alternatives)
+    return replace(kept, notes=(*facts.notes, note), alternatives=alternatives)
+
+
+def _under_reference(facts: Facts, reference: str | None) -> Facts:
+    if reference is None:
+        return facts
+    choices = {choice.reference: choice for choice in (facts, *facts.alternatives) if choice.reference is not None}
+    if not choices:
+        raise InputError("--reference needs data, or facts that record a choice of reference domain. Leave it out.")
+    return replace(choices[require_known(reference, choices, "reference domain")], alternatives=(), notes=facts.notes)
+
+
+def _with_shift(facts: Facts, shift: str | None) -> Facts:
+    if shift is None or shift in facts.context:
+        return facts
+    return replace(facts, context=(*facts.context, require_known(shift, facts.variables, "shift")))

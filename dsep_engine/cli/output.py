@@ -1,0 +1,46 @@
+"""Print a result, and write the files that were asked for."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from dsep_engine.values.errors import InputError
+
+_COLOURS = {"proved": "green", "refuted": "red", "open": "yellow", "unknown": "magenta"}
+_VERDICT_CELL = re.compile(rf"(?<=   )({'|'.join(_COLOURS)})(?=   )")
+
+
+def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
+    """Refuse a file that cannot be written now, not after the solving."""
+    sources = [*inputs, *options.get("knowledge", ())]
+    for path in filter(None, (options.get("output"), options.get("plot"))):
+        if not os.path.isdir(folder := os.path.dirname(path) or "."):
+            raise InputError(f"cannot write {path}: there is no folder {folder}.")
+        if os.path.realpath(path) in map(os.path.realpath, sources):
+            raise InputError(f"{path} is also an input. Write to another file.")
+    if options.get("plot"):
+        from dsep_engine import plots
+
+        plots.check_path(options["plot"])
+
+
+def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None = None) -> None:
+    """Print first, so that a file that cannot be written does not cost the answer."""
+    emit(result.to_dict, lambda: _VERDICT_CELL.sub(lambda cell: click.style(cell[1], _COLOURS[cell[1]]), repr(result)))
+    if graph is not None and options["output"]:
+        from dsep_engine import formats
+
+        formats.write_graph(graph(), options["output"], format=options["to"])
+        click.echo(f"Wrote {options['output']}", err=True)
+    if options.get("plot"):
+        result.plot(options["plot"])
+        click.echo(f"Wrote {options['plot']}", err=True)
+
+
+def emit(as_dict: Callable[[], dict[str, Any]], as_text: Callable[[], str]) -> None:
+    wants_json = click.get_current_context().meta.get("json")
+    click.echo(json.dumps(as_dict(), allow_nan=False) if wants_json else as_text())

@@ -1,0 +1,39 @@
+"""`dsep test`."""
+
+from typing import Any
+
+import click
+
+from dsep_engine.cli import options
+from dsep_engine.cli.output import check_destinations, emit
+
+
+@click.command(cls=options.Command)
+@options.inputs
+@click.option("-o", "--output", metavar="FILE", type=options.NEW_FILE, help="Write the fact table: .csv or .ind.")
+@options.as_json
+@options.facts
+def test(inputs: tuple[str, ...], **settings: Any) -> None:
+    """Test data for independences, and write the fact table.
+
+    The table alone gives the same verdicts as the data. Without -o, its first facts are printed.
+    """
+    from dsep_engine import formats
+    from dsep_engine.cli.loading import load_facts
+    from dsep_engine.tasks import text
+    from dsep_engine.tasks.hiding import hide_target
+
+    check_destinations(settings, inputs)
+    facts, output = load_facts(inputs, settings), settings["output"]
+    if settings["target"]:
+        facts = hide_target(facts, settings["target"], settings["shift"])
+    if output:
+        formats.write_facts(facts, output)
+    summary = {"facts": len(facts), "variables": facts.variables, "context": facts.context, "notes": facts.notes}
+    heading = repr(facts).partition("\n")[0]
+    preview = "" if output else text.fact_table(facts.select(slice(text.MAX_ROWS)))
+    ending = f"Wrote {output}" if output else "Write the whole table with -o FILE."
+    emit(
+        lambda: summary | {"output": output},
+        lambda: text.blocks(text.section(heading, facts.notes) or heading, preview, ending),
+    )

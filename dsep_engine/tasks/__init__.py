@@ -1,0 +1,1 @@
+"""The questions that users ask, put to the engine, and their results."""

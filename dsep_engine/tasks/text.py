@@ -1,0 +1,115 @@
+"""Lay out results as plain text."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.facts import Fact
+from dsep_engine.values.statements import quote
+
+WIDTH = 100
+MAX_ROWS = 20
+VERDICTS = ("proved", "unknown", "open", "refuted")
+
+
+def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
+    later = indent if hanging is None else hanging
+    return textwrap.fill(
+        text, WIDTH, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def section(title: str, lines: Iterable[str]) -> str:
+    """A titled list, or nothing if the list is empty."""
+    body = [paragraph(line, "  ", "    ") for line in lines]
+    return "\n".join([paragraph(title), *body]) if body else ""
+
+
+def blocks(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, limit: int | None = MAX_ROWS) -> str:
+    """Columns aligned as `align` says, with one "<" or ">" for each. Columns without content are left out."""
+    body = list(rows)
+    shown = body if limit is None or len(body) <= limit + 1 else body[:limit]
+    columns = [
+        [f"{cell:{side}{max(map(len, column))}}" for cell in column]
+        for side, column in zip(align, zip(header, *shown, strict=True), strict=True)
+        if any(column[1:])
+    ]
+    lines = [("  " + "   ".join(cells)).rstrip() for cells in zip(*columns, strict=True)]
+    rest = [f"  ... and {len(body) - len(shown):,} more (all are in --json and .to_pandas())"]
+    return "\n".join(lines + rest * (len(shown) < len(body)))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(quote, names))
+
+
+def braced(names: Iterable[str]) -> str:
+    return f"{{{listed(names)}}}"
+
+
+def nats(value: float) -> str:
+    return f"{value + 0.0:.3f}"
+
+
+def confidence(answer: Answer) -> str:
+    """The confidence, with "~" before an estimate."""
+    return ("" if answer.exact else "~") + nats(answer.confidence)
+
+
+def span(bounds: tuple[float, float]) -> str:
+    return f"{nats(bounds[0])} to {nats(bounds[1])}"
+
+
+ANSWER_HEADER, ANSWER_ALIGN = ("verdict", "confidence", "certainly within"), "<><"
+
+
+def answer_cells(answer: Answer) -> tuple[str, str, str]:
+    return answer.verdict, confidence(answer), "" if answer.exact else span(answer.bounds)
+
+
+def answer_table(answers: Iterable[Answer], limit: int | None = MAX_ROWS) -> str:
+    rows = [(str(answer.statement), *answer_cells(answer)) for answer in answers]
+    return table(("statement", *ANSWER_HEADER), rows, "<" + ANSWER_ALIGN, limit)
+
+
+def tally(answers: Iterable[Answer]) -> str:
+    verdicts: list[str] = [answer.verdict for answer in answers]
+    return ", ".join(f"{verdicts.count(verdict):,} {verdict}" for verdict in VERDICTS if verdict in verdicts)
+
+
+def fact_table(facts: Iterable[Fact], limit: int | None = MAX_ROWS) -> str:
+    rows = [(str(fact.statement), _weight(fact), _p_value(fact), _rows(fact)) for fact in facts]
+    return table(("fact", "weight", "p", "rows"), rows, "<>>>", limit)
+
+
+def _weight(fact: Fact) -> str:
+    return "hard" if fact.weight == math.inf else nats(fact.weight)
+
+
+def log_p_of(fact: Fact) -> float | None:
+    log_p = float(fact.details.get("log_p", math.nan))
+    return None if math.isnan(log_p) else log_p
+
+
+def rows_of(fact: Fact) -> int | None:
+    rows = str(fact.details.get("rows", "")).removesuffix(".0")
+    return int(rows) if rows.isdecimal() else None
+
+
+def _p_value(fact: Fact) -> str:
+    log_p = log_p_of(fact)
+    return "" if log_p is None else "<1e-300" if log_p < math.log(1e-300) else f"{math.exp(log_p):.2g}"
+
+
+def _rows(fact: Fact) -> str:
+    rows = rows_of(fact)
+    return "" if rows is None else f"{rows:,}"

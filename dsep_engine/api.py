@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=Shown)
 Claim = str | Statement | Assumption
-_NAME_LISTS = ("context", "variables", "domains", "names", "focus")
 
 
 def run_tests(data: Any, **options: Any) -> Facts:
@@ -46,7 +45,7 @@ def run_tests(data: Any, **options: Any) -> Facts:
         data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
     if isinstance(data, Mapping):
         data = {label: formats.read_table(part) if _is_path(part) else part for label, part in data.items()}
-    return citests.run_tests(formats.read_table(data) if _is_path(data) else data, **_with_lists(options))
+    return citests.run_tests(formats.read_table(data) if _is_path(data) else data, **options)
 
 
 def read_facts(source: Any, **options: Any) -> Facts:
@@ -54,14 +53,14 @@ def read_facts(source: Any, **options: Any) -> Facts:
 
     Keywords: `context`, `variables`, `alpha`, `format`, `names` and `complete`.
     """
-    return formats.read_facts(source, **_with_lists(options))
+    return formats.read_facts(source, **options)
 
 
 def perfect_facts(graph: Any, **options: Any) -> Facts:
     """The hard facts that error-free tests would give. Keywords: `context`, `target`, `shift`, `max_given`, `focus`."""
     from dsep_engine import citests
 
-    return citests.perfect_facts(_as_graph(graph), **_with_lists(options))
+    return citests.perfect_facts(_as_graph(graph), **options)
 
 
 def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options: Any) -> Equivalence:
@@ -207,11 +206,6 @@ def _is_path(value: Any) -> bool:
 
 def _several(items: Any, single: Any) -> list[Any]:
     return [items] if isinstance(items, single) else list(items)
-
-
-def _with_lists(options: dict[str, Any]) -> dict[str, Any]:
-    """Let one name stand for a list of one."""
-    return {key: [value] if key in _NAME_LISTS and isinstance(value, str) else value for key, value in options.items()}
 
 
 def _as_graph(source: Any, **options: Any) -> Graph:

@@ -12,9 +12,10 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
 
 _READING = ("context", "variables", "alpha", "format", "names", "complete")
-_DATA_ONLY = ("domain", "target_domain", "domains", "test", "do")
-_TESTING = (*_DATA_ONLY, "context", "variables", "alpha", "target", "shift", "reference", "jci", "max_given", "jobs")
-_ENGINE = ("assume", "knowledge", "target", "shift", "jci", "graph", "solver", "min_confidence", "time_limit", "jobs")
+_DATA_ONLY = ("domain", "target_domain", "domains", "test", "do", "time", "weights", "categorical", "continuous")
+_SCHEDULING = ("jci", "max_given", "schedule")
+_TESTING = (*_DATA_ONLY, *_SCHEDULING, "context", "variables", "alpha", "target", "shift", "reference", "jobs")
+_ENGINE = ("assume", "knowledge", "target", "shift", "graph", "solver", "min_confidence", "time_limit", "jobs")
 
 Options = dict[str, Any]
 
@@ -57,16 +58,18 @@ def _from_graph(graph: Graph, options: Options, focus: Sequence[str]) -> Facts:
     shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
     hiding = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
     context = options["context"] or ([shift] if shift else [])
-    return api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, ("max_given",)))
+    return api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, _SCHEDULING))
 
 
 def _narrowed(facts: Facts, options: Options) -> Facts:
+    _refuse(options, ("schedule",), "chooses tests to run, and these have been run")
+    alternatives = tuple(_narrowed(other, options) for other in facts.alternatives)
+    facts = replace(facts, alternatives=alternatives, **given(options, ("jci",)))
     if (most := options["max_given"]) is None:
         return facts
     kept = facts.select(np.bitwise_count(facts.given) <= most)
-    note = f"Left out {len(facts) - len(kept):,} facts with more than {most} variables given."
-    alternatives = tuple(_narrowed(other, options) for other in facts.alternatives)
-    return replace(kept, notes=(*facts.notes, note), alternatives=alternatives)
+    note = f"Left out the facts with more than {most} given (--max-given): {len(facts) - len(kept):,} of them."
+    return replace(kept, notes=(*facts.notes, note))
 
 
 def _under_reference(facts: Facts, reference: str | None) -> Facts:

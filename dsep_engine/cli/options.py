@@ -97,6 +97,7 @@ facts = _together(
     _domain("--target-domain", metavar="LABEL", help="The target domain.  [default: where Y is missing]"),
     _domain("--reference", metavar="LABEL", help="The source in which Y's mechanism is the target's."),
     _domain("--domains", metavar="A,B,C", **_NAMES, help="The domains to keep."),
+    _domain("--time", metavar="COLUMN", help="A column of times, taken as a context."),
     _domain("--do", metavar="LABEL=X,Y", multiple=True, callback=_interventions, help="What a domain randomises."),
     _reading("--variables", metavar="A,B,C", **_NAMES, help="The columns to use; for facts, also further variables."),
     foreign,

@@ -12,16 +12,17 @@ from dsep_engine.values.statements import quote
 def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
     """The facts that use no value of `target` from the target domain. They name their `shift`."""
     require_known(target, facts.variables, "target")
-    if shift is not None:
-        require_known(shift, facts.variables, "shift")
     if target in facts.context or target == shift:
         raise InputError(f"the target {target!r} is also a context. Choose the variable that you want to predict.")
-    shift = shift or facts.shift or (facts.context[0] if len(facts.context) == 1 else None)
-    if facts.source is not None and (facts.target, facts.shift) != (target, shift):
-        return facts.source.retest(target=target, shift=shift, focus=(target, shift) if shift else (target,))
+    source, shift = facts.source, shift or facts.shift
+    if shift is None and len(facts.context) == 1 and (source is None or source.domains is None):
+        shift = facts.context[0]
+    if source is not None and (facts.target, facts.shift) != (target, shift):
+        return source.retest(target=target, shift=shift)
     if shift is None:
         choices = f" The contexts are {text.listed(facts.context)}." if facts.context else ""
         raise InputError(f"which variable marks the target domain? Name it with --shift.{choices}")
+    require_known(shift, facts.variables, "shift")
     if facts.alternatives and shift != facts.shift:
         raise InputError(f"these facts were made for the shift {facts.shift!r}, not {shift!r}. Test the data again.")
     alternatives = tuple(_from_sources(other, target, shift) for other in facts.alternatives)

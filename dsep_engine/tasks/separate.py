@@ -22,6 +22,8 @@ from dsep_engine.values.statements import Separated, Statement, quote
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dsep_engine.citests import Dataset
+
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
 
@@ -131,7 +133,10 @@ def separating_sets(panel: Panel, *, top: int | None = None, explain: bool = Fal
     # Without a known reference, a source's indicator has no fixed meaning in the target domain.
     excluded = {target, shift, *(facts.context if facts.alternatives else ())}
     features = tuple(name for name in panel.variables if name not in excluded)
-    error = None if facts.source is None else _source_error(facts.source, features, target)
+    error = None
+    if facts.source is not None:
+        features = facts.source.candidates
+        error = _source_error(facts.source, features, target)
     deadline, notes = panel.start(), []
     if exhaustive := top is None and len(features) <= MAX_EXHAUSTIVE:
         sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
@@ -161,9 +166,9 @@ def separating_sets(panel: Panel, *, top: int | None = None, explain: bool = Fal
     )
 
 
-def _source_error(source: Any, features: Sequence[str], target: str) -> Error:
-    columns = {name: source.column(name) for name in (target, *features)}
-    return cache(CrossValidation(columns, source.categorical, target))
+def _source_error(source: Dataset, features: Sequence[str], target: str) -> Error:
+    columns = {name: source.columns[name].values for name in (target, *features)}
+    return cache(CrossValidation(columns, {name for name in columns if source.columns[name].levels}, target))
 
 
 def _search(

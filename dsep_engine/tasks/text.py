@@ -96,7 +96,9 @@ def _weight(fact: Fact) -> str:
 
 
 def log_p_of(fact: Fact) -> float | None:
-    log_p = float(fact.details.get("log_p", math.nan))
+    log_p, p = (float(fact.details.get(name, math.nan)) for name in ("log_p", "p"))
+    if math.isnan(log_p) and p >= 0:
+        return math.log(p) if p else -math.inf
     return None if math.isnan(log_p) else log_p
 
 
@@ -107,7 +109,15 @@ def rows_of(fact: Fact) -> int | None:
 
 def _p_value(fact: Fact) -> str:
     log_p = log_p_of(fact)
-    return "" if log_p is None else "<1e-300" if log_p < math.log(1e-300) else f"{math.exp(log_p):.2g}"
+    return (
+        ""
+        if log_p is None
+        else "0"
+        if log_p == -math.inf
+        else "<1e-300"
+        if log_p < math.log(1e-300)
+        else f"{math.exp(log_p):.2g}"
+    )
 
 
 def _rows(fact: Fact) -> str:

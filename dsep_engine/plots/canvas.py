@@ -53,7 +53,8 @@ def compose(*rows: Sequence[Panel]) -> Figure:
     widths = [sum(panel.left + panel.width + panel.right + _GAP for panel in row) + _GAP for row in rows]
     heights = [max(panel.above + panel.height + panel.below for panel in row) + _GAP for row in rows]
     width, height = max(widths), sum(heights) + _GAP
-    figure = Figure((width / 72, height / 72), dpi=min(130, 72 * _MAX_PIXELS / max(width, height)), layout="none")
+    figure = Figure((width / 72, height / 72), dpi=min(130, 72 * _MAX_PIXELS / max(width, height)))
+    figure.set_layout_engine("none")
     top = height - _GAP
     for row, row_width, row_height in zip(rows, widths, heights, strict=True):
         left = (width - row_width) / 2 + _GAP

@@ -15,7 +15,7 @@ _THROUGH_NODE, _NARROW_ANGLE, _CROSSING = 100, 12, 5
 
 def distance_to_segment(point: Points, start: Points, end: Points) -> NDArray[np.float64]:
     along = np.clip(((point - start) * np.conj(end - start)).real / np.maximum(abs(end - start) ** 2, 1e-12), 0, 1)
-    return abs(point - start - along * (end - start))
+    return np.abs(point - start - along * (end - start))
 
 
 def needs_ring(n: int, pairs: int) -> bool:

@@ -1,0 +1,174 @@
+"""What the solvers did, whether they agree, and the file that lets a comparison resume."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from dsep_engine import formats, plots
+from dsep_engine.formats.output import FilePath
+from dsep_engine.tasks import text
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Bounds = dict[str, tuple[float, float]]
+Status = Literal["solved", "timeout", "contradiction", "failed"]
+FINISHED = ("solved", "contradiction")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One solver on one case. `bounds` are on each value asked for; `key` is a hash of the facts and settings."""
+
+    case: str
+    variables: int
+    facts: int
+    task: str
+    graph: str
+    solver: str
+    cores: int
+    time_limit: float
+    status: Status
+    seconds: float | None
+    peak_mb: float | None
+    message: str
+    key: str
+    bounds: Bounds
+
+
+def clashes(first: Bounds, second: Bounds) -> list[str]:
+    """The values whose two pairs of bounds cannot both be right."""
+    shared = (name for name in first if name in second)
+    return [name for name in shared if max(first[name][0], second[name][0]) > min(first[name][1], second[name][1])]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Every run, by case and then by solver. `resumed` of them were taken from an earlier comparison."""
+
+    runs: tuple[Run, ...]
+    resumed: int = 0
+
+    @property
+    def disagreements(self) -> list[str]:
+        """Where two solvers cannot both be right. The bounds that a time-out reached count too."""
+        found = []
+        for runs in self._grouped("case").values():
+            for a, b in combinations(runs, 2):
+                if {a.status, b.status} == set(FINISHED):
+                    found.append(f"{a.case}: {a.solver} ends in '{a.status}' and {b.solver} in '{b.status}'")
+                found += [
+                    f"{a.case}, {name}: {a.solver} has {text.span(a.bounds[name])}, "
+                    f"{b.solver} has {text.span(b.bounds[name])}"
+                    for name in clashes(a.bounds, b.bounds)
+                ]
+        return found
+
+    @property
+    def agree(self) -> bool:
+        return not self.disagreements
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{run.case}, {run.solver}: {run.message}" for run in self.runs if run.status == "failed"]
+
+    def summary(self) -> list[dict[str, Any]]:
+        """Totals for each solver. A case that it did not finish counts as the whole time limit."""
+        return [
+            {
+                "solver": solver,
+                "cases": len(runs),
+                "finished": len(_times(runs)),
+                "timeouts": sum(run.status == "timeout" for run in runs),
+                "seconds": sum(_times(runs)) + sum(run.time_limit for run in runs if run.status not in FINISHED),
+                "peak_mb": max((run.peak_mb for run in runs if run.peak_mb), default=None),
+            }
+            for solver, runs in self._grouped("solver").items()
+        ]
+
+    def plot(self, path: FilePath | None = None) -> Figure:
+        """The cactus plot, also written to `path` if there is one."""
+        times = {solver: _times(runs) for solver, runs in self._grouped("solver").items()}
+        figure = plots.cactus(times, len(self._grouped("case")))
+        if path is not None:
+            plots.save(figure, Path(path))
+        return figure
+
+    def to_pandas(self) -> pd.DataFrame:
+        return _frame(self.runs).drop(columns=["key", "bounds"])
+
+    def to_dict(self) -> dict[str, Any]:
+        runs = [{name: value for name, value in vars(run).items() if name != "bounds"} for run in self.runs]
+        checks = {"agree": self.agree, "disagreements": self.disagreements}
+        return checks | {"resumed": self.resumed, "solvers": self.summary(), "runs": runs}
+
+    def _grouped(self, field: str) -> dict[str, list[Run]]:
+        groups: dict[str, list[Run]] = {}
+        for run in self.runs:
+            groups.setdefault(getattr(run, field), []).append(run)
+        return groups
+
+    def __repr__(self) -> str:
+        cases, totals = self._grouped("case"), self.summary()
+        rows = [(case, str(r[0].variables), f"{r[0].facts:,}", *map(outcome, r)) for case, r in cases.items()]
+        rows += [
+            ("finished", "", "", *(f"{total['finished']} of {total['cases']}" for total in totals)),
+            ("total", "", "", *(f"{total['seconds']:.3f} s" for total in totals)),
+            ("peak memory", "", "", *(f"{total['peak_mb']:.0f} MB" if total["peak_mb"] else "" for total in totals)),
+        ]
+        header = ("case", "variables", "facts", *(total["solver"] for total in totals))
+        checked = sum(len(_times(runs)) > 1 for runs in cases.values())
+        agreement = f"The solvers agree. Two or more finished {checked} of {text.count(len(cases), 'case')}."
+        return text.blocks(
+            text.table(header, rows, "<" + ">" * (len(header) - 1), None),
+            text.section("The solvers DISAGREE, which is a fault in dsep-engine:", self.disagreements[: text.MAX_ROWS])
+            or (agreement if checked else "No case was finished by two solvers, so no exact answers were compared."),
+            text.section("Failed:", self.failures),
+            f"{text.count(self.resumed, 'run')} came from the earlier results." if self.resumed else "",
+        )
+
+
+def outcome(run: Run) -> str:
+    return f"{run.seconds:.3f} s" if run.status == "solved" else run.status
+
+
+def _times(runs: Iterable[Run]) -> list[float]:
+    return [run.seconds or 0.0 for run in runs if run.status in FINISHED]
+
+
+def _frame(runs: Iterable[Run]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(map(vars, runs), columns=[field.name for field in fields(Run)])
+
+
+def write_runs(runs: Sequence[Run], path: FilePath) -> None:
+    formats.write_table(_frame(runs).assign(bounds=[json.dumps(run.bounds) for run in runs]), path)
+
+
+def read_runs(path: FilePath) -> list[Run]:
+    """The runs that `write_runs` left at `path`, if any. Any other file is refused, so that it is not replaced."""
+    import pandas as pd
+
+    if Path(path).suffix.lower() != ".csv":
+        raise InputError(f"cannot write the results to {path}: end the name in .csv.")
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return []
+    readers: dict[str, Any] = dict.fromkeys(("variables", "facts", "cores"), int)
+    readers |= dict.fromkeys(("time_limit", "seconds", "peak_mb"), lambda cell: float(cell) if cell else None)
+    readers["bounds"] = lambda cell: {name: (low, high) for name, (low, high) in json.loads(cell).items()}
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)[[field.name for field in fields(Run)]]
+        return [Run(**{k: readers.get(k, str)(cell) for k, cell in row.items()}) for row in table.to_dict("records")]
+    except (KeyError, OSError, ValueError):
+        raise InputError(
+            f"{path} exists, but not as `dsep bench` wrote it, so there is nothing to resume. "
+            "Name another output file, or delete this one."
+        ) from None

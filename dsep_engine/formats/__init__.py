@@ -1,8 +1,23 @@
 """Files and other tools' objects, to and from facts, graphs, knowledge and data tables."""
 
 from dsep_engine.formats.data import read_table, write_table
+from dsep_engine.formats.drawings.drawing import graph_claims
 from dsep_engine.formats.knowledge import read_knowledge
-from dsep_engine.formats.reading import read_facts, read_input
-from dsep_engine.formats.writing import write_facts
+from dsep_engine.formats.reading import read_facts, read_graph, read_input
+from dsep_engine.formats.registry import FORMATS
+from dsep_engine.formats.writing import GRAPH_WRITERS, graph_format, write_facts, write_graph
 
-__all__ = ["read_facts", "read_input", "read_knowledge", "read_table", "write_facts", "write_table"]
+__all__ = [
+    "FORMATS",
+    "GRAPH_WRITERS",
+    "graph_claims",
+    "graph_format",
+    "read_facts",
+    "read_graph",
+    "read_input",
+    "read_knowledge",
+    "read_table",
+    "write_facts",
+    "write_graph",
+    "write_table",
+]

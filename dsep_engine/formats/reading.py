@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.data import parse_table
+from dsep_engine.formats.drawings import braces, lines
+from dsep_engine.formats.drawings.drawing import Drawing, member_of, projected
+from dsep_engine.formats.finishing import finished, graph_facts
 from dsep_engine.formats.headers import holds_tests
+from dsep_engine.formats.objects import networkx_drawing, source_of
 from dsep_engine.formats.output import FilePath
-from dsep_engine.formats.results import Options, Results, counted, facts_of
+from dsep_engine.formats.registry import AS_GRAPH, TABLE, Format, settle
+from dsep_engine.formats.results import Options
 from dsep_engine.formats.sheet import sheet_of
-from dsep_engine.formats.source import is_parquet, read_parquet, read_source
-from dsep_engine.formats.tables import is_table, read_results_table, results_of
+from dsep_engine.formats.source import Source, is_parquet, read_parquet, read_source
+from dsep_engine.formats.tables import results_of
+from dsep_engine.graphs.marks import MarkedGraph
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.values.errors import require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts
+from dsep_engine.values.limits import check_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,63 +43,129 @@ def read_facts(
     names: Names = None,
     complete: bool = False,
 ) -> Facts:
-    """Read facts from a file or a data frame."""
-    options = Options(_listed(context), _listed(variables), _listed(names), alpha, format, complete)
-    if isinstance(source, str | os.PathLike):
-        if not is_parquet(source):
-            return _finished(read_results_table(read_source(source), options), "a fact table", options)
-        source = read_parquet(source)
-    return _finished(results_of(sheet_of(source, "the data frame"), options), "a fact table", options)
+    """Read facts from a file, a data frame, a graph, or the test object of causal-learn, pgmpy or tigramite.
+
+    `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
+    fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
+    With `complete`, every statement that a list of independences lacks is a dependence.
+    The first of the result's `notes` says what was read.
+    """
+    options = _options(context, variables, alpha, format, names, complete)
+    origin = "the data frame"
+    if isinstance(source, str | os.PathLike) and is_parquet(source):
+        origin, source = str(source), read_parquet(source)
+    if hasattr(source, "columns") and format in (None, *TABLE.names.split()):
+        return _frame_facts(source, origin, options)
+    if _is_graph(source):
+        return graph_facts(_observed(read_graph(source, member=True), options), "the graph", "a graph", options)
+    text, options = _source(source, options)
+    found = settle(text, options.format) or TABLE
+    content = _content(text, found, options)
+    return graph_facts(content, text.name, found.label, options) if isinstance(content, Graph) else content
 
 
-def read_input(path: FilePath, **options: Any) -> Facts | pd.DataFrame:
-    """Read facts as `read_facts` does or, if the file is a data table, return that."""
+def read_input(
+    path: FilePath,
+    *,
+    context: Names = None,
+    variables: Names = None,
+    alpha: float = DEFAULT_ALPHA,
+    format: str | None = None,
+    names: Names = None,
+    complete: bool = False,
+) -> Facts | Graph | pd.DataFrame:
+    """Read a file as `read_facts` does, but return a data table as a data frame and a graph as a `Graph`."""
+    options = _options(context, variables, alpha, format, names, complete)
     if is_parquet(path):
         frame = read_parquet(path)
         head = sheet_of(frame.head(60), str(path)).columns
-        return (
-            read_facts(frame, **options) if holds_tests(list(head), list(zip(*head.values(), strict=True))) else frame
-        )
+        tests = options.format != "data" and (format or holds_tests([*head], [*zip(*head.values(), strict=True)]))
+        return _frame_facts(frame, str(path), options) if tests else frame
     source = read_source(path)
-    return read_facts(path, **options) if is_table(source) else parse_table(source, _listed(options.get("variables")))
+    if options.format != "data" and (found := settle(source, options.format)):
+        return _content(source, found, options)
+    if options.format not in (None, "data", "csv"):
+        return _content(source, TABLE, options)
+    return parse_table(source, (*options.variables, *options.context) if options.variables else None)
 
 
-def _listed(names: Names) -> tuple[str, ...]:
-    return tuple(read_set(names) if isinstance(names, str) else () if names is None else map(str, names))
+@overload
+def read_graph(source: Any, *, format: str | None = None, names: Names = None, member: Literal[True]) -> Graph: ...
+@overload
+def read_graph(source: Any, *, format: str | None = None, names: Names = None) -> Graph | MarkedGraph: ...
+def read_graph(source: Any, *, format: str | None = None, names: Names = None, member: bool = False) -> Any:
+    """Read a graph from a file, dagitty or bnlearn text, a matrix, or a graph of NetworkX, pgmpy or causal-learn.
+
+    Latent nodes are projected out. A PAG or CPDAG is a `MarkedGraph` or, with `member`, one graph of its class.
+
+    >>> read_graph("dag { u [latent]; u -> {A B}; A -> C }")
+    A -> C, A <-> B
+    """
+    if _is_graph(source):
+        graph = source if isinstance(source, Graph | MarkedGraph) else networkx_drawing(source).graph()
+        return _member(graph) if member else graph
+    text, options = _source(getattr(source, "G", source), _options(format=format, names=names))
+    if not (found := settle(text, options.format, AS_GRAPH)):
+        raise text.error("found no graph in it. Give dagitty, DOT or Tetrad text, a model string, arcs or a matrix.")
+    drawing = found.read(text, options)
+    assert isinstance(drawing, Drawing)
+    with text.at():
+        return _member(drawing.graph()) if member else drawing.graph()
 
 
-def _finished(parts: list[Results], label: str, options: Options) -> Facts:
-    main, *alternatives = (_described(part, label, options) for part in parts)
-    return replace(main, alternatives=tuple(alternatives))
+def _options(
+    context: Names = None,
+    variables: Names = None,
+    alpha: float = DEFAULT_ALPHA,
+    format: str | None = None,
+    names: Names = None,
+    complete: bool = False,
+) -> Options:
+    listed = (read_set(n) if isinstance(n, str) else () if n is None else n for n in (context, variables, names))
+    context, variables, names = (tuple(map(str, items)) for items in listed)
+    tool = format and format.strip().lower().replace("_", "-").replace("causallearn", "causal-learn")
+    return Options(context, variables, names, alpha, None if tool == "auto" else tool, complete)
 
 
-def _described(results: Results, label: str, options: Options) -> Facts:
-    facts, remarks = facts_of(results, options)
+def _is_graph(source: Any) -> bool:
+    return isinstance(source, Graph | MarkedGraph) or hasattr(source, "is_multigraph")
+
+
+def _source(source: Any, options: Options) -> tuple[Source, Options]:
+    notations = (braces.DAGITTY, braces.DOT, lines.MODEL_STRING, lines.TETRAD)
+    if isinstance(source, str) and any(re.search(sign, source) for sign in notations):
+        return Source("the text", source), options
+    if isinstance(source, str | os.PathLike):
+        return read_source(source), options
+    text, names = source_of(source)
+    format = "causal-learn-matrix" if hasattr(source, "get_node_names") else options.format
+    return text, replace(options, names=options.names or names, format=format)
+
+
+def _frame_facts(frame: Any, origin: str, options: Options) -> Facts:
+    sheet = sheet_of(frame.to_pandas() if hasattr(frame, "to_pandas") else frame, origin)
+    return finished(results_of(sheet, options), TABLE.label, options)
+
+
+def _content(source: Source, format: Format, options: Options) -> Facts | Graph:
+    content = format.read(source, options)
+    if not isinstance(content, Drawing):
+        return finished(content, format.label, options)
+    with source.at():
+        return _observed(_member(content.graph()), options)
+
+
+def _member(graph: Graph | MarkedGraph) -> Graph:
+    if isinstance(graph, Graph):
+        return graph
+    check_size(variables=len(graph.variables))
+    return member_of(graph)
+
+
+def _observed(graph: Graph, options: Options) -> Graph:
+    """With `variables`, the other nodes are hidden: their paths stay, as edges and confounders."""
     if options.variables:
-        facts = _over_variables(facts, options, remarks)
-    if options.context:
-        facts = replace(facts, context=tuple(dict.fromkeys(options.context)))
-    if not facts.variables:
-        raise results.sheet.error("there are no facts in it.")
-    hard = int(np.isinf(facts.weight).sum())
-    independent = int(facts.independent.sum())
-    counts = f"{counted(independent, 'independence')}, {counted(len(facts) - independent, 'dependence')}"
-    summary = f"{counted(len(facts), 'fact')} ({counts}{f', {hard:,} hard' if hard else ''})"
-    note = f"Read {results.sheet.origin} as {label}: {summary} on {', '.join(facts.variables)}"
-    return replace(facts, notes=("; ".join([note, *remarks]) + ".",))
-
-
-def _over_variables(facts: Facts, options: Options, remarks: list[str]) -> Facts:
-    """A list with two or more known variables is the whole problem. Any other list only adds to it."""
-    selects = len(set(options.variables) & set(facts.variables)) > 1
-    needed = {*(options.context or facts.context), facts.target, facts.shift}
-    rest = [name for name in facts.variables if name not in options.variables and (name in needed or not selects)]
-    listed = list(dict.fromkeys(options.variables))
-    kept = facts.over(listed + rest if selects else rest + listed)
-    if added := [name for name in listed if name not in facts.variables]:
-        remarks.append(f"no fact mentions {', '.join(added)}")
-    if dropped := [name for name in facts.variables if name not in kept.variables]:
-        remarks.append(
-            f"--variables leaves out {', '.join(dropped)} and with that {counted(len(facts) - len(kept), 'fact')}"
-        )
-    return kept
+        kept = [require_known(name, graph.variables) for name in (*options.variables, *options.context)]
+        graph = projected(graph, set(graph.variables) - set(kept))
+    check_size(variables=len(graph.variables))
+    return graph

@@ -45,6 +45,7 @@ class Results:
     log: bool = False
     rounded: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
+    alternatives: Sequence["Results"] = ()
 
 
 def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
@@ -53,6 +54,8 @@ def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
     independent, weight, details = _evidence(sheet, options.alpha, results.rounded)
     details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, *details)}
+    if options.format == "pgmpy-equivalence":  # There a small p is evidence of independence, and a large one is none.
+        independent, weight = ~independent, np.where(independent, np.nan, weight)
     keep, remarks = ~np.isnan(weight), list(sheet.notes)
     if not keep.all():
         remarks.append(skipped("with no usable result", [sheet.lines[i] for i in np.flatnonzero(~keep)], sheet.unit))

@@ -99,7 +99,7 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
     with source.at():
         check_size(facts=source.text.count("\n") - header.line - 1)
     width, first = len(header.names), header.names[0]
-    least = max(place + 1 for place, name in enumerate(header.names) if name and name not in optional)
+    least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
     columns: list[list[str]] = [[] for _ in range(width)]
     lines = array("l")
     batch: list[str] = []

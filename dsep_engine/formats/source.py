@@ -23,10 +23,11 @@ PARQUET = (".parquet", ".pq")
 
 @dataclass(frozen=True)
 class Source:
-    """Text whose lines end in a line feed, and what to call it in messages."""
+    """Text whose lines end in a line feed, and what to call it and its places in messages."""
 
     name: str
     text: str
+    unit: str = "line"
 
     @cached_property
     def head(self) -> str:
@@ -39,7 +40,7 @@ class Source:
         return ((number, line) for number, line in stripped if line)
 
     def error(self, cause: object, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+        return InputError(f"{self.name}{f', {self.unit} {line}' if line else ''}: {cause}")
 
     @contextmanager
     def at(self, line: int | None = None) -> Iterator[None]:

@@ -1,0 +1,1 @@
+"""Graphs in the notations of other tools. Each reader returns a `Drawing`, and each writer takes one."""

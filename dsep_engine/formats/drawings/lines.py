@@ -1,0 +1,123 @@
+"""Graphs with one edge or node at a time: Tetrad's text, bnlearn's model strings, tables of arcs, our statements."""
+
+import re
+from itertools import repeat
+from urllib.parse import quote, unquote
+
+from dsep_engine.formats.cells import QUOTED, read_name
+from dsep_engine.formats.data import data_header
+from dsep_engine.formats.drawings.drawing import SELECTION, Drawing
+from dsep_engine.formats.results import Options
+from dsep_engine.formats.sheet import read_sheet
+from dsep_engine.formats.source import Source
+from dsep_engine.values.errors import InputError, require_known
+
+TETRAD = r"(?im)^\s*Graph Nodes:"
+MODEL_STRING = r'\A\s*(?:\[1\] )?"?(?:\[[^\[\]\n,"]+\]\s*)+"?\s*\Z'
+ARC_TABLE = r'(?im)^["\s,;]*from["\s,;]+to(?:["\s,;]+type)?["\s,;]*$|\A\s*\[\(\'[^\']*\', \'[^\']*\'\)'
+TIGRAMITE_TABLE = r"\AVariable i\W+Variable j\W+Time lag of i"
+_NAME = rf"({QUOTED}|[\w.]+)"
+_ARROW = re.compile(rf"{_NAME}(?:\s*(<->|-->|<--|---|->|<-)\s*{_NAME}|\s+([<o-]-[>o-])\s+{_NAME})?[,;]?")
+ARROWS = rf"\A(?:\s|#[^\n]*\n)*+{_NAME} *(?:<?--?>|<-| o-[>o] | --- )"
+NO_LAGS = "the graph has lagged links, which a graph on one time step cannot hold. Give tigramite's ci_results."
+
+
+def read_tetrad(source: Source, _: Options) -> Drawing:
+    drawing, section = Drawing(), ""
+    for number, line in source.lines():
+        with source.at(number):
+            if line.endswith(":"):
+                section = line.lower()
+            elif section == "graph nodes:":
+                for node in filter(None, map(str.strip, line.split(";" if ";" in line else ","))):
+                    if node[0] + node[-1] == "[]":
+                        raise InputError(SELECTION)
+                    latent = node[0] + node[-1] == "()"
+                    drawing.add(name := unquote(node[1:-1] if latent else node))
+                    drawing.latent |= {name} if latent else set()
+            elif section == "graph edges:":
+                _tetrad_edge(drawing, line)
+    return drawing
+
+
+def _tetrad_edge(drawing: Drawing, line: str) -> None:
+    if not (edge := re.fullmatch(r"(?:\d+\. +)?(.+?) +([<o-]-[>o-]) +(.+)", line)):
+        raise InputError(f"cannot read the edge {line[:80]!r}. Write it as in '1. A --> B'.")
+    # Properties such as "dd nl" may follow the second name, which may itself hold blanks.
+    rest = unquote(edge[3]) + " "
+    second = max((name for name in drawing.nodes if rest.startswith(name + " ")), key=len, default=edge[3])
+    drawing.join(require_known(unquote(edge[1]), drawing.nodes), edge[2], require_known(second, drawing.nodes))
+
+
+def tetrad_text(drawing: Drawing) -> str:
+    """Tetrad and causal-learn cut names at blanks and punctuation, so those are written as in a URL: ``%20``."""
+    names = {name: re.sub(r"[\s;,:%()\[\]]", lambda found: quote(found[0]), name) for name in drawing.nodes}
+    edges = (f"{place}. {names[e.x]} {e.symbol} {names[e.y]}" for place, e in enumerate(drawing.edges, 1))
+    return "\n".join(["Graph Nodes:", ";".join(names.values()), "", "Graph Edges:", *edges, ""])
+
+
+def read_model_string(source: Source, _: Options) -> Drawing:
+    drawing = Drawing()
+    if not re.search(MODEL_STRING, source.text):
+        raise source.error("this is not a model string such as [A][B|A][C|A:B].")
+    families = re.findall(r"\[([^\[\]|]+)\|?([^\[\]]*)\]", source.text.strip().removeprefix("[1] "))
+    with source.at():
+        drawing.add(*(child.strip() for child, _ in families))
+        for child, parents in families:
+            for parent in filter(None, map(str.strip, parents.split(":"))):
+                drawing.join(require_known(parent, drawing.nodes), "-->", child.strip())
+    return drawing
+
+
+def arcs_of(source: Source) -> list[tuple[int, str, str, str]]:
+    """(line, from, to, type) from a table with those columns, or from a Python list of pairs."""
+    if source.text.lstrip().startswith("[("):
+        pair = re.compile(r"""\(('[^']*'|"[^"]*"), ('[^']*'|"[^"]*")\),?\s*""")
+        if rest := pair.sub("", source.text).strip().strip("[]"):
+            raise source.error(f"cannot read the arc at {rest[:60]!r}. Write pairs such as ('A', 'B').")
+        return [(1, read_name(x), read_name(y), "") for x, y in pair.findall(source.text)]
+    sheet = read_sheet(source, data_header(source)[0])
+    columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}
+    if not {"from", "to"} <= columns.keys():
+        raise source.error("a table of arcs has the columns from and to.")
+    return list(zip(sheet.lines, columns["from"], columns["to"], columns.get("type") or repeat(""), strict=False))
+
+
+def read_arc_table(source: Source, options: Options) -> Drawing:
+    drawing, arcs = Drawing(), arcs_of(source)
+    with source.at():
+        drawing.add(*options.names)
+        drawing.join_arcs((x, y) for _, x, y, symbol in arcs if not symbol)
+        for _, x, y, symbol in arcs:
+            if symbol:
+                drawing.join(x, symbol, y)
+    return drawing
+
+
+def read_tigramite_table(source: Source, options: Options) -> Drawing:
+    drawing, sheet = Drawing(), read_sheet(source, data_header(source)[0])
+    if len(sheet.columns) < 4:
+        raise source.error("tigramite's table of links has two variables, a lag and a link type in each row.")
+    drawing.add(*options.names)
+    for line, x, y, lag, symbol, *_ in zip(sheet.lines, *sheet.columns.values(), strict=True):
+        with source.at(line):
+            if lag.strip() != "0":
+                raise InputError(NO_LAGS)
+            drawing.join(x, symbol, y)
+    return drawing
+
+
+def read_arrows(source: Source, options: Options) -> Drawing:
+    """Edges as this package prints them, one a line. A name alone declares a node."""
+    drawing = Drawing()
+    drawing.add(*options.names)
+    for number, line in source.lines():
+        with source.at(number):
+            if match := _ARROW.fullmatch(line):
+                x, *rest = filter(None, match.groups())
+                drawing.add(read_name(x))
+                if rest:
+                    drawing.join(read_name(x), rest[0], read_name(rest[1]))
+            elif not line.startswith("#"):
+                raise InputError(f"{line[:80]!r} is not an edge. Write one a line, such as 'A -> B' or 'A <-> B'.")
+    return drawing

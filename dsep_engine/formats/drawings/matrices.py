@@ -1,0 +1,123 @@
+"""Graphs as matrices. The numbers do not reveal their convention, so the user always names it."""
+
+import csv
+import io
+import json
+from itertools import combinations
+
+from dsep_engine.formats.cells import is_number, read_name, read_number, write_name
+from dsep_engine.formats.drawings.drawing import Drawing
+from dsep_engine.formats.drawings.lines import NO_LAGS
+from dsep_engine.formats.results import Options
+from dsep_engine.formats.sheet import SEPARATORS, first_rows
+from dsep_engine.formats.source import Source
+from dsep_engine.formats.tools.entries import column_names
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.limits import MAX_VARIABLES
+
+TIGRAMITE_GRAPH = r'\A\s*\[\s*\[\s*\[\s*"'
+TIGRAMITE_RESULTS = r'(?s)\A\s*\{.*?"(?:graph|p_matrix)": *\['
+Codes = dict[tuple[int, int], tuple[str, ...]]
+# For each convention: (M[a, b], M[b, a]) and the edges between a and b. The mirror images follow from these.
+CONVENTIONS: dict[str, Codes] = {
+    "causal-learn-matrix": {
+        (-1, 1): ("-->",),
+        (-1, -1): ("---",),
+        (1, 1): ("<->",),
+        (2, 1): ("o->",),
+        (2, 2): ("o-o",),
+        (-1, 2): ("--o",),
+        (4, 5): ("-->", "<->"),
+    },
+    "pcalg-pag": {
+        (2, 3): ("-->",),
+        (3, 3): ("---",),
+        (2, 2): ("<->",),
+        (2, 1): ("o->",),
+        (1, 1): ("o-o",),
+        (1, 3): ("--o",),
+    },
+    "pcalg-cpdag": {(0, 1): ("-->",), (1, 1): ("---",)},
+    "adjacency": {(1, 0): ("-->",), (1, 1): ("---",)},
+}
+
+
+def _square(source: Source) -> tuple[list[str], list[list[str]]] | None:
+    """The labels, if any, and the cells of a square matrix of numbers with a zero diagonal."""
+    for separator in SEPARATORS:
+        rows = [row for _, row in first_rows(source, separator, MAX_VARIABLES + 2)]
+        count = len(rows)
+        for top, left in ((0, 0), (1, 1), (1, 0)):
+            cells = [row[left:] for row in rows[top:]]
+            square = count - top > 1 and all(len(row) == count - top and all(map(is_number, row)) for row in cells)
+            if square and not any(row[place].strip("-+0.e") for place, row in enumerate(cells)):
+                labels = [*map(read_name, rows[0][-len(cells) :])] if top else []
+                if not left or [read_name(row[0]) for row in rows[1:]] in (labels, [*map(str, range(count - 1))]):
+                    return labels, cells
+    return None
+
+
+def is_matrix(source: Source) -> bool:
+    return _square(source) is not None
+
+
+def read_matrix(convention: str, source: Source, options: Options) -> Drawing:
+    if not (found := _square(source)):
+        raise source.error(
+            f"found no square matrix of up to {MAX_VARIABLES} variables with zeros on its diagonal. "
+            "Save it as CSV, with no labels or the same ones on rows and columns."
+        )
+    labels, cells = found
+    names, drawing = column_names(source, len(cells), options.names or labels, []), Drawing()
+    with source.at():
+        drawing.add(*names)
+        for a, b in combinations(range(len(cells)), 2):
+            there, back = read_number(cells[a][b]), read_number(cells[b][a])
+            codes: dict[tuple[float, float], tuple[str, ...]] = {(0, 0): (), **CONVENTIONS[convention]}  # type: ignore[dict-item]
+            x, y, code = (a, b, (there, back)) if (there, back) in codes else (b, a, (back, there))
+            if code not in codes:
+                raise InputError(
+                    f"{there:g} and {back:g} between {names[a]} and {names[b]} are no edge in {convention}. "
+                    f"Choose --format from {', '.join(CONVENTIONS)}."
+                )
+            for symbol in codes[code]:
+                drawing.join(names[x], symbol, names[y])
+    return drawing
+
+
+def matrix_text(convention: str, drawing: Drawing) -> str:
+    """CSV with the names along both sides."""
+    between: dict[tuple[str, str], set[str]] = {}
+    for edge in drawing.edges:
+        between.setdefault((edge.x, edge.y), set()).add(edge.symbol)
+        between.setdefault((edge.y, edge.x), set()).add(edge._replace(at_x=edge.at_y, at_y=edge.at_x).symbol)
+    codes, cells = {frozenset(symbols): code for code, symbols in CONVENTIONS[convention].items()}, {}
+    for (x, y), symbols in between.items():
+        if code := codes.get(frozenset(symbols)):
+            cells[x, y], cells[y, x] = code
+    if lost := [pair for pair in between if pair not in cells]:
+        edges = " and ".join(f"{lost[0][0]} {symbol} {lost[0][1]}" for symbol in sorted(between[lost[0]]))
+        raise InputError(f"a {convention} matrix has no code for {edges}. Write dagitty, tetrad or dot.")
+    text = io.StringIO()
+    rows = ([write_name(x), *(cells.get((x, y), 0) for y in drawing.nodes)] for x in drawing.nodes)
+    csv.writer(text, lineterminator="\n").writerows([["", *map(write_name, drawing.nodes)], *rows])
+    return text.getvalue()
+
+
+def read_tigramite(source: Source, options: Options) -> Drawing:
+    """The graph array as JSON, alone or under the key "graph"."""
+    try:
+        content = json.loads(source.text)
+        array = content["graph"] if isinstance(content, dict) else content
+        links = {(a, b): [*map(str, array[a][b])] for a in range(len(array)) for b in range(len(array))}
+    except (ValueError, LookupError, TypeError):
+        raise source.error("found no graph array in JSON. Save json.dumps(results['graph'].tolist()).") from None
+    names, drawing = column_names(source, len(array), options.names, []), Drawing()
+    with source.at():
+        drawing.add(*names)
+        for (a, b), symbols in links.items():
+            if any(symbols[1:]):
+                raise InputError(NO_LAGS)
+            if any(symbols):
+                drawing.join(names[a], symbols[0], names[b])
+    return drawing

@@ -1,0 +1,93 @@
+"""Apply the user's options to facts that were read, and say in one line what was read."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dsep_engine.formats.results import Options, Results, counted, facts_of
+from dsep_engine.formats.sheet import Sheet
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.limits import MAX_FACTS
+from dsep_engine.values.sets import all_statements, singletons
+
+
+def finished(results: Results, label: str, options: Options) -> Facts:
+    sheet = results.sheet
+    facts, remarks = facts_of(results, options)
+    if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.lines)):
+        raise sheet.error("; ".join([f"found no facts in it, read as {label}", *remarks]) + ".")
+    if options.names and not results.variables:
+        facts = _renamed(facts, options.names, sheet, remarks)
+    if options.variables:
+        facts = _over_variables(facts, options, remarks)
+    if options.complete:
+        if not (facts.independent & np.isinf(facts.weight) & (facts.do == 0)).all():
+            raise sheet.error("--complete is for a plain list of independences, with no weights or p-values. Drop it.")
+        remarks.append(f"{len(facts):,} were listed, and --complete makes the other statements dependences")
+        facts = _completed(facts)
+    alternatives = tuple(finished(other, label, options) for other in results.alternatives)
+    if alternatives:
+        remarks.append(f"it also holds the facts for {counted(len(alternatives), 'other reference domain')}")
+    return _described(replace(facts, alternatives=alternatives), sheet.origin, label, options, remarks)
+
+
+def graph_facts(graph: Graph, origin: str, label: str, options: Options) -> Facts:
+    """Every separation and connection of a graph, as hard facts."""
+    facts = _every_statement(Facts.of([], graph.variables))
+    facts = replace(facts, independent=~graph.connects(facts.x, facts.y, facts.given, facts.do))
+    return _described(facts, origin, label, options, [])
+
+
+def _every_statement(facts: Facts) -> Facts:
+    """Every statement on the variables of these facts, as a hard dependence."""
+    n = len(facts.variables)
+    if (count := n * (n - 1) * 2**n // 8) > MAX_FACTS:
+        raise InputError(
+            f"{n} variables have {count:,} statements, past the limit of {MAX_FACTS:,}. Choose fewer with --variables."
+        )
+    x, y, given = all_statements(n)
+    claims, weight = np.zeros(len(x), np.bool_), np.full(len(x), np.inf)
+    return replace(facts, x=x, y=y, given=given, do=np.zeros_like(given), independent=claims, weight=weight, details={})
+
+
+def _completed(listed: Facts) -> Facts:
+    facts, shift = _every_statement(listed), np.uint64(len(listed.variables))
+    every, known = ((singletons(part.x) | singletons(part.y)) << shift | part.given for part in (facts, listed))
+    return replace(facts, independent=np.isin(every, known))
+
+
+def _renamed(facts: Facts, names: tuple[str, ...], sheet: Sheet, remarks: list[str]) -> Facts:
+    """Name the variables of a table that numbers them."""
+    if not all(name.isdecimal() and name not in names for name in facts.variables):
+        return facts
+    numbers = [int(name[:9]) for name in facts.variables]
+    bases = [base for base in (0, 1) if base <= min(numbers) and max(numbers) - base < len(set(names))]
+    if len(bases) != 1 or len(set(numbers)) < len(numbers) or len(set(names)) < len(names):
+        raise sheet.error("--names must name each column once, and the numbers show whether they count from 0 or 1.")
+    remarks.append(f"the numbers count from {bases[0]}")
+    return replace(facts, variables=tuple(names[number - bases[0]] for number in numbers)).over(names)
+
+
+def _over_variables(facts: Facts, options: Options, remarks: list[str]) -> Facts:
+    """A list with two or more known variables is the whole problem. Any other list only adds to it."""
+    selects = len(set(options.variables) & set(facts.variables)) > 1
+    needed = {*(options.context or facts.context), facts.target, facts.shift}
+    rest = [name for name in facts.variables if name not in options.variables and (name in needed or not selects)]
+    listed = list(dict.fromkeys(options.variables))
+    kept = facts.over(listed + rest if selects else rest + listed)
+    if added := [name for name in listed if name not in facts.variables]:
+        remarks.append(f"no fact mentions {', '.join(added)}")
+    if dropped := [name for name in facts.variables if name not in kept.variables]:
+        lost = counted(len(facts) - len(kept), "fact")
+        remarks.append(f"--variables leaves out {', '.join(dropped)} and with that {lost}")
+    return kept
+
+
+def _described(facts: Facts, origin: str, label: str, options: Options, remarks: list[str]) -> Facts:
+    independent, hard = int(facts.independent.sum()), int(np.isinf(facts.weight).sum())
+    counts = [counted(independent, "independence"), counted(len(facts) - independent, "dependence")]
+    summary = f"{counted(len(facts), 'fact')} ({', '.join(counts + [f'{hard:,} hard'] * bool(hard))})"
+    note = "; ".join([f"Read {origin} as {label}: {summary} on {', '.join(facts.variables)}", *remarks]) + "."
+    return replace(facts, context=tuple(dict.fromkeys(options.context)) or facts.context, notes=(note,))

@@ -1,0 +1,57 @@
+"""Other tools' live objects, known by their attributes so that no tool is imported. Each becomes its file's text."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dsep_engine.formats.drawings.drawing import Drawing
+from dsep_engine.formats.source import Source
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.statements import Separated
+
+
+def source_of(thing: Any) -> tuple[Source, tuple[str, ...]]:
+    """The text that the object would be saved as, and the names of its variables if only the object knows them."""
+    name = f"the {type(thing).__name__}"
+    if hasattr(thing, "G") and hasattr(thing, "test"):  # what causal-learn's pc returns
+        return source_of(thing.test)[0], tuple(thing.G.get_node_names())
+    if hasattr(thing, "cond_ind_test"):
+        return source_of(thing.cond_ind_test)[0], tuple(map(str, getattr(thing, "var_names", ())))
+    if hasattr(thing, "get_assertions"):
+        events = ((item.event1, item.event2, item.event3) for item in thing.get_assertions())
+        statements = (Separated(*(tuple(sorted(map(str, event))) for event in sides)) for sides in events)
+        return Source(name, "\n".join(map(str, statements))), ()
+    if hasattr(thing, "get_node_names"):  # causal-learn's GeneralGraph
+        return source_of(thing.graph)[0], tuple(thing.get_node_names())
+    if hasattr(thing, "to_csv"):
+        return Source(name, thing.to_csv()), ()
+    thing = getattr(thing, "pvalue_cache", getattr(thing, "ci_results", thing))
+    if isinstance(thing, np.ndarray) and thing.ndim == 2:
+        return Source(name, "\n".join(",".join(map(str, row)) for row in thing.tolist())), ()
+    if isinstance(thing, Mapping) and not all(isinstance(key, str) for key in thing):
+        return Source(name, repr(dict(thing))), ()
+    if isinstance(thing, Mapping | np.ndarray):
+        return Source(name, json.dumps(thing, default=lambda value: np.asarray(value).astype(str).tolist())), ()
+    raise InputError(f"cannot read {name}. Give a path, a data frame, a graph, or another tool's test object.")
+
+
+def networkx_drawing(graph: Any) -> Drawing:
+    """Edges are direct causes unless their `kind` says otherwise. Nodes with `latent` set are hidden."""
+    drawing = Drawing(kind=graph.graph["kind"] if graph.graph.get("kind") in ("pag", "cpdag") else "")
+    drawing.undecided = [(str(x), str(y)) for x, y in graph.graph.get("undecided", ())]
+    drawing.add(*map(str, graph.nodes))
+    if len(drawing.nodes) < len(graph.nodes):
+        raise InputError("two nodes of the graph print alike. Give each its own name.")
+    hidden = [node for node, latent in graph.nodes(data="latent") if latent]
+    drawing.latent = {*map(str, [*hidden, *getattr(graph, "latents", ())])}
+    undirected = {*map(frozenset, getattr(graph, "undirected_edges", ()))}
+    for x, y, attributes in graph.edges(data=True):
+        symbol = "---" if frozenset((x, y)) in undirected or not graph.is_directed() else "-->"
+        if marks := attributes.get("marks"):  # pgmpy's ancestral graphs
+            symbol = marks[x] + marks[y]
+        elif attributes.get("type") == "bidirected":
+            symbol = "<->"
+        drawing.join(str(x), str(attributes.get("kind", symbol)), str(y))
+    return drawing

@@ -1,0 +1,173 @@
+"""The facts of the answer-set tools: .ind files (HEJ, aci, dom_adapt, jci, sigmasep) and ArgCausalDisco's .lp files."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from dsep_engine.formats.cells import read_name, read_number, read_set, write_set
+from dsep_engine.formats.native import PREFIX, SETTINGS, settings_as_cells
+from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.source import Source
+from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, positions, result_lines
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.limits import MAX_WEIGHT
+from dsep_engine.values.sets import members
+
+IND = r"(?m)^\s*(?:(?::- *)?(?:in)?dep\( *\d+ *, *\d+ *, *\d|#const nrnodes)"
+NAMED = r"(?m)^\s*(?:in)?dep\(.*\{.*\}, *\{.*\}\)\."
+ARGUMENTS = r"(?:in)?dep\( *\d+ *, *\d+ *, *(?:empty|s\d)"
+_ATOM = re.compile(
+    r"\s*(?:(:-)?\s*(in)?dep\(([\d\s,.e+]*)\)|(i?node)\(([\d\s.;]*|0\.\.nrnodes *- *1)\)|#const (.*?))\s*\."
+)
+_SETTINGS_LINE, _HARD_COMMENT = "% dsep-engine: ", "hard"
+_CLINGO_BITS = 31
+
+
+def read_ind(source: Source, options: Options) -> Results:
+    """Weights are thousandths of a nat. X and Y count from 0 or from 1; masks always start at the lowest bit."""
+    atoms, failed, header = _scan(source)
+    base = _base(source, atoms, header, options.format)
+    entries, count = [], max(positions(header.get("#const", "") + " " + header.get("node", "")), default=0)
+    count += "node" in header and "#const" not in header and not base
+    for line, (x, y, given, do, *rest), cells in atoms:
+        count = max(count, max(rest, default=0).bit_length())
+        entries.append(Entry(line, [x - base], [y - base], [*members(given)], cells, [*members(do)]))
+    stored = _stored(source, header)
+    labels = options.names or stored.pop("variables", ()) or tuple(header.get("labels", "").split())
+    if not options.names and count and len(labels) > count:
+        raise source.error(f"blanks split the labels into more than {count} names. List them with --names.")
+    contexts = positions(header.get("inode", ""), base)
+    results = by_position(source, entries, replace(options, names=labels), max([count, *(c + 1 for c in contexts)]))
+    stored.pop("variables", None)
+    results.settings = {"context": tuple(dict.fromkeys(results.variables[place] for place in contexts))}
+    if not options.names:
+        results.settings |= stored
+    results.sheet.notes += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
+    return replace(results, log=False)
+
+
+def _scan(source: Source) -> tuple[list[tuple[int, list[int], dict[str, str]]], list[int], dict[str, str]]:
+    """The atoms as (line, [X, Y, C, J] and perhaps M, cells), the lines of failed tests, and the header's parts."""
+    atoms, failed, header = [], [], dict[str, str]()
+    for number, line in source.lines():
+        code, _, comment = line.partition("%")
+        if line.startswith(_SETTINGS_LINE):
+            header["stored"] = line.removeprefix(_SETTINGS_LINE)
+        elif comment.strip().startswith("labels:"):
+            header["labels"] = comment.partition(":")[2]
+        elif not code and re.search(r"dep\(", comment):
+            failed.append(number)
+        end = 0
+        while match := _ATOM.match(code, end):
+            end = match.end()
+            if match[3] is None:
+                part, value = match[4] or "#const", match[5] or match[6] or ""
+                if part != "#const" or "nrnodes" in value:
+                    ranged = re.fullmatch(r"(\d\d?)\.\.(\d\d?)", value.strip())
+                    listed = " ".join(map(str, range(int(ranged[1]), int(ranged[2]) + 1))) if ranged else value
+                    header[part] = f"{header.get(part, '')} {listed}"
+                continue
+            with source.at(number):
+                arguments = _whole_numbers(match[3], (3,) if match[1] else (5, 6))
+            if match[1]:  # A constraint forbids its atom.
+                atoms.append((number, [*arguments, 0], HARD[not match[2]]))
+            else:
+                weight = "inf" if comment.strip() == _HARD_COMMENT else str(arguments[-1] / 1000)
+                atoms.append((number, arguments[:-1], {**HARD[bool(match[2])], "weight": weight}))
+        if code[end:].strip():
+            cause = f"{code[end:].strip()[:80]!r} is not a test such as indep(X,Y,C,J,M,W)."
+            raise source.error(f"{cause} Knowledge goes in a file of its own, as statements like 'A ~> B'.", number)
+    return atoms, failed, header
+
+
+def _whole_numbers(text: str, counts: tuple[int, ...]) -> list[int]:
+    # R writes 100000 as 1e+05.
+    parts = [re.fullmatch(r"\s*(\d{1,20})(?:e\+?(\d\d?))?\s*", part) for part in text.split(",")]
+    if len(parts) not in counts or not all(parts):
+        raise InputError(f"expected {' or '.join(map(str, counts))} whole numbers, found ({text}). Mend the line.")
+    return [int(part[1]) * 10 ** int(part[2] or 0) for part in parts if part]
+
+
+def _base(source: Source, atoms: list[Any], header: dict[str, str], format: str | None) -> int:
+    if format in ("ind-0", "ind-1"):
+        return int(format[-1])
+    if "#const" in header or "node" in header:
+        return int("#const" not in header and 0 not in positions(header["node"]))
+    if any(0 in arguments[:2] for _, arguments, _ in atoms):
+        return 0
+
+    def fits(base: int, x: int, y: int, given: int, _: int, rest: int | None = None) -> bool:
+        pair = 1 << min(x - base, 99) | 1 << min(y - base, 99)
+        total = given + pair + (rest or 0)
+        return not pair & given and (rest is None or (not pair & rest and not total & total + 1))
+
+    bases = [base for base in (0, 1) if all(fits(base, *arguments) for _, arguments, _ in atoms)]
+    if len(bases) != 1:
+        raise source.error("the file does not show whether X and Y count from 0 or 1. Pass --format ind-0 or ind-1.")
+    return bases[0]
+
+
+def _stored(source: Source, header: dict[str, str]) -> dict[str, Any]:
+    """The exact names and the settings that `ind_text` keeps in a comment."""
+    readers = {PREFIX + name: read for name, (_, _, read) in SETTINGS.items()}
+    readers[PREFIX + "variables"] = lambda cell: tuple(read_set(cell))
+    try:
+        cells = json.loads(header.get("stored", "{}"))
+        return {name.removeprefix(PREFIX): readers[name](cell) for name, cell in cells.items()}
+    except (ValueError, KeyError, AttributeError):
+        raise source.error(f"the comment {_SETTINGS_LINE!r} is damaged, or from a later release. Upgrade.") from None
+
+
+def ind_text(facts: Facts) -> str:
+    """The dialect of jci and sigmasep. Comments keep what it cannot say: exact names, settings, and hard facts."""
+    count = len(facts.variables)
+    if count > _CLINGO_BITS:
+        raise InputError(f"the masks of an .ind file hold {_CLINGO_BITS} variables, not {count}. Write a .csv file.")
+    if facts.alternatives:
+        raise InputError("an .ind file holds the facts for one reference domain. Pass --reference or write .csv.")
+    stored = {PREFIX + "variables": write_set(facts.variables), **settings_as_cells(facts)}
+    lines = [f"#const nrnodes = {count}.", *(f"inode({facts.variables.index(name)})." for name in facts.context)]
+    lines += ["% labels:  " + " ".join(re.sub(r"\s", "_", name) for name in facts.variables)]
+    return "\n".join([*lines, _SETTINGS_LINE + json.dumps(stored), *_atoms(facts), ""])
+
+
+def _atoms(facts: Facts) -> Iterator[str]:
+    everything = (1 << len(facts.variables)) - 1
+    columns = (facts.x, facts.y, facts.given, facts.do, facts.independent, facts.weight)
+    for x, y, given, do, independent, weight in zip(*(column.tolist() for column in columns), strict=True):
+        rest = everything & ~(given | 1 << x | 1 << y)
+        arguments = f"{min(x, y)},{max(x, y)},{given},{do},{rest},{round(min(weight, MAX_WEIGHT) * 1000)}"
+        yield f"{'in' * independent}dep({arguments})." + f" % {_HARD_COMMENT}" * (weight == math.inf)
+
+
+def read_named(source: Source, options: Options) -> Results:
+    """aci's .debug.txt, which has names, and weights in its comments."""
+    entries = []
+    form = r"(% *UNKNOWN *)?(in)?dep\((.+?), (.+?), \{(.*)\}, \{(.*)\}\)\.(?:.*\bw=(\S+)|.*)"
+    for number, match in result_lines(source, form, r"dep\("):
+        with source.at(number):
+            weight = math.nan if match[1] else read_number(match[7] or "") / 1000
+        cells = {**HARD[bool(match[2])], "weight": str(weight), "p": ""}
+        entries.append(Entry(number, [read_name(match[3])], [match[4]], read_set(match[5]), cells, read_set(match[6])))
+    return replace(collect(source, entries, options), log=False)
+
+
+def read_arguments(source: Source, options: Options) -> Results:
+    """ArgCausalDisco's strengths lie between 0 and 1, and its weak constraints weigh -2e14 times as much."""
+    form = (
+        r"(?:#external |:~ )?(?:ext_)?(in)?dep\( *(\d+) *, *(\d+) *, *(empty|s\d+(?:y\d+)*) *\)\."
+        r"(?: *I=([^,\s]+).*| *\[(-?\d+)\]| *%.*)?"
+    )
+    entries = []
+    for number, match in result_lines(source, form, r"^[^%]"):
+        weight = match[5] or (str(abs(float(match[6])) / 2e14) if match[6] else "inf")
+        left, right, given = (positions(match[group]) for group in (2, 3, 4))
+        entries.append(Entry(number, left, right, given, {**HARD[bool(match[1])], "weight": weight}))
+    results = by_position(source, entries, options)
+    if any(entry.cells["weight"] != "inf" for entry in entries):
+        results.sheet.notes.append("the weights are the tool's strengths from 0 to 1, not nats")
+    return results

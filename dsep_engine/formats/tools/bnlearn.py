@@ -1,0 +1,77 @@
+"""bnlearn: printouts of ci.test, the debug log, and tables of arc strengths."""
+
+import re
+from collections import defaultdict
+
+from dsep_engine.formats.cells import read_number
+from dsep_engine.formats.data import data_header
+from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.sheet import read_sheet
+from dsep_engine.formats.source import Source
+from dsep_engine.formats.tools.entries import Entry, collect, r_p_value, result_lines
+from dsep_engine.formats.tools.lists import read_formula
+
+PRINTOUT = r"(?m)^\s*(?:#+>? *)?(?:data: +|\$ data\.name *:).* ~ "
+LOG = r"(?m)^\s*> (?:node .*\( ?p-value|testing .* with conditioning set|.* indep\. .* given ')"
+STRENGTHS = r"(?i)\A.{0,20}\bfrom\W+to\W+strength\b"
+_LOG_FORMS = (
+    r"> node (.+?) is (?:dependent on|independent from) (.+?)(?: given (.*?))? ?\(p-value: (\S+)\)\.",
+    r"> (.+?) indep\. (.+?) given '(.*)' \( p-value: (\S+) \)\.",
+    r"> testing (.+?) -> (.+?) with conditioning set '(.*)'\.()",
+)
+
+
+def read_printout(source: Source, options: Options) -> Results:
+    """Each test has one line with its statement and one with its p-value; `str` prints them the other way round."""
+    forms = r'(?:#+>? *)?(?:data: +(.+)|\$ data\.name *: chr "(.+)"|.*p-value ([=<] *\S+)|\$ p\.value *:.*num (\S+))'
+    entries, statement, p = [], None, None
+    for number, match in result_lines(source, forms, r"p.value"):
+        if (statement and (match[1] or match[2])) or (p and (match[3] or match[4])):
+            break
+        statement, p = statement or match[1] or match[2], p or match[3] or match[4]
+        if statement and p:
+            with source.at(number):
+                entries.append(read_formula(statement, number, r_p_value(p)))
+            statement = p = None
+    if statement or p:
+        raise source.error("a test lacks its 'data:' line or its p-value. Paste each printout whole.", number)
+    return collect(source, entries, options, rounded=True)
+
+
+def read_log(source: Source, options: Options) -> Results:
+    tests: list[list[str]] = []
+    lines, setless = [], []
+    for number, line in source.lines():
+        if match := next(filter(None, (re.fullmatch(form, line) for form in _LOG_FORMS)), None):
+            tests.append(list(match.groups("")))
+            lines.append(number)
+        elif (match := re.fullmatch(r"> p-value is (\S+) \.", line)) and tests and not tests[-1][3]:
+            tests[-1][3] = match[1]
+        elif "p-value" in line and not re.search("is (still|not) a neighbour", line):  # Those sum up earlier lines.
+            setless.append(number)
+    # Blanks split a set, and may also stand inside a name.
+    known = sorted({*options.names, *(name for test in tests for name in test[:2])}, key=len, reverse=True)
+    member = re.compile("|".join([*(rf"{re.escape(name)}(?!\S)" for name in known), r"\S+"]))
+    entries = (
+        Entry(number, [x], [y], member.findall(given), r_p_value(p))
+        for number, (x, y, given, p) in zip(lines, tests, strict=True)
+    )
+    remarks = [skipped("with a p-value but no whole statement", setless)] if setless else []
+    return collect(source, entries, options, remarks=remarks)
+
+
+def read_strengths(source: Source, options: Options) -> Results:
+    """Each arc was tested given the other parents of its head."""
+    sheet = read_sheet(source, data_header(source)[0])
+    if not {"from", "to", "strength"} <= sheet.columns.keys():
+        raise source.error("a table from arc.strength has the columns from, to and strength.")
+    if "direction" in sheet.columns:
+        raise source.error("boot.strength gives frequencies, not tests. Export arc.strength with a test as criterion.")
+    if any(value < 0 or value > 1 for value in sheet.distinct("strength", read_number).values()):
+        raise source.error("these strengths are scores, not p-values. Export arc.strength with a test as criterion.")
+    arcs = list(zip(sheet.lines, *(sheet.columns[name] for name in ("from", "to", "strength")), strict=True))
+    parents = defaultdict(list)
+    for _, parent, child, _ in arcs:
+        parents[child].append(parent)
+    entries = (Entry(n, [x], [y], [z for z in parents[y] if z != x], r_p_value(p)) for n, x, y, p in arcs)
+    return collect(source, entries, options, remarks=["each arc is tested given the other parents in this table"])

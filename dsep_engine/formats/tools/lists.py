@@ -1,0 +1,128 @@
+"""Independences written as statements: lists from dagitty, pgmpy and Tetrad, Tetrad's log, and printed tables."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from dsep_engine.formats.cells import read_set
+from dsep_engine.formats.headers import SIGN
+from dsep_engine.formats.results import Options, Results
+from dsep_engine.formats.source import Source
+from dsep_engine.formats.tools.entries import HARD, Entry, collect, result_lines
+from dsep_engine.formats.tools.short_names import with_full_names
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.grammar import parse_weighted
+from dsep_engine.values.statements import Separated
+
+TETRAD_LOG = r"(?m)^\s*(?:Independence accepted|Dependent): "
+DAGITTY_PRINTOUT = rf"(?m)^ {{2,}}(?:estimate|rmsea) .*\n.*(?:{SIGN})"
+PGMPY_PRINTOUT = r"(?m)^ +u +v +cond_vars +p-value *$"
+PGMPY_SEPSETS = r"\A\s*\{frozenset\(\{"
+NO_P_VALUES = "the table has no p-values, as with localTests(type='cis.loess'). Run a test that gives them."
+_STATEMENT = re.compile(rf"(.+?)(?:{SIGN})(.+?)(?:(?:\||\\mid\b|\bgiven\b)(.*))?")
+_NOT_A_NAME = re.compile(rf"{SIGN}|[|=\t]|[-~]>|<-|--|(?:^|[\s:])\d*\.\d|(?i:\s(?:and|or)\s|^not\s)")
+_P_VALUE = re.compile(r"(?i)[\s,;:]+p(?:.?val(?:ue)?)? *([=<>] *\S+)$")
+
+
+def read_statement(text: str, line: int, cells: Mapping[str, str]) -> Entry:
+    """``A _||_ B | C, D``, where names need no quotes."""
+    text = text.strip()
+    if "_.._" in text:
+        raise InputError(
+            "two shortened statements coincide, so R rewrote the row names and they cannot be read back. "
+            "Export again with localTests(..., abbreviate.names=FALSE)."
+        )
+    if text.startswith("(") and text.endswith(")"):
+        text = text[1:-1]
+    if '"' in text or "do(" in text:
+        statement, weight = parse_weighted(text)
+        if isinstance(statement, Separated) and weight is None:
+            return Entry(line, statement.left, statement.right, statement.given, cells, statement.do)
+    elif match := _STATEMENT.fullmatch(text):
+        left, right = ([*filter(None, map(str.strip, side.strip(" {}").split(",")))] for side in match.group(1, 2))
+        entry = Entry(line, left, right, read_set(match[3] or ""), cells)
+        if left and right and not any(map(_NOT_A_NAME.search, entry.variables)):
+            return entry
+    elif " ~ " in text:
+        return read_formula(text, line, cells)
+    raise InputError(f"cannot read {text[:120]!r}. Write one independence, such as 'A _||_ B | C, D'.")
+
+
+def read_formula(text: str, line: int, cells: Mapping[str, str]) -> Entry:
+    """bnlearn's ``A ~ B | C + D``."""
+    if not (match := re.fullmatch(r"(.+?) ~ (.+?)(?: \| (.+))?", text.strip())):
+        raise InputError(f"cannot read {text[:120]!r}. Call ci.test with names and data, so that it prints A ~ B | C.")
+    return Entry(line, [match[1]], [match[2]], match[3].split(" + ") if match[3] else [], cells)
+
+
+def read_list(source: Source, options: Options) -> Results:
+    """Hard independences, unless a line starts with ``not`` or ends in ``@ weight`` or ``p = 0.3``."""
+    entries = []
+    for number, line in source.lines():
+        if line.startswith("#"):
+            continue
+        with source.at(number):
+            if line.startswith("[(") and line.endswith(")]"):
+                entries += [read_statement(item, number, HARD[True]) for item in line[2:-2].split("), (")]
+            elif options.format == "tetrad" and not re.search(SIGN, line) and len(line.split()) > 1:
+                x, y, *given = [*filter(None, re.split(r"[\s,;|]+", line)), "", ""]
+                entries.append(Entry(number, [x], [y], given[:-2], HARD[True]))
+            else:
+                entries.append(_listed(line.rstrip(",;\t "), number))
+    results = named_statements(source, entries, options)
+    if not options.complete:
+        results.sheet.notes.append("what is not listed stays unknown (--complete makes it dependent)")
+    return results
+
+
+def _listed(line: str, number: int) -> Entry:
+    if p := _P_VALUE.search(line):
+        return read_statement(line[: p.start()], number, {"p": p[1]})
+    denied, text, weight = re.fullmatch(r'(?is)(not\b\s*)?(.*?)(?:@\s*([^\s"]+))?', line).groups("")  # type: ignore[union-attr]
+    return read_statement(text, number, {**HARD[not denied], "weight": weight or "inf"})
+
+
+def named_statements(source: Source, entries: Iterable[Entry], options: Options, *, rounded: bool = False) -> Results:
+    """Collect statements whose names dagitty may have shortened."""
+    entries, remarks = with_full_names(source, list(entries), options)
+    return collect(source, entries, options, options.names, remarks, rounded=rounded)
+
+
+def read_tetrad_log(source: Source, options: Options) -> Results:
+    entries = []
+    for number, match in result_lines(source, rf"{TETRAD_LOG}(.+?)\s+p = (\S+)", rf"{TETRAD_LOG}|\sp = "):
+        with source.at(number):
+            entries.append(read_statement(match[1], number, {"p": match[2]}))
+    return collect(source, entries, options, rounded=True)
+
+
+def read_dagitty_printout(source: Source, options: Options) -> Results:
+    """R prints a wide table in blocks, each under its own header."""
+    entries, header = [], list[str]()
+    for number, line in source.lines():
+        if not re.search(SIGN, line):
+            header = re.sub(r"rmsea (?=\S+%)", "", line).split()
+        elif "p.value" in header:
+            statement, *numbers = line.rsplit(maxsplit=len(header))
+            if len(numbers) < len(header):
+                raise source.error("the row has fewer numbers than its header. Keep the printout whole.", number)
+            with source.at(number):
+                entries.append(read_statement(statement, number, {"p": numbers[header.index("p.value")]}))
+    if not entries:
+        raise source.error(NO_P_VALUES)
+    return named_statements(source, entries, options, rounded=True)
+
+
+def read_pgmpy_printout(source: Source, options: Options) -> Results:
+    lines = result_lines(source, r"\d+ +(\S.*?)  +(\S.*?) +\[((?:(?!\.\.\.).)*)\] +(\S+)", r"^(?:\d+|\.\.+) ")
+    entries = (Entry(n, [m[1]], [m[2]], read_set(m[3]), {"p": m[4]}) for n, m in lines)
+    return collect(source, entries, options, rounded=True)
+
+
+def read_pgmpy_sepsets(source: Source, options: Options) -> Results:
+    item = re.compile(r"frozenset\((\{[^{}]*\})\):\s*(\((?:[^()']|'[^']*')*\)),?\s*")
+    if rest := item.sub("", source.text).strip().removeprefix("{").removesuffix("}"):
+        raise source.error(f"cannot read the separating set at {rest[:60]!r}. Save repr(separating_sets_) unchanged.")
+    found = ((read_set(pair), read_set(given)) for pair, given in item.findall(source.text))
+    entries = (Entry(key, pair[:1], pair[1:], given, HARD[True]) for key, (pair, given) in enumerate(found, 1))
+    return collect(replace(source, unit="key"), entries, options)

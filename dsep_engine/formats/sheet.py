@@ -8,13 +8,14 @@ import sys
 from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.formats.cells import cell_text
+from dsep_engine.formats.cells import cell_text, write_name
 from dsep_engine.formats.source import Source
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import check_size
@@ -149,4 +150,7 @@ def sheet_of(frame: pd.DataFrame, origin: str) -> Sheet:
         if str(name).strip() in columns:
             raise InputError(f"{origin}: two columns are called {name!r}. Rename one.")
         columns[str(name).strip()] = [*map(cell_text, column.astype(object).where(column.notna(), None).tolist())]
+    if len(frame) and {"x", "y", "given"} <= {*frame.columns} and isinstance(frame["given"].iloc[0], tuple):
+        # Sets that are not text need no quotes, so here any quote is part of a name.
+        columns |= {side: [*map(cache(lambda name: name and write_name(name)), columns[side])] for side in "xy"}
     return Sheet(origin, columns, range(1, len(frame) + 1), "row")

@@ -60,7 +60,7 @@ def perfect_facts(graph: Any, **options: Any) -> Facts:
     """The hard facts that error-free tests would give. Keywords: `context`, `target`, `shift`, `max_given`, `focus`."""
     from dsep_engine import citests
 
-    return citests.perfect_facts(_as_graph(graph), **options)
+    return citests.perfect_facts(_as_graph(graph, member=True), **options)
 
 
 def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options: Any) -> Equivalence:
@@ -72,14 +72,15 @@ def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options
     >>> bool(markov_equivalent(["A -> B", "B -> C"], ["B -> A", "B <-> C"]))
     True
     """
-    return compare(*(replace(_as_graph(each, **options), sigma=graph != "cyclic-linear") for each in (first, second)))
+    graphs = (_as_graph(each, member=True, **options) for each in (first, second))
+    return compare(*(replace(each, sigma=graph != "cyclic-linear") for each in graphs))
 
 
 class Engine:
     """Answers causal questions from facts. Keywords are the command line's options; `time_limit` is for each call.
 
     With `target`, every answer assumes what `separating_sets` does. `rules` are extra ASP rules.
-    Each call builds on the solving done by earlier ones.
+    With `exact=False`, solving stops at the verdicts. Each call builds on the solving done by earlier ones.
 
     >>> from dsep_engine import Fact, Facts
     >>> collider = Facts.of([Fact("A", "B"), Fact("A", "C", independent=False), Fact("B", "C", independent=False)])
@@ -102,6 +103,7 @@ class Engine:
         time_limit: float = 120,
         jobs: int | None = None,
         rules: str = "",
+        exact: bool = True,
         progress: bool = False,
     ) -> None:
         if not isinstance(facts, Facts):
@@ -115,6 +117,7 @@ class Engine:
             self._assumptions += formats.read_knowledge(path, tuple(names))
         self._options = {"jci": jci, "graph": graph, "solver": solver, "min_confidence": min_confidence}
         self._options |= {"time_limit": time_limit, "jobs": jobs, "rules": rules, "progress": progress}
+        self._exact = exact
         self._panels: dict[tuple[str | None, str | None], Panel] = {}
         self._panel = self._panel_for(target, shift)
 
@@ -165,7 +168,7 @@ class Engine:
         return _pictured(best_graph(self._panel, self._panel.start(), explain=explain))
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
-        """Is this graph among the best? It may take any form that `markov_equivalent` does."""
+        """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
         return _pictured(check_graph(self._panel, _as_graph(graph, **options), explain=explain))
 
     def export(self, path: FilePath) -> None:
@@ -185,7 +188,7 @@ class Engine:
     def _panel_for(self, target: str | None, shift: str | None) -> Panel:
         if (target, shift) not in self._panels:
             facts = self.facts if target is None else hide_target(self.facts, target, shift)
-            self._panels[target, shift] = Panel(facts, self._assumptions, target, **self._options)
+            self._panels[target, shift] = Panel(facts, self._assumptions, target, self._exact, **self._options)
         return self._panels[target, shift]
 
     def __repr__(self) -> str:
@@ -208,9 +211,7 @@ def _several(items: Any, single: Any) -> list[Any]:
     return [items] if isinstance(items, single) else list(items)
 
 
-def _as_graph(source: Any, **options: Any) -> Graph:
-    if isinstance(source, Graph):
-        return source
+def _as_graph(source: Any, **options: Any) -> Any:
     return Graph.of(source) if isinstance(source, list | tuple) else formats.read_graph(source, **options)
 
 
@@ -233,7 +234,7 @@ def _paint(result: Shown, path: FilePath | None) -> Figure:
         case Explanation():
             sides = {"true": result.holds, "false": result.fails}
             statement = result.answer.statement
-            graphs = {f"{statement} is {side} (loss {w.loss:g})": w.graph for side, w in sides.items() if w}
+            graphs = {f"{statement} is {side}\nloss {w.loss:g}": w.graph for side, w in sides.items() if w}
             figure = plots.graphs(graphs) if graphs else plots.separating_sets([result.answer])
         case GraphCheck(best=BestGraph(graph=Graph() as rival)):
             titles = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"

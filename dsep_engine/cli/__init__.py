@@ -1,6 +1,7 @@
 """The `dsep` command. Each subcommand has its own file, and imports what is heavy only when it runs."""
 
 import json
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -21,7 +22,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+                return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(BAD_INPUT)

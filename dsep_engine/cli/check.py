@@ -17,7 +17,10 @@ from dsep_engine.cli.run import engine_for
 @options.plot
 @options.solving
 def check(inputs: tuple[str, ...], claim: str, graph_format: str | None, explain: bool, **settings: Any) -> None:
-    """Say whether your graph is among the best, and what it contradicts."""
+    """Say whether your graph is among the best.
+
+    It also lists the facts that the graph contradicts. For a PAG or CPDAG, its best member is judged.
+    """
     from dsep_engine import formats
 
     check_destinations(settings, [claim])

@@ -27,4 +27,4 @@ def convert(inputs: tuple[str, ...], **settings: Any) -> None:
     engine.export(output)
     facts = engine.facts_used
     summary = {"output": output, "facts": len(facts), "variables": facts.variables, "notes": facts.notes}
-    emit(lambda: summary, lambda: f"{facts!r}\nWrote {output}")
+    emit(lambda: summary, lambda: "\n".join([*facts.notes, f"Wrote {output}"]))

@@ -26,7 +26,8 @@ def given(options: Options, names: Sequence[str]) -> Options:
 
 
 def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
-    return api.Engine(load_facts(paths, options, focus), progress=True, **given(options, _ENGINE))
+    facts = load_facts(paths, options, focus)
+    return api.Engine(facts, exact=not options.get("verdicts_only"), progress=True, **given(options, _ENGINE))
 
 
 def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts:
@@ -53,12 +54,12 @@ def _refuse(options: Options, names: Sequence[str], why: str) -> None:
 
 
 def _from_graph(graph: Graph, options: Options, focus: Sequence[str]) -> Facts:
-    _refuse(options, ("variables",), "does not apply to a graph")
     graph = replace(graph, sigma=options.get("graph") != "cyclic-linear")
     shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
     hiding = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
     context = options["context"] or ([shift] if shift else [])
-    return api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, _SCHEDULING))
+    facts = api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, _SCHEDULING))
+    return replace(facts, notes=("The input is a graph, so its separations are taken as hard facts.", *facts.notes))
 
 
 def _narrowed(facts: Facts, options: Options) -> Facts:

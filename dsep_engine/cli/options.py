@@ -105,6 +105,10 @@ facts = _together(
     _testing("--test", metavar="NAME", help="The test; gaussian is pooled partial correlation.  [default: auto]"),
     _testing("--alpha", metavar="A", type=float, help="The level of each test.  [default: 0.05]"),
     _testing("--max-given", metavar="K", type=click.IntRange(min=0), help="The largest conditioning set."),
+    _testing("--schedule", metavar="auto|all|adaptive", help="Which tests to run.  [default: all, to ten variables]"),
+    _testing("--weights", metavar="p|bic|constant", help="How a test result becomes a weight."),
+    _testing("--categorical", metavar="A,B", **_NAMES, help="Columns to take as categories."),
+    _testing("--continuous", metavar="A,B", **_NAMES, help="Columns to take as numbers."),
     _reasoning(
         "--jci",
         metavar="0|1|12|123",
@@ -124,5 +128,6 @@ solving = _together(
     _reasoning("--min-confidence", metavar="T", type=float, help="The margin for a verdict, in nats."),
     _reasoning("--solver", metavar="auto|asp|sat", help="The back end.  [default: auto]"),
     _reasoning("--time-limit", metavar="SECONDS", type=float, help="For all the solving.  [default: 120]"),
+    _reasoning("--verdicts-only", is_flag=True, help="Stop once verdicts are settled, before exact confidences."),
     as_json,
 )

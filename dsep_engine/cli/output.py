@@ -26,6 +26,12 @@ def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
         from dsep_engine import plots
 
         plots.check_path(options["plot"])
+    if options.get("to") and not options["output"]:
+        raise InputError("--to names the format of a file. Name the file with -o.")
+    if "to" in options and options["output"]:
+        from dsep_engine import formats
+
+        formats.graph_format(options["output"], options["to"])
 
 
 def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None = None) -> None:

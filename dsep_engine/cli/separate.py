@@ -16,7 +16,7 @@ from dsep_engine.cli.run import engine_for
 @options.plot
 @options.solving
 def separate(inputs: tuple[str, ...], top: int | None, explain: bool, **settings: Any) -> None:
-    """Find the features from which a predictor transfers to a new domain.
+    """Prove which features transfer to a new domain.
 
     For each set S of features, is the --target Y independent of the shift given S? This assumes that the shift
     has no direct effect on Y, and uses no value of Y from the target domain. Past ten variables, sets are tried in

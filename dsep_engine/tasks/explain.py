@@ -42,7 +42,7 @@ class Witness:
     def describe(self, title: str) -> str:
         reference = "" if self.reference is None else f", reference domain {self.reference}"
         found = "" if self.exact else ", the least found in time"
-        return text.section(f"{title} (loss {text.nats(self.loss)}{found}{reference}):", [repr(self.graph)])
+        return text.edges(f"{title} (loss {text.nats(self.loss)}{found}{reference}):", self.graph)
 
 
 @dataclass(repr=False, kw_only=True)

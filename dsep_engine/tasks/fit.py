@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.engine import Deadline
+from dsep_engine.engine import Deadline, Fit
+from dsep_engine.formats import graph_claims
+from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.tasks import text
 from dsep_engine.tasks.explain import Part, overruled_by, part_table, part_to_dict
@@ -14,6 +16,7 @@ from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.results import Result
 from dsep_engine.values.answers import json_number
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.statements import And
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -29,19 +32,27 @@ class Scored(Result):
 
     graph: Graph | None
     loss: float
+    bounds: tuple[float, float]
+    exact: bool
     overruled: tuple[Part, ...]
     explain: bool = False
 
     def _overruled(self) -> str:
         if not self.overruled:
-            return "It agrees with every fact and assumption."
+            return "" if self.graph is None else "It agrees with every fact and assumption."
         shown = self.overruled if self.explain else self.overruled[:_BRIEF]
-        rest = "" if shown == self.overruled else f"; these weigh most (--explain lists all {len(self.overruled):,})"
-        return f"It overrules the following{rest}:\n{part_table(shown, None)}"
+        rest = (
+            ""
+            if shown == self.overruled
+            else f" {len(self.overruled):,}, of which these weigh most (--explain lists all)"
+        )
+        return f"It overrules{rest}:\n{part_table(shown, None)}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "loss": json_number(self.loss),
+            "bounds": [json_number(bound) for bound in self.bounds],
+            "exact": self.exact,
             "graph": None if self.graph is None else [str(edge) for edge in self.graph.edges],
             "overruled": [part_to_dict(part) for part in self.overruled],
         } | super().to_dict()
@@ -65,9 +76,6 @@ class Scored(Result):
 class BestGraph(Scored):
     """The least loss lies within `bounds`. Unless `exact`, `graph` is only the best one found in time."""
 
-    bounds: tuple[float, float]
-    exact: bool
-
     def findings(self) -> str:
         stop = "you interrupted the search" if self.basis.interrupted else "time ran out"
         if self.graph is None:
@@ -85,9 +93,6 @@ class BestGraph(Scored):
             ),
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"bounds": [json_number(bound) for bound in self.bounds], "exact": self.exact} | super().to_dict()
-
 
 @dataclass(repr=False, kw_only=True)
 class GraphCheck(Scored):
@@ -99,25 +104,25 @@ class GraphCheck(Scored):
     def among_best(self) -> bool | None:
         """None if time ran out before the bounds decided."""
         low, high = self.best.bounds
-        if self.loss == math.inf or self.loss > high + _ROUNDING:
+        if self.bounds[0] == math.inf or self.bounds[0] > high + _ROUNDING:
             return False
         return True if self.loss <= low + _ROUNDING else None
 
     def findings(self) -> str:
-        least = text.nats(self.best.loss) if self.best.exact else f"within {text.span(self.best.bounds)}"
+        own, least = (text.nats(fit.loss) if fit.exact else text.span(fit.bounds) for fit in (self, self.best))
         verdict = {
             True: "This graph is among the best",
             False: "This graph is not among the best",
             None: "It is unknown whether this graph is among the best, as the search stopped early",
         }[self.among_best]
-        heading = f"{verdict}: its loss is {text.nats(self.loss)} nats, and the least is {least}."
-        if self.loss == math.inf and not any(part.weight == math.inf for part in self.overruled):
-            heading += f" It lies outside the class of graphs ({self.basis.graph_class}) or breaks a rule; see --graph."
+        heading = f"{verdict}: its loss is {own} nats, and the least is {least}."
+        if self.bounds[0] == math.inf and not any(part.weight == math.inf for part in self.overruled):
+            heading += f" It lies outside the class of graphs ({self.basis.graph_class}) or breaks something hard."
         better = self.best.graph if self.among_best is False else None
         return text.blocks(
             text.paragraph(heading),
             self._overruled(),
-            "" if better is None else text.section("A graph that fits better:", [repr(better)]),
+            "" if better is None else text.edges("A graph that fits better:", better),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -139,19 +144,28 @@ def best_graph(panel: Panel, deadline: Deadline, *, explain: bool = False) -> Be
     )
 
 
-def check_graph(panel: Panel, graph: Graph, *, explain: bool = False) -> GraphCheck:
+def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
     names = panel.facts.variables
-    for name in graph.variables:
+    for name in claim.variables:
         require_known(name, names, "variable in the graph")
     deadline, reasoner = panel.start(), panel.reasoners[0]
-    claim = Graph.of(graph.edges, names, sigma=reasoner.graph_class != "cyclic-linear")
-    loss = reasoner.loss(claim, deadline=deadline)
-    absent = text.listed(name for name in names if name not in graph.variables)
-    notes = [f"The graph does not mention {absent}, so they have no edges in it."] if absent else []
+    absent = [name for name in names if name not in claim.variables]
+    notes = [f"The graph lacks {text.listed(absent)}, so it is taken to give them no edges."] if absent else []
+    if isinstance(claim, Graph):
+        claim = Graph.of(claim.edges, names, sigma=reasoner.graph_class != "cyclic-linear")
+    else:
+        claim = replace(claim, variables=names)
+    if isinstance(claim, Graph) and not panel.options["rules"]:
+        loss = reasoner.loss(claim)
+        fit = Fit(loss, (loss, loss), True, claim)
+    else:
+        fit = reasoner.best_graph(And(graph_claims(claim)), deadline=deadline.share(0.5))
     return GraphCheck(
-        graph=claim,
-        loss=loss,
-        overruled=overruled_by(claim, reasoner),
+        graph=fit.graph,
+        loss=fit.loss,
+        bounds=fit.bounds,
+        exact=fit.exact,
+        overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
         explain=explain,
         best=best_graph(panel, deadline),
         basis=panel.basis(*notes, every_choice=False),

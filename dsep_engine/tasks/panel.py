@@ -34,8 +34,10 @@ def nearest_to_zero(confidences: Sequence[float]) -> float:
 class Panel:
     """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it."""
 
-    def __init__(self, facts: Facts, assume: Sequence[Assumption], target: str | None, **options: Any) -> None:
-        self.facts, self.target, self.options = facts, target, options
+    def __init__(
+        self, facts: Facts, assume: Sequence[Assumption], target: str | None, exact: bool, **options: Any
+    ) -> None:
+        self.facts, self.target, self.exact, self.options = facts, target, exact, options
         self.choices = (facts, *facts.alternatives)
         self.variables = tuple(name for name in facts.variables if all(name in c.variables for c in self.choices))
         for assumption in assume:
@@ -80,6 +82,7 @@ class Panel:
         self, wordings: Sequence[Sequence[Statement]], deadline: Deadline, *, exact: bool = True
     ) -> list[Answer]:
         """Answer questions that each choice of reference words in its own contexts."""
+        exact = exact and self.exact
         if len(self.reasoners) == 1:
             return self.reasoners[0].answer(wordings[0], exact=exact, deadline=self.allow(deadline))
         heard: list[dict[int, Answer]] = [{} for _ in wordings[0]]
@@ -127,6 +130,7 @@ class Panel:
             unchecked=self._unchecked(),
             notes=tuple(dict.fromkeys([*self.facts.notes, *solving, *notes])),
             interrupted=self.interrupted,
+            verdicts_only=not self.exact,
         )
 
     def _unchecked(self) -> str:

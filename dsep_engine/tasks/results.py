@@ -51,6 +51,7 @@ class Basis:
     unchecked: str
     notes: tuple[str, ...]
     interrupted: bool
+    verdicts_only: bool
 
     def assumed(self) -> list[str]:
         lines = [_GRAPH_CLASSES[self.graph_class], *(assumption.source for assumption in self.jci)]
@@ -169,6 +170,8 @@ class Answers(Result, Generic[A]):
             lines.append("Open means that the evidence does not decide.")
         if not all(answer.exact for answer in self.answers):
             cause = "You interrupted the search" if self.basis.interrupted else "Time ran out (see --time-limit)"
+            if self.basis.verdicts_only and all(answer.verdict != "unknown" for answer in self.answers):
+                cause = "Only verdicts were asked for"
             lines.append(f"{cause}, so ~ marks an estimate; the verdict is unknown unless its bounds decide it.")
         return " ".join([*lines, CAVEAT])
 

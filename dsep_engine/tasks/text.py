@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.facts import Fact
 from dsep_engine.values.statements import quote
@@ -11,13 +12,19 @@ from dsep_engine.values.statements import quote
 WIDTH = 100
 MAX_ROWS = 20
 VERDICTS = ("proved", "unknown", "open", "refuted")
+_GLUE = "\0"
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
     later = indent if hanging is None else hanging
     return textwrap.fill(
         text, WIDTH, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
-    )
+    ).replace(_GLUE, " ")
+
+
+def edges(title: str, graph: Graph) -> str:
+    """A graph under a title, with lines that break only between edges."""
+    return section(title, [", ".join(str(edge).replace(" ", _GLUE) for edge in graph.edges) or "no edges"])
 
 
 def section(title: str, lines: Iterable[str]) -> str:

@@ -52,7 +52,7 @@ def three_domains(seed, rows=1000):
 
 def proved_sets(data, **options):
     facts = dsep.run_tests(data, domain="domain", target="Y", **options)
-    return [set(answer.given) for answer in Engine(facts).separating_sets("Y").proved]
+    return [set(answer.given) for answer in Engine(facts, exact=False).separating_sets("Y").proved]
 
 
 def test_the_stable_cause_is_proved_and_the_shifted_effect_is_not():

@@ -1,0 +1,61 @@
+"""One table's way through a schedule: each statement is tested once, under the rules of the design."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dsep_engine.citests.columns import Floats
+from dsep_engine.citests.design import Determinism, conditioned, well_formed
+from dsep_engine.citests.table import Requests, Results, Skip, blank
+from dsep_engine.values.sets import singletons
+
+
+@dataclass
+class Memory:
+    """The statements tested so far, each once, with their results."""
+
+    requests: Requests = field(default_factory=Requests.none)
+    results: Results = field(default_factory=lambda: blank(0))
+
+    def recall(self, requests: Requests, test: Callable[[Requests], Results]) -> Results:
+        """The results of these statements, from `test` for those that are new."""
+        every, known = Requests.joined([self.requests, requests]), len(self.requests)
+        first = every.first_copies()
+        fresh = np.flatnonzero(first == np.arange(len(every)))
+        if len(fresh) > known:
+            self.results = np.concatenate([self.results, test(every[fresh[known:]])])
+            self.requests = every[fresh]
+        return self.results[np.searchsorted(fresh, first[known:])]
+
+
+@dataclass
+class Campaign:
+    """Answers a schedule's questions, and remembers the statements that were really tested.
+
+    `required` maps a variable to those that any test with it must be given. `held` variables join every set, and no
+    two of the `untested` are tested against each other.
+    """
+
+    test: Callable[[Requests], Results]
+    determinism: Determinism
+    required: dict[int, int]
+    alpha: float
+    untested: int = 0
+    held: int = 0
+    memory: Memory = field(default_factory=Memory)
+
+    def ask(self, requests: Requests) -> Floats:
+        requests = conditioned(Requests(requests.x, requests.y, requests.given | np.uint64(self.held)), self.required)
+        sides = singletons(requests.x) | singletons(requests.y)
+        testable = well_formed(requests) & (sides & ~np.uint64(self.untested) != 0)
+        margins = np.full(len(requests), np.nan)
+        closed = requests[testable]
+        closed = conditioned(Requests(closed.x, closed.y, self.determinism.closure(closed)), self.required)
+        margins[testable] = self.memory.recall(closed, self._test)["log_p"] - np.log(self.alpha)
+        return margins
+
+    def _test(self, requests: Requests) -> Results:
+        results, sound = blank(len(requests), Skip.DETERMINED), well_formed(requests)
+        results[sound] = self.test(requests[sound])
+        return results

@@ -1,0 +1,168 @@
+"""From the user's table to typed columns of numbers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+Kind = Literal["continuous", "categorical", "time"]
+
+MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "?", "."})
+MAX_LEVELS = 200
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|uuid)|unnamed: \d+|)|.*[a-z](Id|ID)")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers with NaN where missing. Those of a categorical column index `levels`."""
+
+    values: Floats
+    kind: Kind = "continuous"
+    levels: tuple[str, ...] = ()
+
+    def at(self, rows: NDArray[Any]) -> Column:
+        return Column(self.values[rows], self.kind, self.levels)
+
+    def dummies(self) -> Floats:
+        """One row for each level but the first, or the values themselves."""
+        if not self.levels:
+            return self.values[None]
+        indicators = self.values == np.arange(1, max(len(self.levels), 2))[:, None]
+        return np.where(np.isnan(self.values), np.nan, indicators)
+
+
+def label(value: object) -> str:
+    """A level as text, so that 1, 1.0 and "1" name the same domain."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
+    """One pandas frame with text headers, and its domain column. A mapping holds one table a domain."""
+    import pandas as pd
+
+    if isinstance(data, Mapping) and data and all(len(getattr(part, "shape", ())) == 2 for part in data.values()):
+        domain = domain or "domain"
+        parts = {label(name): as_frame(part, None)[0] for name, part in data.items()}
+        if any(domain in part for part in parts.values()):
+            raise InputError(f"the tables already have a column {domain!r}. Give their labels another --domain name.")
+        return pd.concat([part.assign(**{domain: name}) for name, part in parts.items()], ignore_index=True), domain
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        data = pd.DataFrame(data, columns=[f"X{place + 1}" for place in range(data.shape[1])], copy=False)
+    elif type(data).__module__.startswith("polars") and hasattr(data, "get_columns"):
+        data = pd.DataFrame({column.name: column.to_numpy() for column in data.get_columns()})
+    elif isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
+        try:
+            data = pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"the data do not form a table: {error}.") from None
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f"cannot test a {type(data).__name__}. Pass a pandas or Polars frame, a 2-D NumPy array, "
+            "or a dict of them with one for each domain."
+        )
+    frame = data.set_axis([str(name) for name in data.columns], axis=1)
+    if frame.columns.has_duplicates:
+        raise InputError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one.")
+    if frame.empty:
+        raise InputError("the table has no data. It needs a column for each variable and a row for each observation.")
+    return frame, domain
+
+
+def labels_of(series: pd.Series) -> Column:
+    """Read any column as categories, sorted by label. Only an empty cell is missing: "NA" can name a domain."""
+    codes, uniques = series.factorize()
+    return _coded(codes, [label(value) or None for value in uniques])
+
+
+def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Column:
+    """Type a column. Unless `kind` says otherwise, text is categorical, and so are at most `few` whole numbers."""
+    import pandas as pd
+
+    if series.dtype.kind in "mM":
+        if kind is None:
+            raise InputError(f"column {name!r} holds times. Name it with --time, or leave it out with --variables.")
+        series = (series - series.min()).dt.total_seconds()
+    if isinstance(series.dtype, pd.CategoricalDtype) and kind is None:
+        kind = "categorical"
+    if series.dtype.kind in "biuf":
+        return _from_numbers(name, series.to_numpy(np.float64, na_value=np.nan), kind, few)
+    codes, uniques = series.factorize()
+    texts = [None if (text := label(value)).casefold() in MISSING else text for value in uniques]
+    numbers = pd.to_numeric(pd.Series([*texts, None], dtype=object), errors="coerce").to_numpy(np.float64)
+    words = [place for place in np.flatnonzero(np.isnan(numbers[:-1])) if texts[place] is not None]
+    if not words:
+        return _from_numbers(name, numbers[codes], kind, few)
+    if kind == "time":
+        times = pd.to_datetime(pd.Series([*texts, None]), errors="coerce", format="ISO8601", utc=True)
+        words = [place for place in words if pd.isna(times[place])]
+        if not words:
+            return Column((times - times.min()).dt.total_seconds().to_numpy()[codes], "time")
+    if kind in ("continuous", "time") or (kind is None and np.isfinite(numbers).sum() > max(10, len(words))):
+        wanted = "a number or an ISO date" if kind == "time" else "a number"
+        raise InputError(
+            f"column {name!r}, data row {np.argmax(codes == words[0]) + 1}: {texts[words[0]]!r} is not {wanted}. "
+            "Correct it, or leave the cell empty if the value is missing."
+        )
+    column = _coded(codes, texts)
+    if kind is None and len(column.levels) > max(10, (codes >= 0).sum() / 2):
+        raise _identifier(name, f"it has {len(column.levels):,} different labels in {len(codes):,} rows")
+    return _within_limit(name, column)
+
+
+def _from_numbers(name: str, values: Floats, kind: Kind | None, few: int) -> Column:
+    if np.isinf(values).any():
+        raise InputError(
+            f"column {name!r}, data row {np.isinf(values).argmax() + 1}: the value is infinite. "
+            "Correct it, or leave the cell empty if the value is missing."
+        )
+    if kind in ("continuous", "time"):
+        return Column(values, kind)
+    head = values[:500][~np.isnan(values[:500])]
+    whole = bool((head == head.round()).all())
+    if kind is None and whole and len(values) >= 20:
+        steps = np.diff(values)
+        if (steps == 1).all() or (_IDENTIFIER.fullmatch(name) and len(np.unique(values)) > max(20, len(values) / 2)):
+            raise _identifier(name, "it numbers the rows")
+    if kind == "categorical" or len(np.unique(head)) <= max(few, 2):
+        levels = np.unique(values[~np.isnan(values)])
+        repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
+        if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
+            codes = np.where(np.isnan(values), np.nan, np.searchsorted(levels, values))
+            return _within_limit(name, Column(codes, "categorical", tuple(map(label, levels)) or ("",)))
+    return Column(values)
+
+
+def _coded(codes: NDArray[np.intp], texts: list[str | None]) -> Column:
+    levels = sorted({text for text in texts if text is not None})
+    places = {text: float(place) for place, text in enumerate(levels)}
+    lookup = np.array([np.nan if text is None else places[text] for text in [*texts, None]])
+    return Column(lookup[codes], "categorical", tuple(levels))
+
+
+def _within_limit(name: str, column: Column) -> Column:
+    if len(column.levels) > MAX_LEVELS:
+        raise InputError(
+            f"column {name!r} has {len(column.levels):,} categories, past the limit of {MAX_LEVELS}. "
+            "Merge some, or leave it out with --variables."
+        )
+    return column
+
+
+def _identifier(name: str, reason: str) -> InputError:
+    return InputError(
+        f"column {name!r} looks like an identifier: {reason}. "
+        "Leave it out with --variables, or name it with --time if it orders the rows in time."
+    )

@@ -1,0 +1,147 @@
+"""What the layout of the data implies: contexts a test must condition on, determined variables, crossed contexts."""
+
+from itertools import combinations
+
+import numpy as np
+
+from dsep_engine.citests import dispatch
+from dsep_engine.citests.dataset import Dataset, unseen_levels
+from dsep_engine.citests.linear import TOLERANCE, batches, correlations, gathered, sweep
+from dsep_engine.citests.table import MIN_ROWS, Design, Requests, Table
+from dsep_engine.values.sets import Masks, contains, members, singletons
+
+_CROSSED_LEVEL = 0.001  # dropping assumption 3 is always safe, so any doubt counts against it
+
+
+def required_contexts(table: Table) -> dict[int, int]:
+    """For each variable that whole domains lack, the contexts that pick out the rows which have it."""
+    discrete, required = table.contexts & table.categorical, {}
+    cells = table.cells(discrete) if table.missing else None
+    for place, gaps in table.missing.items():
+        if table.contexts >> place & 1 or gaps.all():
+            continue
+        unexplained, mask = gaps.copy(), 0
+        for context in members(discrete):
+            codes = table.columns[context].values
+            hidden = np.isin(codes, unseen_levels(table.columns[place], table.columns[context]))
+            if hidden.sum() >= MIN_ROWS:
+                unexplained &= ~hidden
+                mask |= 1 << context
+        assert cells is not None
+        lacking = np.bincount(cells, unexplained)
+        if ((lacking == np.bincount(cells)) & (lacking >= MIN_ROWS)).any():
+            mask = discrete
+        if mask:
+            required[place] = mask
+    return required
+
+
+def conditioned(requests: Requests, required: dict[int, int]) -> Requests:
+    """The statements with the contexts that their variables require added to the given set."""
+    given = requests.given.copy()
+    for place, mask in required.items():
+        given[(requests.x == place) | (requests.y == place) | contains(requests.given, place)] |= np.uint64(mask)
+    return Requests(requests.x, requests.y, given)
+
+
+def well_formed(requests: Requests) -> np.ndarray:
+    return requests.given & (singletons(requests.x) | singletons(requests.y)) == 0
+
+
+class Determinism:
+    """Variables that are functions of others: linear ones, and categorical contexts that others fix.
+
+    A test given a set is also given whatever the set determines. Recorded without those, it would be a false
+    independence.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self.incomplete = sum(1 << place for place in table.missing)
+        design = table.design
+        whole = ~np.isin(design.owner, list(table.missing))
+        self.relations = [_related(design.values if whole.all() else design.values[whole], design.owner[whole])]
+        measured = [place for place, gaps in table.missing.items() if not gaps.all()]
+        if measured:
+            complete = ~np.any([table.missing[place] for place in measured], axis=0)
+            if complete.sum() >= 3 * len(design.owner):
+                self.relations.append(_related(design.values[:, complete], design.owner))
+        self.contexts = table.contexts & table.categorical
+        first = np.unique(table.cells(self.contexts), return_index=True)[1] if self.contexts else np.zeros(1, np.intp)
+        self.cells = Table(tuple(column.at(first) for column in table.columns))
+
+    def closure(self, requests: Requests) -> Masks:
+        given = requests.given.copy()
+        partial = (given | singletons(requests.x) | singletons(requests.y)) & np.uint64(self.incomplete) != 0
+        for place, related in enumerate(self.relations):
+            if len(related.owner):
+                # A relation seen only in the complete rows may be one that fails elsewhere.
+                allowed = np.where(partial | (place == 0), ~np.uint64(0), np.uint64(self.incomplete))
+                given |= _spanned(related, given) & allowed
+        if self.contexts.bit_count() > 1:
+            masks, places = np.unique(given & np.uint64(self.contexts), return_inverse=True)
+            given |= np.array([self._fixed(mask) for mask in masks.tolist()], np.uint64)[places]
+        return given
+
+    def _fixed(self, mask: int) -> int:
+        count = self.cells.cells(mask).max()
+        others = members(self.contexts & ~mask) if count else ()
+        return sum(1 << other for other in others if self.cells.cells(mask | 1 << other).max() == count)
+
+    def involved(self) -> int:
+        """The variables in some such relation."""
+        linear = {int(place) for related in self.relations for place in related.owner}
+        fixed = (self._fixed(self.contexts & ~(1 << place)) for place in members(self.contexts))
+        return sum(1 << place for place in linear.union(*map(members, fixed)))
+
+
+def _related(values: np.ndarray, owner: np.ndarray) -> Design:
+    """The correlations among the varying regressors of those variables that take part in a linear relation."""
+    matrix = correlations(values)
+    varying = np.flatnonzero(matrix.diagonal() > 0)
+    involved: set[int] = set()
+    if len(varying) and values.shape[1] > len(varying) + 2:
+        spread, axes = np.linalg.eigh(matrix[np.ix_(varying, varying)])
+        # Dummies of one variable can be redundant among themselves, which relates it to nothing.
+        null = axes[:, spread < TOLERANCE]
+        linked = (np.abs(null @ null.T) > 1e-8) & (owner[varying][:, None] != owner[varying])
+        involved = set(owner[varying][linked.any(axis=1)].tolist())
+    kept = varying[np.isin(owner[varying], list(involved))]
+    return Design(matrix[np.ix_(kept, kept)], owner[kept])
+
+
+def _spanned(related: Design, given: Masks) -> Masks:
+    """For each set, the variables that are linear functions of it."""
+    variables = np.unique(related.owner)
+    masks, places = np.unique(given & np.bitwise_or.reduce(singletons(variables)), return_inverse=True)
+    found = np.zeros(len(masks), np.uint64)
+    for variable in variables:
+        for rows, (others, own) in batches(related, masks, np.full(len(masks), 1 << int(variable), np.uint64)):
+            stack = gathered(related.values, np.vstack([others, own]))
+            sweep(stack, len(others))
+            determined = (np.einsum("ii...->i...", stack)[len(others) :] <= TOLERANCE).all(axis=0)
+            found[rows[determined]] |= np.uint64(1 << int(variable))
+    return found[places]
+
+
+def crossed_pair(dataset: Dataset) -> tuple[str, str] | None:
+    """Two contexts that vary independently of each other, alone or given other contexts, if there are such."""
+    names = dataset.context
+    if len(names) < 2:
+        return None
+    table = Table(tuple(dataset.columns[name] for name in names), (1 << len(names)) - 1)
+    statements = []
+    for x, y in combinations(range(len(names)), 2):
+        pair = 1 << x | 1 << y
+        if table.categorical & pair == pair:
+            sizes = [int(table.cells(mask).max()) + 1 for mask in (pair, 1 << x, 1 << y)]
+            if sizes[0] < sizes[1] + sizes[2]:  # the levels exclude or contain each other, however few the rows
+                continue
+        rest = table.contexts & ~pair
+        statements += [(x, y, given) for given in {0, rest, *(1 << other for other in members(rest))}]
+    if not statements:
+        return None
+    x_side, y_side, sets = zip(*statements, strict=True)
+    requests = Requests(np.array(x_side), np.array(y_side), np.array(sets, np.uint64))
+    results = dispatch.run(table, requests, "mixed", None, lambda _: None)
+    crossed = np.flatnonzero(results["log_p"] > np.log(_CROSSED_LEVEL))
+    return (names[x_side[crossed[0]]], names[y_side[crossed[0]]]) if len(crossed) else None

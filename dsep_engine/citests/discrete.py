@@ -1,0 +1,130 @@
+"""Likelihood-ratio tests for a categorical variable: G² on counts, and logistic regression on anything."""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from dsep_engine.citests.columns import Floats
+from dsep_engine.citests.linear import TOLERANCE, unit_rows
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, groups
+from dsep_engine.citests.tails import log_chi2
+from dsep_engine.values.sets import members, singletons
+
+_ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
+_ROWS_PER_PARAMETER = 30  # with fewer in a domain, it gets its own intercept but shares the slopes
+
+
+def g_squared(table: Table, requests: Requests) -> Results:
+    """G² with the degrees of freedom of the levels that occur in each stratum. All tests share their entropies."""
+    used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
+    _, first, repeats = np.unique(table.cells(used), return_index=True, return_counts=True)
+    codes = {place: compact(table.columns[place].values[first].astype(np.intp)) for place in members(used)}
+    sizes = {place: int(code.max()) + 1 for place, code in codes.items()}
+    weights, n_log_n = repeats.astype(np.float64), special.xlogy(*[np.arange(len(table) + 1.0)] * 2)
+    entropies: dict[int, float] = {}
+    path = [(0, np.zeros(len(first), np.intp))]
+
+    def strata_of(mask: int) -> Indices:
+        # Sets come in the order of their masks, so each extends one on the path by its lowest members.
+        while mask & -(path[-1][0] & -path[-1][0]) != path[-1][0]:
+            path.pop()
+        for place in sorted(members(mask & ~path[-1][0]), reverse=True):
+            path.append((path[-1][0] | 1 << place, compact(path[-1][1] * sizes[place] + codes[place])))
+        return path[-1][1]
+
+    results = blank(len(requests))
+    statistic, df, crowded = np.zeros((3, len(requests)))
+    for rows in groups(requests.given):
+        given, x, y = int(requests.given[rows[0]]), requests.x[rows], requests.y[rows]
+        strata = strata_of(given)
+        totals = np.bincount(strata, weights).astype(np.intp)
+        sides = sorted({*x.tolist(), *y.tolist()})
+        joint = {side: codes[side] * len(totals) + strata for side in sides}
+        single, spare = np.zeros(len(table.columns)), np.zeros((len(table.columns), len(totals)))
+        for side in sides:
+            counts = np.bincount(joint[side], weights, sizes[side] * len(totals)).astype(np.intp)
+            single[side], spare[side] = n_log_n[counts].sum(), (counts.reshape(-1, len(totals)) > 0).sum(axis=0) - 1
+        df[rows], crowded[rows] = (spare @ spare.T)[x, y], ((spare > 0) * totals @ (spare > 0).T)[x, y]
+        statistic[rows] = n_log_n[totals].sum() - single[x] - single[y]
+        for row, a, b in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
+            if 0 < df[row] * _ROWS_PER_DF <= crowded[row]:
+                if (key := given | 1 << a | 1 << b) not in entropies:
+                    entropies[key] = n_log_n[np.bincount(joint[a] * sizes[b] + codes[b], weights).astype(np.intp)].sum()
+                statistic[row] += entropies[key]
+    results["statistic"], results["df"] = np.maximum(2 * statistic, 0), df
+    results["log_p"] = np.where(df * _ROWS_PER_DF <= crowded, log_chi2(2 * statistic, df), np.nan)
+    results["rows"], results["effective_rows"] = len(table), crowded
+    results["skip"] = np.where(df > 0, Skip.SPARSE, Skip.DETERMINED)
+    return results
+
+
+def logistic(table: Table, requests: Requests) -> Results:
+    """Multinomial logistic regression of `x`, with and without `y`. Two of a kind take turns, and are averaged."""
+    design, discrete_contexts = table.design, table.contexts & table.categorical
+    strata_of = cache(lambda mask: [np.arange(len(table))[rows] for rows in table.strata(mask)])
+
+    @cache
+    def fit(response: int, regressors: int, contexts: int) -> Floats:
+        features = design.values[np.isin(design.owner, list(members(regressors)))]
+        outcome = table.columns[response].values.astype(np.intp)
+        return np.sum([_deviance(compact(outcome[rows]), features[:, rows]) for rows in strata_of(contexts)], axis=0)
+
+    def gain(response: int, other: int, given: int) -> Floats:
+        both = given | 1 << other
+        contexts = both & discrete_contexts
+        parameters = np.isin(design.owner, list(members(both & ~contexts))).sum() + 1
+        parameters *= len(table.columns[response].levels) - 1
+        if min(map(len, strata_of(contexts))) < _ROWS_PER_PARAMETER * parameters:
+            contexts = 0
+        without, with_other = (fit(response, mask & ~contexts, mask & contexts) for mask in (given, both))
+        return np.array([without[0] - with_other[0], with_other[1] - without[1], with_other[1]])
+
+    results = blank(len(requests))
+    found = np.zeros((len(requests), 3))
+    for row, (x, y, given) in enumerate(requests):
+        alike = table.categorical >> y & 1 and table.contexts >> x & 1 == table.contexts >> y & 1
+        turns = np.array([gain(x, y, given), *([gain(y, x, given)] if alike else [])])
+        found[row] = turns.mean(axis=0) * (turns[:, 1].min() > 0)
+    statistic, df, parameters = found.T
+    results["statistic"], results["df"] = np.maximum(statistic, 0), df
+    results["log_p"] = np.where(parameters * _ROWS_PER_DF <= len(table), log_chi2(statistic, df), np.nan)
+    results["rows"] = results["effective_rows"] = len(table)
+    results["skip"] = np.where(df > 0, Skip.SPARSE, Skip.DETERMINED)
+    return results
+
+
+def _deviance(outcome: Indices, features: Floats) -> tuple[float, int]:
+    """The deviance at the best fit, by damped Newton steps, and the number of parameters."""
+    size, classes = len(outcome), int(outcome.max())
+    if not classes:
+        return 0.0, 0
+    unit = unit_rows(features)
+    spread, axes = np.linalg.eigh(unit @ unit.T)
+    kept = spread > TOLERANCE
+    basis = np.vstack([np.full(size, size**-0.5), (axes[:, kept] / np.sqrt(spread[kept])).T @ unit])
+    observed, counts = outcome == np.arange(1, classes + 1)[:, None], np.bincount(outcome)
+
+    def evaluate(logits: Floats) -> tuple[float, Floats]:
+        top = np.maximum(logits.max(axis=0), 0)
+        odds = np.exp(logits - top)
+        total = odds.sum(axis=0) + np.exp(-top)
+        return 2 * float((np.log(total) + top).sum() - np.vdot(logits, observed)), odds / total
+
+    logits = np.log(counts[1:] / counts[0])[:, None] + np.zeros(size)
+    deviance, chances = evaluate(logits)
+    for _ in range(40):
+        weighted = (chances[:, None] * basis).reshape(-1, size)
+        curvature = 1e-10 * np.eye(len(weighted)) - weighted @ weighted.T
+        for start in range(0, len(weighted), len(basis)):
+            block = slice(start, start + len(basis))
+            curvature[block, block] += weighted[block] @ basis.T
+        slope = ((observed - chances) @ basis.T).ravel()
+        change = np.linalg.solve(curvature, slope)
+        if change @ slope < 1e-7:
+            break
+        step = change.reshape(classes, -1) @ basis
+        while (trial := evaluate(logits + step))[0] > deviance + 1e-9:
+            step /= 2
+        logits, (deviance, chances) = logits + step, trial
+    return deviance, classes * len(basis)

@@ -1,0 +1,146 @@
+"""A continuous variable against a context: does its mean, a slope or its spread change?
+
+One regression on the given variables is fitted to all levels of the context. If the variable is invariant, the
+residuals look alike at every level. Three F tests ask whether they do. The residuals are clipped first, which keeps
+the level under heavy tails and in small domains, where a Gaussian likelihood ratio rejects far too often.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from dsep_engine.citests.columns import Column, Floats
+from dsep_engine.citests.linear import TOLERANCE, batches, gathered, sweep, unit_rows
+from dsep_engine.citests.table import MIN_ROWS, Design, Indices, Requests, Results, Skip, Table, blank, compact, groups
+from dsep_engine.citests.tails import chi2_of, combined, log_chi2
+from dsep_engine.values.sets import Masks, singletons
+
+_CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise
+_BLOCK = 65_536  # residuals held at once
+
+
+def invariance(table: Table, requests: Requests) -> Results:
+    """Test each `x` against the context `y`, inside the strata of the given categorical contexts."""
+    results = blank(len(requests))
+    strata = requests.given & np.uint64(table.contexts & table.categorical)
+    for rows in groups(strata, requests.y):
+        mask, context = int(strata[rows[0]]), table.columns[requests.y[rows[0]]]
+        x, given = singletons(requests.x[rows]), requests.given[rows] & ~np.uint64(mask)
+        used = np.bitwise_or.reduce(x | given) >> table.design.owner.astype(np.uint64) & np.uint64(1) != 0
+        totals, varied, enough = np.zeros((9, len(rows))), False, False
+        for stratum in table.strata(mask):
+            levels = _levels(context.at(stratum))
+            counts = np.bincount(levels)
+            varied |= len(counts) > 1
+            if len(counts) > 1 and len(levels) - counts.max() >= MIN_ROWS:
+                enough = True
+                order = np.arange(len(table))[stratum][np.argsort(levels, kind="stable")]
+                values = unit_rows(table.design.values[used].take(order, axis=1))
+                totals += _Stratum(Design(values, table.design.owner[used]), counts).test(x, given)
+        statistics, dfs, (size, effective, unexplained) = totals.reshape(3, 3, -1)
+        found = blank(len(rows), Skip.FEW_ROWS if varied and not enough else Skip.DETERMINED)
+        found["log_p"] = combined(log_chi2(statistics, dfs))
+        found["statistic"], found["df"] = statistics.sum(axis=0), dfs.sum(axis=0)
+        found["rows"], found["effective_rows"] = size, effective
+        found["unexplained"] = unexplained / np.maximum(size, 1)
+        results[rows] = found
+    return results
+
+
+def _levels(context: Column) -> Indices:
+    """The context's level in each row. A continuous one is cut at its quantiles."""
+    values = context.values
+    if context.levels:
+        return compact(values.astype(np.intp))
+    count = int(np.clip(len(values) // 30, 2, 8 if context.kind == "time" else 4))
+    cuts = np.quantile(values, np.arange(1, count) / count, method="lower")
+    return compact(np.searchsorted(cuts, values) + np.searchsorted(cuts, values, side="right") * _tied(values, cuts))
+
+
+def _tied(values: Floats, cuts: Floats) -> bool:
+    """Whether a cut is a common value, such as a dose of zero, which then gets a level to itself."""
+    return bool(np.isin(values, cuts).mean() > 0.25 and len(values) > 30)
+
+
+class _Stratum:
+    """Rows sorted by the context's level, with the cross-products of the regressors at each level."""
+
+    def __init__(self, design: Design, counts: Indices) -> None:
+        self.design, self.counts, self.size = design, counts, int(counts.sum())
+        self.parts = [slice(*ends) for ends in pairwise(np.r_[0, np.cumsum(counts)])]
+        values = design.values
+        self.means = np.stack([values[:, part].mean(axis=1) for part in self.parts], axis=-1)
+        centred = (values[:, part] - self.means[:, [level]] for level, part in enumerate(self.parts))
+        self.within = np.stack([block @ block.T for block in centred], axis=-1)
+        self.pooled = values @ values.T
+        self.padded = np.vstack([values, np.ones(self.size)])
+
+    def test(self, x: Masks, given: Masks) -> Floats:
+        """For each statement: three statistics, their degrees of freedom, and three measures of the rows used."""
+        totals = np.zeros((9, len(x)))
+        for rows, (places, response) in batches(self.design, given, x, depth=len(self.counts) + 2):
+            count = len(places)
+            stack = gathered(self.pooled, np.vstack([places, response]))
+            rank = sweep(stack, count, solve=True)
+            recipes = np.zeros((len(rows), len(self.pooled)))
+            recipes[np.arange(len(rows)), places] = -stack[:count, count]
+            recipes[np.arange(len(rows)), response[0]] = 1
+            statistics, dfs = self._changes(places, *self._scores(recipes))
+            unexplained = stack[count, count]
+            usable = (unexplained > TOLERANCE) & (self.size - rank >= MIN_ROWS) & (dfs.sum(axis=0) > 0)
+            # Two equal domains count in full; a small domain counts about four times its rows.
+            effective = min(4 * self.counts.min() * (1 - self.counts.min() / self.size), self.size)
+            sizes = np.broadcast_arrays(self.size, effective, unexplained * self.size)
+            totals[:, rows] = np.vstack([statistics, dfs, sizes]) * usable
+        return totals
+
+    def _scores(self, recipes: Floats) -> tuple[Floats, Floats]:
+        """Clipped residuals and their sizes: products with the regressors at each level, and with each other."""
+        count, width = recipes.shape
+        products, squares = np.empty((2, count, width + 1, len(self.parts))), np.empty((2, count))
+        step = max(_BLOCK // self.size, 8)
+        for start in range(0, count, step):
+            rows = slice(start, start + step)
+            clipped, sizes = both = np.empty((2, len(recipes[rows]), self.size))
+            np.matmul(recipes[rows], self.design.values, out=clipped)
+            bound = np.maximum(_CLIP * np.abs(clipped, out=sizes).mean(axis=1), 1e-100)
+            for residuals, limit in zip(clipped, bound, strict=True):
+                residuals.clip(-limit, limit, out=residuals)
+            np.abs(clipped, out=sizes)
+            scale = 1 / (bound * np.sqrt(self.size))
+            for level, part in enumerate(self.parts):
+                products[:, rows, :, level] = both[:, :, part] @ self.padded[:, part].T * scale[:, None]
+            squares[:, rows] = np.vecdot(both, clipped) * scale**2
+        return products, squares
+
+    def _changes(self, places: Indices, products: Floats, squares: Floats) -> tuple[Floats, Floats]:
+        """Compare three nested fits to the scores: one for all levels, an intercept for each, and a fit for each."""
+        count, levels, statements = len(places), len(self.counts), np.arange(products.shape[1])
+        sums = products[:, :, -1]
+        crossed = products[:, statements, places]
+        centred = crossed - sums[:, None] * self.means[places]
+        raw = np.array([[squares[0], squares[1]], [squares[1], squares[0]]])
+
+        # The last axis holds each level alone, then all with their own intercepts, then all as one.
+        stack = np.zeros((count + 2, count + 2, len(statements), levels + 2))
+        stack[:count, :count, :, :levels] = within = gathered(self.within, places)
+        stack[:count, :count, :, -2] = within.sum(axis=-1)
+        stack[:count, :count, :, -1] = gathered(self.pooled, places)
+        stack[count:, :count] = np.concatenate([centred, np.stack([centred.sum(-1), crossed.sum(-1)], axis=-1)], -1)
+        stack[:count, count:] = stack[count:, :count].swapaxes(0, 1)
+        stack[count:, count:, :, -2] = own = raw - (sums[:, None] * sums / self.counts).sum(axis=-1)
+        stack[count:, count:, :, -1] = raw - sums.sum(axis=-1)[:, None] * sums.sum(axis=-1) / self.size
+        ranks = sweep(stack, count)
+        fitted = np.array([1 + ranks[:, -1], levels + ranks[:, -2], levels + ranks[:, :levels].sum(axis=1)])
+        left = stack[count, count]
+        location = np.array([left[:, -1], left[:, -2], own[0, 0] + left[:, :levels].sum(axis=1)])
+        # Skewed noise ties a residual's size to its sign, so that part is taken out.
+        sweep(stack[count:, count:], 1)
+        spread = stack[-1, -1]
+
+        before = np.array([location[0], location[1], spread[:, -1]])
+        after = np.array([location[1], location[2], spread[:, -2]])
+        dfs = np.array([fitted[1] - fitted[0], fitted[2] - fitted[1], fitted[1] - fitted[0]])
+        dfs_left = self.size - np.array([fitted[1], fitted[2], fitted[1] + 1])
+        usable = (before > TOLERANCE) & (dfs > 0) & (dfs_left >= 3) & (dfs[0] > 0)
+        return chi2_of(1 - after / np.maximum(before, TOLERANCE), dfs, dfs_left) * usable, dfs * usable

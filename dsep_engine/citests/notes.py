@@ -1,0 +1,78 @@
+"""Telling the user what was tested, what was not, and why."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dsep_engine.citests.dataset import Dataset
+from dsep_engine.citests.dispatch import METHOD_NAMES
+from dsep_engine.citests.table import MIN_ROWS, Results, Skip, Table, groups
+from dsep_engine.values.sets import members, names_of
+
+_REASONS = {
+    Skip.FEW_ROWS: "too few complete rows",
+    Skip.DETERMINED: "a side that is constant or determined by the given variables",
+    Skip.SPARSE: "too few rows for so many categories",
+    Skip.DECLINED: "no p-value from the test",
+}
+
+
+def on_results(results: Results) -> Iterator[str]:
+    """Count the facts by test, and the tests that gave none by reason."""
+    failed = np.isnan(results["log_p"])
+    if used := [f"{n:,} {METHOD_NAMES[code]}" for code, n in enumerate(np.bincount(results["test"][~failed])) if n]:
+        yield f"Tests: {', '.join(used)}."
+    skipped = results[failed]
+    if len(skipped):
+        reasons, counts = np.unique(skipped["skip"], return_counts=True)
+        causes = "; ".join(f"{count:,} had {_REASONS[reason]}" for reason, count in zip(reasons, counts, strict=True))
+        yield f"{len(skipped):,} tests could not be run and give no fact: {causes}."
+
+
+def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related: int) -> Iterator[str]:
+    """Name the columns and domains that need special treatment."""
+    names = dataset.variables
+    if categorical := names_of(table.categorical & ~table.contexts, names):
+        yield f"Treated as categorical: {', '.join(categorical)}."
+    for place, contexts in required.items():
+        absent = "hidden in the target domain" if names[place] == dataset.target else "missing in whole domains"
+        yield f"{names[place]} is {absent}, so every test with it is given {', '.join(names_of(contexts, names))}."
+    if patchy := [names[place] for place in table.missing if place not in required]:
+        yield f"Rows with missing values are left out test by test: {', '.join(patchy)}."
+    if related:
+        yield (
+            f"Some of {', '.join(names_of(related, names))} determine each other. "
+            "A fact's given set includes whatever it determines."
+        )
+    domains = dict(_domains(dataset, table))
+    if small := [f"{name} ({len(rows)})" for name, rows in domains.items() if len(rows) < MIN_ROWS]:
+        yield f"Domains with too few rows to test: {_some(small)}."
+    for name, column in dataset.columns.items():
+        if np.isnan(column.values).all():
+            yield f"{name} has no values, so it cannot be tested."
+        elif is_constant(column.values):
+            yield f"{name} is constant, so it cannot be tested."
+        elif name not in dataset.context:
+            held = [key for key, rows in domains.items() if len(rows) >= MIN_ROWS and is_constant(column.values[rows])]
+            if held:
+                yield f"{name} is constant in {'every domain' if len(held) == len(domains) else _some(held)}."
+
+
+def is_constant(values: np.ndarray) -> bool:
+    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
+
+
+def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]:
+    if dataset.domains is not None:
+        for rows in groups(dataset.domains.values):
+            yield f"domain {dataset.domains.levels[int(dataset.domains.values[rows[0]])]}", rows
+    elif contexts := table.contexts & table.categorical:
+        columns = {dataset.variables[place]: table.columns[place] for place in members(contexts)}
+        for rows in table.strata(contexts):
+            codes = {name: column.values[rows[0]] for name, column in columns.items()}
+            if not np.isnan(list(codes.values())).any():
+                yield " and ".join(f"{name} = {columns[name].levels[int(code)]}" for name, code in codes.items()), rows
+
+
+def _some(items: list[str]) -> str:
+    return "; ".join(items[:8]) + (f"; and {len(items) - 8} more" if len(items) > 8 else "")

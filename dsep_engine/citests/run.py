@@ -1,0 +1,196 @@
+"""From data to facts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dsep_engine.citests import dispatch, notes
+from dsep_engine.citests import schedule as schedules
+from dsep_engine.citests.campaign import Campaign, Memory
+from dsep_engine.citests.columns import label
+from dsep_engine.citests.dataset import Dataset, listed, prepare
+from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
+from dsep_engine.citests.table import Requests, Results, Table, blank
+from dsep_engine.citests.weights import DEFAULT_WEIGHTS, WEIGHINGS
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
+from dsep_engine.values.sets import mask_of, members, singletons
+
+Names = Iterable[str] | None
+
+
+def run_tests(
+    data: Any,
+    *,
+    context: Names = (),
+    domain: str | None = None,
+    time: str | None = None,
+    target: str | None = None,
+    shift: str | None = None,
+    target_domain: object = None,
+    reference: object = None,
+    domains: Iterable[object] | None = None,
+    variables: Names = None,
+    categorical: Names = (),
+    continuous: Names = (),
+    jci: str | int | None = None,
+    test: dispatch.Test = "auto",
+    alpha: float = DEFAULT_ALPHA,
+    max_given: int | None = None,
+    schedule: str = "auto",
+    weights: str = DEFAULT_WEIGHTS,
+    do: Mapping[Any, Iterable[str]] | None = None,
+    focus: Names = (),
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Facts:
+    """Test a table for conditional independences, and return the results as weighted facts.
+
+    `data` is a pandas or Polars frame, a NumPy array, or a dict of them with one for each domain. Contexts are named by
+    `context` and `time`, or built from the labels in `domain`. A `target` is hidden in the target domain. `do` maps a
+    domain to the variables under perfect intervention there. `test` is a name in `TESTS`, or a function from the arrays
+    x, y and given to a p-value. Past ten variables, tests are chosen adaptively, most densely around `focus`.
+    The facts' `notes` say what was tested and what could not be.
+
+    >>> rng = np.random.default_rng(0)
+    >>> chain = rng.normal(size=(500, 3)).cumsum(axis=1)
+    >>> [str(fact.statement) for fact in run_tests(chain) if fact.independent]
+    ['X1 _||_ X3 | X2']
+    """
+    options = {name: value for name, value in locals().items() if name != "data"}
+    options = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    if not callable(test):
+        options["test"] = require_known(
+            {"kci": "kernel"}.get(str(test).lower(), str(test).lower()), dispatch.TESTS, "test"
+        )
+    require_known(weights, WEIGHINGS, "kind of weights")
+    options["jci"] = require_known("123" if jci is None else str(jci), ("0", "1", "12", "123"), "JCI level")
+    weigh([], alpha)  # refuses a bad alpha before any work
+    if jobs == 0:
+        raise InputError("--jobs must be a number of workers, or -1 for every core, not 0.")
+    datasets = prepare(data, options, partial(_retest, data, options))
+    shared = Memory()
+    with _progress(progress) as advance:
+        first, *others = (_facts(dataset, shared if len(datasets) > 1 else None, advance) for dataset in datasets)
+    if others:
+        choices = ", ".join(str(dataset.reference) for dataset in datasets)
+        note = (
+            f"No reference domain was named, so there are facts for each choice ({choices}); these are for the first."
+        )
+        first = replace(first, alternatives=tuple(others), notes=(*first.notes, note))
+    return first
+
+
+def _retest(table: Any, options: Mapping[str, Any], /, **changed: Any) -> Facts:
+    return run_tests(changed.pop("data", table), **{**options, **changed})
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator[Callable[[int], object]]:
+    if not shown:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False) as bar:
+        yield bar.update
+
+
+def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], object]) -> Facts:
+    options, names = dataset.options, dataset.variables
+    exhaustive = schedules.is_exhaustive(len(names), options["max_given"], options["schedule"])
+    # A focus may name a context that exists only under another choice of reference.
+    focus = [
+        name
+        for name in dict.fromkeys([*listed(options["focus"], names), dataset.target, dataset.shift])
+        if name in names
+    ]
+    contexts, jci = mask_of(dataset.context, names), options["jci"]
+    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options["test"])
+    if options["test"] == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
+        raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
+    remarks = [schedules.describe(exhaustive, options["max_given"], focus)]
+    if "3" in jci and (crossed := crossed_pair(dataset)):
+        jci = "12"
+        remarks.append(
+            f"The contexts {crossed[0]} and {crossed[1]} are crossed, which breaks JCI assumption 3. "
+            "JCI 12 is used, with tests between the contexts."
+        )
+
+    def campaign(part: Table, held: int) -> Campaign:
+        required = required_contexts(part)
+        if dataset.target and dataset.shift:
+            place = names.index(dataset.target)
+            required[place] = required.get(place, 0) | 1 << names.index(dataset.shift)
+        test: Callable[[Requests], Results]
+        test = partial(dispatch.run, part, test=options["test"], jobs=options["jobs"], advance=advance)
+        if shared is not None:
+            test = partial(_across_references, dataset, shared, test)
+        found = Campaign(test, Determinism(part), required, options["alpha"], contexts if "3" in jci else 0, held)
+        schedules.follow(found.ask, len(names), exhaustive, options["max_given"], mask_of(focus, names), contexts)
+        return found
+
+    runs = [(cut, campaign(part, held)) for part, cut, held in _regimes(dataset, table)]
+    requests = Requests.joined([found.memory.requests for _, found in runs])
+    results = np.concatenate([found.memory.results for _, found in runs])
+    do = np.concatenate([np.full(len(found.memory.results), cut, np.uint64) for cut, found in runs])
+    ran = ~np.isnan(results["log_p"])
+    details = {"test": np.array(dispatch.METHOD_NAMES)[results["test"][ran]]}
+    details |= {
+        name: results[name][ran] for name in ("statistic", "df", "rows", "log_p", "effective_rows", "unexplained")
+    }
+    remarks += notes.on_results(results)
+    related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
+    remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
+    requests = requests[ran]
+    return Facts(
+        names,
+        requests.x,
+        requests.y,
+        requests.given,
+        do[ran],
+        *WEIGHINGS[options["weights"]](details, options["alpha"]),
+        details=details,
+        context=dataset.context,
+        jci=jci,
+        target=dataset.target,
+        shift=dataset.shift,
+        reference=dataset.reference,
+        notes=tuple(remarks),
+        source=dataset,
+    )
+
+
+def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]:
+    """The tables to test apart, each with the variables under intervention and those of them held at one value."""
+    if not dataset.options["do"] or dataset.domains is None:
+        yield table, 0, 0
+        return
+    names, labels = dataset.variables, dataset.domains.levels
+    cuts = {
+        require_known(label(domain), labels, "domain"): mask_of(
+            [require_known(n, names) for n in listed(cut, names)], names
+        )
+        for domain, cut in dataset.options["do"].items()
+    }
+    for code, domain in enumerate(labels):
+        part, cut = table.at(dataset.domains.values == code), cuts.get(domain, 0)
+        yield part, cut, sum(1 << place for place in members(cut) if notes.is_constant(part.columns[place].values))
+
+
+def _across_references(
+    dataset: Dataset, shared: Memory, test: Callable[[Requests], Results], requests: Requests
+) -> Results:
+    """Test once the statements that split the rows in the same way under every choice of reference."""
+    shift = dataset.variables.index(str(dataset.shift))
+    sources = np.uint64((1 << len(dataset.variables)) - (2 << shift))  # their contexts follow the shift
+    mentioned = (requests.given | singletons(requests.x) | singletons(requests.y)) & sources
+    whole = (mentioned if np.bitwise_count(sources) == 1 else requests.given & sources) == sources
+    common = (mentioned == 0) | (whole & (requests.given >> np.uint64(shift) & np.uint64(1) != 0))
+    results = blank(len(requests))
+    results[common], results[~common] = shared.recall(requests[common], test), test(requests[~common])
+    return results

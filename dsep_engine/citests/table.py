@@ -1,0 +1,182 @@
+"""What every test takes and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.citests.columns import Column, Floats
+from dsep_engine.values.sets import Masks, members
+
+Indices = NDArray[np.intp]
+Results = NDArray[np.void]
+MIN_ROWS = 5
+
+
+class Skip(IntEnum):
+    """Why a test gave no fact."""
+
+    NONE = 0
+    FEW_ROWS = 1
+    DETERMINED = 2
+    SPARSE = 3
+    DECLINED = 4
+
+
+_MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained")
+_RESULT = np.dtype([*((name, "f8") for name in _MEASURES), ("rows", "i8"), ("test", "i1"), ("skip", "i1")])
+
+
+def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
+    """Results of tests not yet run. `skip` counts only while `log_p` stays NaN."""
+    results = np.zeros(count, _RESULT)
+    results["log_p"], results["unexplained"], results["skip"] = np.nan, 1.0, skip
+    return results
+
+
+def groups(*keys: NDArray[Any]) -> Iterator[Indices]:
+    """The positions that share each combination of keys."""
+    order = np.lexsort(keys)
+    if len(order):
+        changes = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+        yield from np.split(order, np.flatnonzero(changes) + 1)
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Statements to test: `x` and `y` index the variables, and `given` is a bit mask over them."""
+
+    x: Indices
+    y: Indices
+    given: Masks
+
+    @classmethod
+    def none(cls) -> Requests:
+        return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.uint64))
+
+    @classmethod
+    def joined(cls, parts: list[Requests]) -> Requests:
+        return cls(*(np.concatenate([getattr(part, side) for part in parts]) for side in ("x", "y", "given")))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Any) -> Requests:
+        return Requests(self.x[rows], self.y[rows], self.given[rows])
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        return zip(self.x.tolist(), self.y.tolist(), self.given.tolist(), strict=True)
+
+    def swapped(self, where: NDArray[np.bool_]) -> Requests:
+        return Requests(np.where(where, self.y, self.x), np.where(where, self.x, self.y), self.given)
+
+    def first_copies(self) -> Indices:
+        """For each statement, the position where it first stands."""
+        keys = self.given, (self.x * 64 + self.y).astype(np.int16)
+        order = np.lexsort(keys)
+        fresh = np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)][: len(order)]
+        first = np.empty_like(order)
+        first[order] = order[fresh][np.cumsum(fresh) - 1]
+        return first
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Standardised regressors, one a row, with 0 for a missing value. `owner` gives each one's variable."""
+
+    values: Floats
+    owner: Indices
+
+    def widths(self, masks: Masks) -> Indices:
+        """The number of regressors in each set of variables."""
+        counts = np.bitwise_count(masks).astype(np.intp)
+        for variable, width in enumerate(np.bincount(self.owner).tolist()):
+            if width > 1:
+                counts += (width - 1) * (masks >> np.uint64(variable) & np.uint64(1)).astype(np.intp)
+        return counts
+
+    def places(self, masks: Masks) -> Indices:
+        """The regressors of equally wide sets, one set a column."""
+        chosen = masks[:, None] & np.uint64(1) << self.owner.astype(np.uint64) != 0
+        return np.nonzero(chosen)[1].reshape(len(masks), -1).T
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns in the order of the variables, and a bit mask of the contexts.
+
+    A continuous context acts through a smooth curve if `curved` is set, as time always does.
+    """
+
+    columns: tuple[Column, ...]
+    contexts: int = 0
+    curved: bool = True
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+    def at(self, rows: NDArray[Any]) -> Table:
+        part = Table(tuple(column.at(rows) for column in self.columns), self.contexts, self.curved)
+        part.__dict__["design"] = Design(self.design.values[:, rows], self.design.owner)
+        return part
+
+    @cached_property
+    def categorical(self) -> int:
+        return sum(1 << place for place, column in enumerate(self.columns) if column.levels)
+
+    @cached_property
+    def missing(self) -> dict[int, NDArray[np.bool_]]:
+        """For each incomplete variable, the rows that lack it."""
+        gaps = ((place, np.isnan(column.values)) for place, column in enumerate(self.columns))
+        return {place: gap for place, gap in gaps if gap.any()}
+
+    @cached_property
+    def design(self) -> Design:
+        blocks = [self._regressors(place) for place in range(len(self.columns))]
+        values = np.vstack(blocks)
+        for row in values:
+            standardise(row)
+        return Design(values, np.repeat(np.arange(len(blocks)), [len(block) for block in blocks]))
+
+    def _regressors(self, place: int) -> Floats:
+        column = self.columns[place]
+        if column.levels or not (column.kind == "time" or (self.curved and self.contexts >> place & 1)):
+            return column.dummies()
+        degree = min(round(2 * len(self) ** 0.25), 20, len(self) // 10 + 1) if column.kind == "time" else 3
+        low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+        return np.polynomial.legendre.legvander(2 * (column.values - low) / (high - low or 1) - 1, degree).T[1:]
+
+    def cells(self, mask: int) -> Indices:
+        """Number each row by its combination of the categorical variables in `mask`. Missing is a level."""
+        codes = np.zeros(len(self), np.intp)
+        for place in members(mask):
+            column = self.columns[place]
+            codes = compact(codes * (len(column.levels) + 1) + np.fmax(column.values + 1, 0).astype(np.intp))
+        return codes
+
+    def strata(self, mask: int) -> list[Any]:
+        """The rows of each such combination."""
+        return list(groups(self.cells(mask))) if mask else [slice(None)]
+
+
+def compact(codes: Indices) -> Indices:
+    """Renumber codes from 0 without gaps."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def standardise(values: Floats) -> None:
+    """In place: mean 0, variance 1 unless constant, and 0 for a missing value."""
+    gaps = np.isnan(values)
+    size = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
+    values /= size if size > 0 else 1  # so that squares neither overflow nor vanish
+    seen = values[~gaps] if gaps.any() else values
+    values -= seen.mean() if len(seen) else 0
+    values[gaps] = 0
+    spread = np.sqrt(values @ values / max(len(seen), 1))
+    values *= 1 / spread if spread > 1e-14 else 0

@@ -1,0 +1,41 @@
+"""Logarithms of tail probabilities, finite however strong the evidence."""
+
+import numpy as np
+from scipy import special
+
+from dsep_engine.citests.columns import Floats
+
+_TINY = 1e-280
+
+
+def log_chi2(statistic: Floats, df: Floats) -> Floats:
+    """ln P(chi-square > statistic); NaN without degrees of freedom.
+
+    >>> log_chi2(np.array([6.0, 4000.0]), np.array([2.0, 2.0])).round(6)
+    array([   -3., -2000.])
+    """
+    a, x = np.where(df > 0, df / 2, np.nan), np.maximum(statistic, 0) / 2
+    tail = special.gammaincc(a, x)
+    with np.errstate(all="ignore"):
+        # The first steps of the continued fraction are exact to rounding where the tail underflows.
+        far = a * np.log(x) - x - special.gammaln(a) - np.log(x + 1 - a - (1 - a) / (x + 3 - a))
+        return np.where(tail > _TINY, np.log(tail), far)
+
+
+def log_beta(explained: Floats, df: Floats, df_left: Floats) -> Floats:
+    """ln p of the F test in which `df` regressors explain this share of what was unexplained."""
+    a, b, x = df_left / 2, df / 2, 1 - explained
+    tail = special.betainc(a, b, x)
+    with np.errstate(all="ignore"):
+        far = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b) - np.log1p(-x * (a + b) / (a + 1))
+        return np.where(tail > _TINY, np.log(tail), far)
+
+
+def chi2_of(explained: Floats, df: Floats, df_left: Floats) -> Floats:
+    """The same test as a likelihood ratio with Bartlett's correction, which adds up over strata."""
+    return -(df_left + df / 2 - 1) * np.log1p(-np.clip(explained, 0, 1 - 1e-15))
+
+
+def combined(log_ps: Floats) -> Floats:
+    """Fisher's combination of independent tests along the first axis, leaving out those that are NaN."""
+    return log_chi2(-2 * np.nansum(log_ps, axis=0), 2.0 * (~np.isnan(log_ps)).sum(axis=0))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -44,6 +45,11 @@ def read_name(cell: str) -> str:
     if not _ANY_QUOTED.fullmatch(cell):
         return cell
     return cell[1:-1].replace('""', '"') if cell[0] == '"' else cell[1:-1]
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def read_set(cell: str, known: Collection[str] = ()) -> list[str]:

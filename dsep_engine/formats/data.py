@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.formats.cells import MISSING, NO_NUMBER, is_number
+from dsep_engine.formats.cells import MISSING, NO_NUMBER, is_number, read_name
 from dsep_engine.formats.output import FilePath, whole_file
-from dsep_engine.formats.sheet import SEPARATORS, Header, first_rows, rows_below
+from dsep_engine.formats.sheet import SEPARATORS, Header, Sheet, first_rows, read_sheet, rows_below
 from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.values.errors import InputError
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _GROUPED = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|\d+)(?:[{1}]\d*)?|[{1}]\d+)(?:e[-+]?\d+)?|[-+]?inf"
 _NUMBER = {".": re.compile(_GROUPED.format(",", ".")), ",": re.compile(_GROUPED.format(".", ","))}
+_TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
+_NEGATIVE = r"^\((.*\d)\)$|^(.*\d)-$"  # as accountants write it
 _FORMULA = r"^(?=[=+\-@\t\r])"
 
 
@@ -85,6 +87,15 @@ def data_header(source: Source) -> tuple[Header, list[list[str]]]:
     return Header([*map(_tidy, names)], line, separator), below
 
 
+def named_columns(source: Source, *wanted: str) -> Sheet:
+    """A small table whose column names, in lower case, must include `wanted`. Its cells are stripped."""
+    sheet = read_sheet(source, data_header(source)[0])
+    sheet.columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}
+    if missing := [name for name in wanted if name not in sheet.columns]:
+        raise source.error(f"the column {missing[0]!r} is missing. The table needs: {', '.join(wanted)}.")
+    return sheet
+
+
 def _are_row_names(rows: list[list[str]]) -> bool:
     """R's write.table leaves the column of row numbers out of the header."""
     return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
@@ -100,6 +111,7 @@ def parse_table(source: Source, variables: Collection[str] | None = None) -> pd.
     marks = {mark for row in sample for cell in row if len(fits := _marks(cell.lower())) == 1 for mark in fits}
     decimal = marks.pop() if len(marks) == 1 else None
     frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".")
+    frame = _without_footer(frame, source)
     columns = {}
     for place, name in enumerate(header.names):
         column = frame[place]
@@ -113,6 +125,20 @@ def parse_table(source: Source, variables: Collection[str] | None = None) -> pd.
     if table.empty:
         raise source.error("the table has no rows below its header.", header.line)
     return table
+
+
+def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Drop notes below the table: rows with one cell of text, which no test could use. Refuse a row of totals."""
+    end = len(frame)
+    for row in frame.tail(20).to_numpy(object)[::-1].tolist():
+        cells = [cell for cell in row if cell == cell and str(cell).strip()]
+        worded = bool(cells) and isinstance(cells[0], str) and not _marks(cells[0].strip().lower())
+        if cells and not (worded and len(cells) == 1 and cells[0] == row[0]):
+            if worded and re.fullmatch(_TOTALS, cells[0]) and (frame[row.index(cells[0])] == cells[0]).sum() == 1:
+                raise source.error(f"the last row, {cells[0]!r}, sums up the others and is no observation. Delete it.")
+            break
+        end -= 1
+    return frame[:end]
 
 
 def _read_cells(source: Source, header: Header, decimal: str) -> pd.DataFrame:
@@ -152,11 +178,12 @@ def _read_column(column: pd.Series, source: Source, header: Header, decimal: str
     codes, distinct = pd.factorize(column)
     cells = [_tidy(str(cell)) for cell in distinct.tolist()]
     texts = [" ".join(cell.lower().replace("−", "-").split()).strip("%$€£ ") for cell in cells]
+    texts = [re.sub(_NEGATIVE, r"-\1\2", text) if text.endswith((")", "-")) else text for text in texts]
     marks = {place: _marks(text) for place, text in enumerate(texts) if text not in NO_NUMBER}
     words = [place for place, fits in marks.items() if not fits]
 
     def refusal(place: int, cause: str) -> InputError:
-        at = int(column.name)  # type: ignore[call-overload]
+        at = int(column.name)
         lines = (line for line, row in rows_below(source, header) if at < len(row) and _tidy(row[at]) == cells[place])
         return source.error(f"under {header.names[at]}, {cells[place]!r} {cause}", next(lines, None))
 
@@ -168,11 +195,11 @@ def _read_column(column: pd.Series, source: Source, header: Header, decimal: str
         if len(possible) == 1:
             spelling = str.maketrans(mark := possible.pop(), ".", " '’.,".replace(mark, ""))
             numbers = [float(text.translate(spelling)) if text not in NO_NUMBER else np.nan for text in texts]
-            return pd.Series(np.array([*numbers, np.nan])[codes])
+            return pd.Series(np.array([*numbers, np.nan])[codes], column.index)
         if strict:
             odd = next((place for place in unclear if "," in texts[place]), unclear[0])
             raise refusal(odd, "may have a decimal comma or a thousands separator. Save plain numbers, such as 1234.5.")
-    elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:  # type: ignore[call-overload]
+    elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:
         raise refusal(words[0], "is not a number, unlike the rest. Correct it, or write NA if the value is missing.")
     spellings: dict[str, str] = {}
     labels = [None if cell.lower() in MISSING else spellings.setdefault(_label_key(cell), cell) for cell in cells]

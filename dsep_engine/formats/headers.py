@@ -13,7 +13,7 @@ _PAIRS = ("x y", "u v", "a b", "i j", "var1 var2", "variable1 variable2", "node1
 _SPELLINGS = {
     "given": "given cond conds condset condvars condition conditions conditioning conditioningset conditionedon "
     "conditioningvariables conditionalon sepset separatingset controls controllingfor adjustedfor covariates set z s",
-    "do": "do intervened intervention",
+    "do": "do",
     "log_p": "logp lnp logpvalue logpval",
     "p": "p pvalue pval pvalues pvals",
     "independent": "independent indep isindependent independence separated dseparated",

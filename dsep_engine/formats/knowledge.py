@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsep_engine.formats.cells import QUOTED, read_number, read_set
 from dsep_engine.formats.drawings.drawing import graph_claims
-from dsep_engine.formats.drawings.lines import ARC_TABLE, arcs_of
+from dsep_engine.formats.drawings.lines import ARC_COLUMNS, arcs_of
 from dsep_engine.formats.output import FilePath
 from dsep_engine.formats.reading import read_graph
 from dsep_engine.formats.registry import GRAPHS
@@ -17,7 +17,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import Ancestor, And, Edge, Statement
 
 _CODE = re.compile(rf"(?:{QUOTED}|[^#])*")
-_TETRAD = r"(?im)^\s*(?:/knowledge|addtemporal|forbiddirect|requiredirect)\s*$"
+_TETRAD = r"(?im)^[ \t]*(?:/knowledge|addtemporal|forbiddirect|requiredirect)\s*$"
 _SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
 _LISTS = {"blacklist": r"black.?list|forbid", "whitelist": r"white.?list|require"}
 Claims = Iterator[tuple[int | None, Assumption]]
@@ -29,7 +29,7 @@ def read_knowledge(path: FilePath, variables: Collection[str], *, format: str | 
     A table of arcs is a "blacklist" or a "whitelist", as `format` or else the file's name says.
     """
     source = read_source(path)
-    if format or re.search(ARC_TABLE, source.head):
+    if format or re.search(ARC_COLUMNS, source.head):
         claims = _arcs(source, variables, format)
     elif re.search(_TETRAD, source.head):
         claims = _tetrad(source, variables)

@@ -7,8 +7,8 @@ adds a column when it adds a meaning, and an earlier one refuses a ``dsep_`` col
 
 import csv
 import math
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, repeat
+from collections.abc import Callable, Iterable
+from itertools import chain, cycle, repeat
 from typing import Any
 
 import numpy as np
@@ -78,9 +78,9 @@ def _columns(facts: Facts) -> dict[str, Iterable[Any]]:
         columns = {name: [""] for name in columns}
     columns |= {name: repeat(cell) for name, cell in settings_as_cells(facts).items()}
     mentioned = np.bitwise_or.reduce(singletons(facts.x) | singletons(facts.y) | facts.given | facts.do)
-    # While the facts mention every variable, the list only fixes their order, and once is enough.
-    listed = write_set(facts.variables)
-    columns[_VARIABLES] = chain([listed], repeat("" if int(mentioned).bit_count() == len(names) else listed))
+    # While the facts mention every variable, the list only fixes their order, and need not stand on every row.
+    gap = 999 if int(mentioned).bit_count() == len(names) else 0
+    columns[_VARIABLES] = cycle([write_set(facts.variables), *[""] * gap])
     return columns
 
 
@@ -98,22 +98,26 @@ def _cells(column: NDArray[Any]) -> Iterable[Any]:
     return map({text: text and write_name(text) for text in set(texts)}.get, texts)
 
 
-def stored_parts(sheet: Sheet) -> Iterator[Results]:
+def stored_name(column: str) -> str:
+    """The name of a setting's column after a spreadsheet's user has restyled it, as in ``DSEP Context``."""
+    return column.lower().replace(" ", "_") if column.lower().startswith((PREFIX, "dsep ")) else column
+
+
+def stored_parts(sheet: Sheet) -> list[Results]:
     """Split a table into the main facts and each alternative, and read their settings."""
     known = {_VARIABLES, _ALTERNATIVE, *(PREFIX + name for name in SETTINGS)}
     if unknown := [name for name in sheet.columns if name.startswith(PREFIX) and name not in known]:
         raise sheet.error(
             f"the column {unknown[0]} comes from a later release. Upgrade dsep-engine to read this table."
         )
-    numbers = np.zeros(len(sheet.lines))
-    if _ALTERNATIVE in sheet.columns:
-        numbers = np.nan_to_num(sheet.spread(_ALTERNATIVE, sheet.distinct(_ALTERNATIVE, read_number), np.float64))
-    for number in sorted(set(numbers.tolist())) or [0]:
-        yield _part(sheet.select(numbers == number))
+    if _ALTERNATIVE not in sheet.columns or not len(sheet.lines):
+        return [_part(sheet)]
+    numbers = np.nan_to_num(sheet.spread(_ALTERNATIVE, sheet.distinct(_ALTERNATIVE, read_number), np.float64))
+    return [_part(sheet.select(numbers == number)) for number in sorted(set(numbers.tolist()))]
 
 
 def _part(sheet: Sheet) -> Results:
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, (_, _, read) in SETTINGS.items():
         if (column := PREFIX + name) in sheet.columns:
             values = sheet.distinct(column, lambda cell, read=read: read(cell) if cell.strip() else None)  # type: ignore[misc]

@@ -112,6 +112,9 @@ def settle(source: Source, name: str | None, formats: Sequence[Format] = REGISTR
         # Asked for one format, let its reader say what is wrong. Tetrad's facts need no sign to know them by.
         if name and formats and (len(formats) == 1 or name in ("tetrad", "ind", "tigramite-graph")):
             return formats[-1 if name == "tetrad" else 0]
+        if name and formats:
+            forms = ", ".join(dict.fromkeys(format.label for format in formats))
+            raise source.error(f"this is none of the forms read under --format {name}: {forms}. Save it unchanged.")
         return None
     rivals = [first, *(format for format in fitting if format.doubt == first.doubt)] if first.doubt else []
     if len(rivals) > bool(name):

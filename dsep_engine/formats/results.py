@@ -1,7 +1,6 @@
 """From cells to facts: the one path that every source of test results takes."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,8 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.formats.cells import read_name, read_number, read_p, read_set, read_truth, write_name
-from dsep_engine.formats.sheet import Sheet
+from dsep_engine.formats.cells import (
+    is_number,
+    name_key,
+    read_name,
+    read_number,
+    read_p,
+    read_set,
+    read_truth,
+    write_name,
+)
+from dsep_engine.formats.sheet import Sheet, is_constant
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
 from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
@@ -58,7 +66,8 @@ def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
         independent, weight = ~independent, np.where(independent, np.nan, weight)
     keep, remarks = ~np.isnan(weight), list(sheet.notes)
     if not keep.all():
-        remarks.append(skipped("with no usable result", [sheet.lines[i] for i in np.flatnonzero(~keep)], sheet.unit))
+        lines = np.asarray(sheet.lines)[~keep].tolist()
+        remarks.append(skipped("with no usable result", lines, sheet.unit))
     if results.log:
         keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
         order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
@@ -83,23 +92,28 @@ def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> 
     """The variables, and the columns x, y, given and do as numbers."""
     sides = {side: sheet.distinct(side, _variable) for side in ("x", "y")}
     places = dict.fromkeys([*declared, *sides["x"].values(), *sides["y"].values()], 0)
-    bits: dict[str, int] = {}
+    bits = {"": 0}
+    commas_split = not any("," in name for name in places)
 
     def bit(name: str) -> int:
         check_size(variables=len(places) + (name not in places))
         return 1 << places.setdefault(name, len(places))
 
     def mask(cell: str) -> int:
-        pieces = cell.split(";")
+        pieces = cell.replace(",", ";").split(";") if commas_split else cell.split(";")
         try:  # Nearly every cell is a plain list of names that were met before.
             return sum(set(map(bits.__getitem__, pieces)))
         except KeyError:
-            return sum({bit(name) for name in read_set(cell, places.keys() | asked)})
+            names = read_set(cell, places.keys() | asked)
+            if any(is_number(name) and not name.isdigit() and name not in places for name in names) and '"' not in cell:
+                raise InputError(f"{cell!r} is a number, not a set. Call the column with the sets 'given'.") from None
+            found = {name: bit(name) for name in names}
+            bits.update({gap + name: found[name] for name in names if write_name(name) == name for gap in ("", " ")})
+            return sum(found.values())
 
     if len(places) > MAX_VARIABLES:
         raise sheet.error(f"{len(places):,} variables exceed the limit of {MAX_VARIABLES}. Keep the rows of fewer.")
     places.update({name: place for place, name in enumerate(places)})
-    bits |= {"": 0} | {name: bit(name) for name in places if write_name(name) == name}
     x, y = (sheet.spread(side, {c: places[name] for c, name in sides[side].items()}, np.intp) for side in sides)
     given, do = (
         sheet.spread(role, sheet.distinct(role, mask), np.uint64) if role in sheet.columns else np.zeros(len(x), "u8")
@@ -122,11 +136,11 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
     """Two spellings of one name would silently split a variable. Names that share a row are really two."""
     seen: dict[str, int] = {}
     for place, name in enumerate(names):
-        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", name).casefold().split()), place)
+        first = seen.setdefault(name_key(name), place)
         both = np.uint64(1 << first | 1 << place)
         if first != place and not {name, names[first]} <= declared and not (mentioned & both == both).any():
             raise sheet.error(
-                f"{name!r} and {names[first]!r} differ only in letter case or spacing. "
+                f"{name!r} and {names[first]!r} differ only in letter case, spacing or a full stop. "
                 "Spell them alike or, if they are two variables, list all variables with --variables.",
                 (mentioned & np.uint64(1 << place) != 0).argmax() if len(mentioned) else None,
             )
@@ -165,7 +179,7 @@ def _evidence(sheet: Sheet, alpha: float, rounded: bool) -> tuple[Any, Any, dict
 
 def _require(sheet: Sheet, valid: NDArray[np.bool_], column: str, rule: str) -> None:
     if not valid.all():
-        row = valid.argmin()
+        row = int(valid.argmin())
         raise sheet.error(f"under {column}, {sheet.columns[column][row]!r} cannot be: {rule}.", row)
 
 
@@ -177,7 +191,7 @@ def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
 
 
 def _numbers(sheet: Sheet, column: str) -> NDArray[np.float64]:
-    plain = _plain_numbers(sheet.columns[column])
+    plain = None if is_constant(sheet.columns[column]) else _plain_numbers(sheet.columns[column])
     return sheet.spread(column, sheet.distinct(column, read_number), np.float64) if plain is None else plain
 
 

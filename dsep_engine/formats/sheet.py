@@ -9,13 +9,13 @@ from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import accumulate, chain, islice, starmap
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.formats.cells import cell_text, write_name
+from dsep_engine.formats.cells import cell_text, is_number, write_name
 from dsep_engine.formats.source import Source
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import check_size
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
-_CELLS_A_BATCH = 100_000
+_BATCH = 250
 T = TypeVar("T")
 
 
@@ -48,12 +48,12 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
     def error(self, cause: object, row: int | np.integer | None = None) -> InputError:
-        return InputError(f"{self.origin}{'' if row is None else f', {self.unit} {self.lines[row]}'}: {cause}")
+        return InputError(f"{self.origin}{'' if row is None else f', {self.unit} {self.lines[int(row)]}'}: {cause}")
 
     def distinct(self, column: str, read: Callable[[str], T]) -> dict[str, T]:
         """Read each different cell of a column once."""
         cells, values = self.columns[column], {}
-        for cell in dict.fromkeys(cells):
+        for cell in cells[:1] if is_constant(cells) else dict.fromkeys(cells):
             try:
                 values[cell] = read(cell)
             except InputError as error:
@@ -62,6 +62,8 @@ class Sheet:
 
     def spread(self, column: str, values: dict[str, Any], dtype: Any) -> NDArray[Any]:
         """For each row, the value of its cell."""
+        if len(values) == 1:
+            return np.array([*values.values()], np.dtype(dtype).base).repeat(len(self.lines), axis=0)
         return np.fromiter(map(values.__getitem__, self.columns[column]), dtype, len(self.lines))
 
     def select(self, keep: NDArray[np.bool_]) -> Sheet:
@@ -70,6 +72,10 @@ class Sheet:
         rows = np.flatnonzero(keep).tolist()
         columns: dict[str, Sequence[str]] = {name: [cells[i] for i in rows] for name, cells in self.columns.items()}
         return Sheet(self.origin, columns, [self.lines[row] for row in rows], self.unit, self.notes)
+
+
+def is_constant(cells: Sequence[str]) -> bool:
+    return len({*cells[:: len(cells) // 8 + 1]}) == 1 and cells.count(cells[0]) == len(cells)
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -84,15 +90,25 @@ def first_rows(source: Source, separator: str, count: int = 60) -> list[tuple[in
     return list(islice(((line, row) for line, row in rows if any(row)), count))
 
 
-def rows_below(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+def batches_below(source: Source, header: Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    """The rows below a header with the lines on which they start, in batches that fit the processor's cache."""
     reader = _reader(source.text, header.separator)
     try:
         while reader.line_num < header.line:
             next(reader)
-        for row in reader:
-            yield reader.line_num, row
+        start = reader.line_num + 1
+        while rows := list(islice(reader, _BATCH)):
+            if reader.line_num + 1 - start == len(rows):
+                yield range(start, start + len(rows)), rows
+            else:
+                yield [*accumulate((1 + "".join(row).count("\n") for row in rows[:-1]), initial=start)], rows
+            start = reader.line_num + 1
     except csv.Error:
         raise source.error("a cell above never ends. Close its double quote.", reader.line_num) from None
+
+
+def rows_below(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+    return chain.from_iterable(starmap(zip, batches_below(source, header)))
 
 
 def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -> Sheet:
@@ -103,35 +119,36 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
     least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
     columns: list[list[str]] = [[] for _ in range(width)]
     lines = array("l")
-    batch: list[str] = []
 
-    def store() -> None:
-        for place, column in enumerate(columns):
-            cells = batch[place::width]
-            # Sharing the strings of a repetitive column keeps a long table small.
-            column += map(sys.intern, cells) if len(set(cells[:200])) < 100 else cells
-        batch.clear()
+    def mended(line: int, row: list[str]) -> list[str]:
+        """The row at the header's width, or nothing for a blank row, a comment or the header over again."""
+        cells = [cell.strip() for cell in row]
+        filled = [*filter(None, cells)]
+        if not filled or (filled[0][0] == "#" and (len(row) != width or len(filled) < 3)) or cells == header.names:
+            return []
+        if len(row) < least or any(cells[width:]):
+            raise source.error(_ragged(row, width), line)
+        return (row + [""] * width)[:width]
 
-    for line, row in rows_below(source, header):
-        if len(row) != width or row[0] < "$" or row[0] == first:
-            filled = [cell for cell in map(str.strip, row) if cell]
-            comment = filled and filled[0][0] == "#" and len(filled) < least - 1
-            if not filled or comment or row == header.names:
-                continue
-            if len(row) < least or "".join(row[width:]).strip():
-                raise source.error(_ragged(row, width), line)
-            row = (row + [""] * width)[:width]
-        batch += row
-        lines.append(line)
-        if len(batch) > _CELLS_A_BATCH:
-            store()
-    store()
-    return Sheet(source.name, dict(zip(header.names, columns, strict=True)), lines)
+    for numbers, rows in batches_below(source, header):
+        starts = {row[0] for row in rows} if {*map(len, rows)} == {width} else {""}
+        if first in starts or any(not start.strip() or start.lstrip()[0] == "#" for start in starts if start < "$"):
+            kept = {line: row for line, cells in zip(numbers, rows, strict=True) if (row := mended(line, cells))}
+            numbers, rows = [*kept], [*kept.values()]
+        lines.extend(numbers)
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
+            # Sharing the strings of a repetitive column keeps a long table small and quick to scan.
+            if is_constant(cells):
+                column += [sys.intern(cells[0])] * len(cells)
+            else:
+                column += cells if is_number(cells[0]) else map(sys.intern, cells)
+    named = [(name, columns[place]) for place, name in enumerate(header.names) if name not in header.names[:place]]
+    return Sheet(source.name, dict(named), lines)
 
 
 def _ragged(row: list[str], width: int) -> str:
     if any("\n" in cell for cell in row):
-        return "a cell that starts above runs over several lines. Close its double quote."
+        return "a cell runs over several lines. Close its double quote."
     advice = (
         "Put double quotes round a cell that holds the separator."
         if len(row) > width

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,8 +62,9 @@ def read_source(path: FilePath) -> Source:
 
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
         return Source(str(path), _sheet_as_csv(*workbook.groups()))
-    text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    text = unicodedata.normalize("NFC", text)
+    source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:
         raise source.error("this is not a text file. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
     if not text or text.isspace():
@@ -117,4 +119,4 @@ def _sheet_as_csv(path: str, chosen: str | None) -> str:
     rows = sheets[require_known(chosen or tables[0], tables, "sheet")].to_python(skip_empty_area=False)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell_text, row) for row in rows)
-    return text.getvalue()
+    return unicodedata.normalize("NFC", text.getvalue())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dsep_engine.formats.cells import is_number, read_name, read_set, read_truth
 from dsep_engine.formats.headers import EVIDENCE, find_header, holds_tests, names_tests, roles_of
-from dsep_engine.formats.native import PREFIX, stored_parts
+from dsep_engine.formats.native import PREFIX, stored_name, stored_parts
 from dsep_engine.formats.results import Options, Results
 from dsep_engine.formats.sheet import Sheet, read_sheet
 from dsep_engine.formats.source import Source
@@ -32,6 +32,7 @@ def read_results_table(source: Source, options: Options) -> Results:
 
 def results_of(sheet: Sheet, options: Options) -> Results:
     """Give the columns of a sheet their standard names."""
+    sheet.columns = {stored_name(name): cells for name, cells in sheet.columns.items()}
     roles = roles_of(list(sheet.columns), [cells[0] for cells in sheet.columns.values() if len(cells)])
     if not names_tests(roles):
         raise sheet.error(f"found no columns x and y. {NEEDED}")

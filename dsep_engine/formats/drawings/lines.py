@@ -4,18 +4,20 @@ import re
 from itertools import repeat
 from urllib.parse import quote, unquote
 
-from dsep_engine.formats.cells import QUOTED, read_name
-from dsep_engine.formats.data import data_header
+from dsep_engine.formats.cells import QUOTED, name_key, read_name, read_number
+from dsep_engine.formats.data import named_columns
 from dsep_engine.formats.drawings.drawing import SELECTION, Drawing
 from dsep_engine.formats.results import Options
-from dsep_engine.formats.sheet import read_sheet
 from dsep_engine.formats.source import Source
 from dsep_engine.values.errors import InputError, require_known
 
-TETRAD = r"(?im)^\s*Graph Nodes:"
+TETRAD = r"(?im)^[ \t]*Graph Nodes:"
 MODEL_STRING = r'\A\s*(?:\[1\] )?"?(?:\[[^\[\]\n,"]+\]\s*)+"?\s*\Z'
-ARC_TABLE = r'(?im)^["\s,;]*from["\s,;]+to(?:["\s,;]+type)?["\s,;]*$|\A\s*\[\(\'[^\']*\', \'[^\']*\'\)'
-TIGRAMITE_TABLE = r"\AVariable i\W+Variable j\W+Time lag of i"
+_PAIRS = r"\A\s*\[\('[^']*', '[^']*'\)"
+# With other columns, such a table may be data, unless it is given as knowledge.
+ARC_TABLE = rf'(?im)^[" \t,;]*(?:from[" \t,;]+to|to[" \t,;]+from)(?:[" \t,;]+type)?[" \t,;]*$|{_PAIRS}'
+ARC_COLUMNS = rf'(?im)^(?=.*\bfrom\b)(?=.*\bto\b)[\w" \t,;]+$|{_PAIRS}'
+TIGRAMITE_TABLE = r"(?i)\bLink type i --- j\b"
 _NAME = rf"({QUOTED}|[\w.]+)"
 _ARROW = re.compile(rf"{_NAME}(?:\s*(<->|-->|<--|---|->|<-)\s*{_NAME}|\s+([<o-]-[>o-])\s+{_NAME})?[,;]?")
 ARROWS = rf"\A(?:\s|#[^\n]*\n)*+{_NAME} *(?:<?--?>|<-| o-[>o] | --- )"
@@ -76,34 +78,38 @@ def arcs_of(source: Source) -> list[tuple[int, str, str, str]]:
         if rest := pair.sub("", source.text).strip().strip("[]"):
             raise source.error(f"cannot read the arc at {rest[:60]!r}. Write pairs such as ('A', 'B').")
         return [(1, read_name(x), read_name(y), "") for x, y in pair.findall(source.text)]
-    sheet = read_sheet(source, data_header(source)[0])
-    columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}
-    if not {"from", "to"} <= columns.keys():
-        raise source.error("a table of arcs has the columns from and to.")
-    return list(zip(sheet.lines, columns["from"], columns["to"], columns.get("type") or repeat(""), strict=False))
+    sheet = named_columns(source, "from", "to")
+    types = sheet.columns.get("type") or repeat("")
+    return list(zip(sheet.lines, sheet.columns["from"], sheet.columns["to"], types, strict=False))
 
 
 def read_arc_table(source: Source, options: Options) -> Drawing:
-    drawing, arcs = Drawing(), arcs_of(source)
-    with source.at():
-        drawing.add(*options.names)
-        drawing.join_arcs((x, y) for _, x, y, symbol in arcs if not symbol)
-        for _, x, y, symbol in arcs:
-            if symbol:
-                drawing.join(x, symbol, y)
-    return drawing
+    return _from_arcs(source, arcs_of(source), options)
 
 
 def read_tigramite_table(source: Source, options: Options) -> Drawing:
-    drawing, sheet = Drawing(), read_sheet(source, data_header(source)[0])
-    if len(sheet.columns) < 4:
-        raise source.error("tigramite's table of links has two variables, a lag and a link type in each row.")
-    drawing.add(*options.names)
-    for line, x, y, lag, symbol, *_ in zip(sheet.lines, *sheet.columns.values(), strict=True):
+    names = ("time lag of i", "variable i", "variable j", "link type i --- j")
+    sheet = named_columns(source, *names)
+    if any(sheet.distinct(names[0], read_number).values()):
+        raise source.error(NO_LAGS)
+    arcs = zip(sheet.lines, *(sheet.columns[name] for name in names[1:]), strict=True)
+    return _from_arcs(source, list(arcs), options)
+
+
+def _from_arcs(source: Source, arcs: list[tuple[int, str, str, str]], options: Options) -> Drawing:
+    drawing, spellings = Drawing(), dict[str, str]()
+    with source.at():
+        drawing.add(*options.names)
+    for line, x, y, symbol in arcs:
         with source.at(line):
-            if lag.strip() != "0":
-                raise InputError(NO_LAGS)
-            drawing.join(x, symbol, y)
+            drawing.add(x, y)
+            for name in (x, y):
+                if (other := spellings.setdefault(name_key(name), name)) != name and name not in options.names:
+                    raise InputError(f"{name!r} looks like {other!r}. Spell them alike, or list both with --names.")
+            if symbol:
+                drawing.join(x, symbol, y)
+    with source.at():
+        drawing.join_arcs((x, y) for _, x, y, symbol in arcs if not symbol)
     return drawing
 
 

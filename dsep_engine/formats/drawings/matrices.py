@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from itertools import combinations
 
 from dsep_engine.formats.cells import is_number, read_name, read_number, write_name
@@ -45,15 +46,21 @@ CONVENTIONS: dict[str, Codes] = {
 def _square(source: Source) -> tuple[list[str], list[list[str]]] | None:
     """The labels, if any, and the cells of a square matrix of numbers with a zero diagonal."""
     for separator in SEPARATORS:
-        rows = [row for _, row in first_rows(source, separator, MAX_VARIABLES + 2)]
-        count = len(rows)
-        for top, left in ((0, 0), (1, 1), (1, 0)):
-            cells = [row[left:] for row in rows[top:]]
-            square = count - top > 1 and all(len(row) == count - top and all(map(is_number, row)) for row in cells)
-            if square and not any(row[place].strip("-+0.e") for place, row in enumerate(cells)):
-                labels = [*map(read_name, rows[0][-len(cells) :])] if top else []
-                if not left or [read_name(row[0]) for row in rows[1:]] in (labels, [*map(str, range(count - 1))]):
-                    return labels, cells
+        rows = [row for _, row in first_rows(source, separator, MAX_VARIABLES + 10)]
+        while rows and not any(row[-1] for row in rows):
+            rows = [row[:-1] or [""] for row in rows]
+        for left in (0, 1) if rows else ():
+            size = len(rows[-1]) - left
+            above, cells = rows[:-size], [row[left:] for row in rows[-size:]]
+            square = len(cells) == size > 1 and all(len(row) == size and all(map(is_number, row)) for row in cells)
+            if not square or any(re.match(r"[^eE]*[1-9]", row[place]) for place, row in enumerate(cells)):
+                continue
+            if any(sum(map(is_number, row)) >= size for row in above[1:]):  # just the end of a longer table
+                continue
+            labels = [*map(read_name, above[-1][-size:])] if above and all(above[-1][-size:]) else []
+            labels = labels if len(labels) == size else []
+            if not left or [read_name(row[0]) for row in rows[-size:]] in (labels, [*map(str, range(size))]):
+                return labels, cells
     return None
 
 

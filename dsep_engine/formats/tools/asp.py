@@ -17,8 +17,8 @@ from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import MAX_WEIGHT
 from dsep_engine.values.sets import members
 
-IND = r"(?m)^\s*(?:(?::- *)?(?:in)?dep\( *\d+ *, *\d+ *, *\d|#const nrnodes)"
-NAMED = r"(?m)^\s*(?:in)?dep\(.*\{.*\}, *\{.*\}\)\."
+IND = r"(?m)^[ \t]*(?:(?::- *)?(?:in)?dep\( *\d+ *, *\d+ *, *\d|#const nrnodes)"
+NAMED = r"(?m)^[ \t]*(?:in)?dep\(.*\{.*\}, *\{.*\}\)\."
 ARGUMENTS = r"(?:in)?dep\( *\d+ *, *\d+ *, *(?:empty|s\d)"
 _ATOM = re.compile(
     r"\s*(?:(:-)?\s*(in)?dep\(([\d\s,.e+]*)\)|(i?node)\(([\d\s.;]*|0\.\.nrnodes *- *1)\)|#const (.*?))\s*\."

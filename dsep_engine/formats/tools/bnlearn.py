@@ -4,16 +4,15 @@ import re
 from collections import defaultdict
 
 from dsep_engine.formats.cells import read_number
-from dsep_engine.formats.data import data_header
+from dsep_engine.formats.data import named_columns
 from dsep_engine.formats.results import Options, Results, skipped
-from dsep_engine.formats.sheet import read_sheet
 from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import Entry, collect, r_p_value, result_lines
 from dsep_engine.formats.tools.lists import read_formula
 
-PRINTOUT = r"(?m)^\s*(?:#+>? *)?(?:data: +|\$ data\.name *:).* ~ "
-LOG = r"(?m)^\s*> (?:node .*\( ?p-value|testing .* with conditioning set|.* indep\. .* given ')"
-STRENGTHS = r"(?i)\A.{0,20}\bfrom\W+to\W+strength\b"
+PRINTOUT = r"(?m)^[ \t]*(?:#+>? *)?(?:data: +|\$ data\.name *:).* ~ "
+LOG = r"(?m)^[ \t]*> (?:node .*\( ?p-value|testing .* with conditioning set|.* indep\. .* given ')"
+STRENGTHS = r"(?im)^(?=.*\bstrength\b)(?=.*\bfrom\b)(?=.*\bto\b)(?:\W*(?:from|to|strength|direction)\b){3,4}\W*$"
 _LOG_FORMS = (
     r"> node (.+?) is (?:dependent on|independent from) (.+?)(?: given (.*?))? ?\(p-value: (\S+)\)\.",
     r"> (.+?) indep\. (.+?) given '(.*)' \( p-value: (\S+) \)\.",
@@ -62,9 +61,7 @@ def read_log(source: Source, options: Options) -> Results:
 
 def read_strengths(source: Source, options: Options) -> Results:
     """Each arc was tested given the other parents of its head."""
-    sheet = read_sheet(source, data_header(source)[0])
-    if not {"from", "to", "strength"} <= sheet.columns.keys():
-        raise source.error("a table from arc.strength has the columns from, to and strength.")
+    sheet = named_columns(source, "from", "to", "strength")
     if "direction" in sheet.columns:
         raise source.error("boot.strength gives frequencies, not tests. Export arc.strength with a test as criterion.")
     if any(value < 0 or value > 1 for value in sheet.distinct("strength", read_number).values()):

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dsep_engine.formats.cells import read_number, read_p, read_truth, write_name
-from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.results import CORE, Options, Results, skipped
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.formats.source import Source
 from dsep_engine.values.facts import weigh
@@ -99,12 +99,12 @@ def collect(
             cells = shared
         sets = ";".join(map(cell, given)), ";".join(map(cell, do))
         rows += [(line, cell(x), cell(y), *sets, cells) for x, y in product(left, right)]
-    lines, *statements, evidence = ([row[place] for row in rows] for place in range(6))
-    columns: dict[str, Any] = dict(zip(("x", "y", "given", "do"), statements, strict=True))
-    for name in dict.fromkeys(name for cells in evidence for name in cells):  # type: ignore[attr-defined]
+    lines = [row[0] for row in rows]
+    columns: dict[str, Any] = {role: [row[at] for row in rows] for at, role in enumerate(CORE[:4], 1)}
+    for name in dict.fromkeys(name for row in rows for name in row[5]):
         columns[name] = [row[5].get(name, "") for row in rows]
     notes = [*remarks, *([skipped("on sets of variables, with no claim about any one pair", joint)] if joint else [])]
-    return Results(Sheet(source.name, columns, lines, source.unit, notes), variables, log=True, rounded=rounded)  # type: ignore[arg-type]
+    return Results(Sheet(source.name, columns, lines, source.unit, notes), variables, log=True, rounded=rounded)
 
 
 def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str] | None:

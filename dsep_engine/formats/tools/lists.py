@@ -14,7 +14,7 @@ from dsep_engine.values.errors import InputError
 from dsep_engine.values.grammar import parse_weighted
 from dsep_engine.values.statements import Separated
 
-TETRAD_LOG = r"(?m)^\s*(?:Independence accepted|Dependent): "
+TETRAD_LOG = r"(?m)^[ \t]*(?:Independence accepted|Dependent): "
 DAGITTY_PRINTOUT = rf"(?m)^ {{2,}}(?:estimate|rmsea) .*\n.*(?:{SIGN})"
 PGMPY_PRINTOUT = r"(?m)^ +u +v +cond_vars +p-value *$"
 PGMPY_SEPSETS = r"\A\s*\{frozenset\(\{"

@@ -8,7 +8,7 @@ from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import Entry, collect, column_names, result_lines
 
 RESULTS = r"\A\s*\{\(\(\((?:np\.int\d+\()?\d+\)?, "
-LOG = r"(?m)^\s*(?:Subset \d+: .*gives pval|## Step 1: PC1 algorithm)"
+LOG = r"(?m)^[ \t]*(?:Subset \d+: .*gives pval|## Step 1: PC1 algorithm)"
 _EDGE = "[-o<x][-?][-o>x]"
 _NODES = r"\(((?:\(\d+,-?\d+\),?)*)\)"
 _RESULT = re.compile(rf"\({_NODES},{_NODES},{_NODES}\):\([^,]*,([^,()]*)(?:,[^,()]*)?\),?")

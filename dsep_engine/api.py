@@ -234,7 +234,7 @@ def _paint(result: Shown, path: FilePath | None) -> Figure:
         case Explanation():
             sides = {"true": result.holds, "false": result.fails}
             statement = result.answer.statement
-            graphs = {f"{statement} is {side}\nloss {w.loss:g}": w.graph for side, w in sides.items() if w}
+            graphs = {f"{statement}: {side}, loss {w.loss:g}": w.graph for side, w in sides.items() if w}
             figure = plots.graphs(graphs) if graphs else plots.separating_sets([result.answer])
         case GraphCheck(best=BestGraph(graph=Graph() as rival)):
             titles = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"

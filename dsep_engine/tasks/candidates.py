@@ -8,7 +8,7 @@ import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.sets import names_of
+from dsep_engine.values.sets import mask_of, names_of, singletons
 from dsep_engine.values.statements import Separated
 
 Features = frozenset[str]
@@ -16,19 +16,35 @@ Error = Callable[[Features], float]
 
 NEAR_TIE = 0.01  # errors within this share of each other count as equal
 _MAX_SELECTIONS = 50  # per set wanted
-_TIE_CAP = 100.0  # nats
+_MAX_INVARIANT = 5000
+_WEIGHT_CAP = 100.0  # nats; past this, one dependence is as good as another
 
 
 def promising_sets(
-    features: Sequence[str], error: Error, graph: Graph | None, target: str, shift: str, top: int
+    facts: Facts, features: Sequence[str], error: Error, graph: Graph | None, top: int
 ) -> list[Features]:
-    """At most `top` sets, best predictors first. A proved set separates in the best graph, so that nominates some."""
+    """At most `top` sets, best predictors first.
+
+    The very best predictors often share one shifted feature, so up to half of the places go to sets with some
+    prospect of a proof: those that separate in the best graph, and those that are invariant in the sources.
+    """
+    target, shift = str(facts.target), str(facts.shift)
     nominees = [] if graph is None else _separators(features, error, graph, target, shift)
-    chosen = dict.fromkeys(sorted(nominees, key=error)[: top - 1])
-    for candidate in islice(_by_error(features, error, top * _MAX_SELECTIONS), top):
-        if len(chosen) < top:
-            chosen[candidate] = None
+    nominees += sorted(_invariant(facts, features, target, shift), key=error)
+    chosen = dict.fromkeys(islice(dict.fromkeys(nominees), top // 2))
+    for candidate in _by_error(features, error, top * _MAX_SELECTIONS):
+        chosen[candidate] = None
+        if len(chosen) == top:
+            break
     return sorted(chosen, key=lambda candidate: (error(candidate), len(candidate), sorted(candidate)))
+
+
+def _invariant(facts: Facts, features: Sequence[str], target: str, shift: str) -> list[Features]:
+    """The sets given which a test found the target independent of a source's context."""
+    pairs = [mask_of([target, context], facts.variables) for context in facts.context if context != shift]
+    found = facts.independent & np.isin(singletons(facts.x) | singletons(facts.y), np.array(pairs, np.uint64))
+    sets = np.unique(facts.given[found] & np.uint64(mask_of(features, facts.variables)))
+    return [frozenset(names_of(mask, facts.variables)) for mask in sets[:_MAX_INVARIANT]]
 
 
 def _select(
@@ -90,6 +106,6 @@ def error_from_facts(facts: Facts, graph: Graph | None, features: Sequence[str],
         if graph is None or not graph.holds(Separated.pair(target, name, rest)):
             x = facts.variables.index(name)
             pair = (facts.x == x) & (facts.y == y) | (facts.x == y) & (facts.y == x)
-            dependence = np.minimum(facts.weight[pair], _TIE_CAP) * ~facts.independent[pair]
+            dependence = np.minimum(facts.weight[pair], _WEIGHT_CAP) * ~facts.independent[pair]
             worth[name] = 1 + float(dependence.sum()) / max(len(dependence), 1)
     return lambda chosen: sum(value for name, value in worth.items() if name not in chosen)

@@ -113,7 +113,8 @@ class Panel:
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:
         first, references = self.reasoners[0], [str(choice.reference) for choice in self.choices]
         if len(references) > 1 and every_choice:
-            choices = f"each choice of reference domain ({', '.join(references)})"
+            named = ", ".join(references)
+            choices = "each choice of reference domain" + f" ({named})" * (named not in " ".join(self.facts.notes))
             notes = (f"A verdict is given only if it holds under {choices}; --reference picks one.", *notes)
         elif len(references) > 1:
             notes = (f"This result takes {references[0]} as the reference domain; --reference picks another.", *notes)

@@ -178,7 +178,7 @@ def _search(
     target, shift = str(panel.target), str(panel.facts.shift)
     graph = panel.reasoners[0].best_graph(deadline=panel.allow(deadline, 0.25)).graph
     error = error or error_from_facts(panel.facts, graph, features, target, shift)
-    candidates = promising_sets(features, error, graph, target, shift, top)
+    candidates = promising_sets(panel.facts, features, error, graph, top)
     sets = [tuple(name for name in features if name in candidate) for candidate in candidates]
     statements: list[Statement] = [Separated.pair(target, shift, given) for given in sets]
     # Most of the time goes to the sets that the best graph separates: unless it is beaten, no other can be proved.

@@ -11,7 +11,7 @@ import dsep_engine as dsep
 from dsep_engine import Engine, Fact, Facts, Graph
 from dsep_engine.graphs.separation import Lanes
 from dsep_engine.values.sets import all_statements
-from dsep_engine.values.statements import Adjacent, Ancestor, Edge, Separated
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
 
 
 def oracle(edges, variables=(), context=()):
@@ -80,8 +80,17 @@ def causal_learn_marks(dag, latents):
     return found
 
 
-@pytest.mark.parametrize(("n", "graph"), list(product([5, 6, 7, 8], ["admg", "dag"])))
-def test_the_class_agrees_with_causal_learn(n, graph, seed=0):
+def equivalent_graphs(facts, skeleton):
+    """Every way to direct or confound these pairs that meets the facts; each ancestral graph of the class is one."""
+    names, lanes = facts.variables, Lanes.of(len(facts.variables), facts.x, facts.y, facts.given, facts.do)
+    for edges in product(*([Edge(x, y), Edge(y, x), Confounded(x, y)] for x, y in skeleton)):
+        graph = Graph.of(edges, names)
+        if graph.acyclic and (lanes.unpack(graph.open_lanes(lanes)) != facts.independent).all():
+            yield graph, graph.siblings
+
+
+@pytest.mark.parametrize(("n", "graph", "seed"), [*product([5, 6, 7, 8], ["admg", "dag"], [0]), (5, "admg", 1)])
+def test_the_class_agrees_with_causal_learn_or_else_with_brute_force(n, graph, seed):
     rng, names = random.Random(f"{n} {graph} {seed}"), [f"V{i}" for i in range(n)]
     pairs = list(combinations(rng.sample(names, n), 2))
     edges, arcs = rng.sample(pairs, n), rng.sample(pairs, 2 if graph == "admg" else 0)
@@ -89,8 +98,12 @@ def test_the_class_agrees_with_causal_learn(n, graph, seed=0):
     dag.add_nodes_from(names)
     dag.add_edges_from([*edges, *((f"L{a}{b}", end) for a, b in arcs for end in (a, b))])
     facts = oracle([*(f"{a} -> {b}" for a, b in edges), *(f"{a} <-> {b}" for a, b in arcs)], names)
+    found = marks(Engine(facts, graph=graph).discover().pag)
     expected = causal_learn_marks(dag, [name for name in dag if name not in names] if graph == "admg" else None)
-    assert marks(Engine(facts, graph=graph).discover().pag) == expected
+    if found != expected and graph == "admg":  # causal-learn gets some marks of a PAG wrong
+        skeleton = [pair for pair in expected if pair[0] < pair[1]]
+        expected = marks_shared_by(list(equivalent_graphs(facts, skeleton)), cpdag=False)
+    assert found == expected
 
 
 @pytest.mark.parametrize("seed", range(12))

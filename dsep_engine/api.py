@@ -13,7 +13,7 @@ from dsep_engine.formats.output import FilePath, write_text
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.tasks.discover import Discovery, discover
 from dsep_engine.tasks.equivalence import Equivalence, compare
-from dsep_engine.tasks.explain import Explanation, explain_all
+from dsep_engine.tasks.explain import SOLVING_SHARE, Explanation, explain_all
 from dsep_engine.tasks.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
 from dsep_engine.tasks.hiding import hide_target
 from dsep_engine.tasks.panel import Panel
@@ -135,7 +135,7 @@ class Engine:
         panel = self._panel
         asked = [panel.read(statement) for statement in _several(statements, str | Statement)]
         deadline = panel.start()
-        answers = panel.answer(asked, panel.allow(deadline, 0.7 if explain else 1.0))
+        answers = panel.answer(asked, panel.allow(deadline, SOLVING_SHARE if explain else 1.0))
         explanations = explain_all(panel, answers if explain else [], deadline)
         return _pictured(Answers(answers=answers, explanations=explanations, basis=panel.basis()))
 

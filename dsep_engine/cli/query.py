@@ -1,6 +1,7 @@
 """`dsep query`."""
 
 import os
+import re
 from typing import Any
 
 import click
@@ -9,6 +10,8 @@ from dsep_engine.cli import options
 from dsep_engine.cli.output import show
 from dsep_engine.cli.run import engine_for
 from dsep_engine.values.grammar import parse
+
+_SIGN = re.compile(r"[|<>=~⫫⊥⟂]|--|\s|^\w+$")  # what a statement, even a mistyped one, has and few file names do
 
 
 @click.command(cls=options.Command)
@@ -30,7 +33,7 @@ def query(first: str, rest: tuple[str, ...], explain: bool, **settings: Any) -> 
       X -- Y                  adjacent: no set separates them
       {A, B} adjusts X ~> Y   valid adjustment set
     """
-    inputs = [first, *(word for word in rest if os.path.isfile(word.partition("#")[0]))]
+    inputs = [first, *(word for word in rest if os.path.isfile(word) or not _SIGN.search(word))]
     statements = [parse(word) for word in rest if word not in inputs]
     if not statements:
         raise click.UsageError('Give a statement after the input, in quotes, such as "X ~> Y".')

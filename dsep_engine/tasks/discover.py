@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.tasks import text
-from dsep_engine.tasks.explain import explain_all
+from dsep_engine.tasks.explain import SOLVING_SHARE, explain_all
 from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.results import Answers
 from dsep_engine.values.answers import Answer
@@ -101,7 +101,7 @@ def discover(panel: Panel, *, explain: bool = False) -> Discovery:
         [*relations, *(Or(tuple(Edge(context, name) for context in choice.context)) for name in system)]
         for choice in panel.choices
     ]
-    answers = panel.answer_each(wordings, panel.allow(deadline, 0.7 if explain else 1.0))
+    answers = panel.answer_each(wordings, panel.allow(deadline, SOLVING_SHARE if explain else 1.0))
     answers, changes = answers[: len(relations)], answers[len(relations) :]
     known = {answer.statement: answer for answer in answers}
     pag = equivalence_class(names, known, cpdag=panel.reasoners[0].graph_class == "dag")

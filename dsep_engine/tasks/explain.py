@@ -18,6 +18,7 @@ from dsep_engine.values.facts import Fact
 from dsep_engine.values.statements import Statement
 
 Part = Fact | Assumption
+SOLVING_SHARE = 0.7  # of the time limit, where the rest is kept for explanations
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ class Panel:
     def _combined(self, known: dict[int, Answer]) -> Answer:
         bounds = [known[choice].bounds if choice in known else _ANYTHING for choice in range(len(self.choices))]
         low, high = map(nearest_to_zero, zip(*bounds, strict=True))
-        estimate = nearest_to_zero([answer.confidence for answer in known.values()])
+        estimate = nearest_to_zero([a.confidence for a in known.values() if a.bounds != _ANYTHING] or [0.0])
         return Answer(known[0].statement, min(max(estimate, low), high), (low, high), known[0].margin)
 
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:

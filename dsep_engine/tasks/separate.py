@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from dsep_engine.engine import Deadline
 from dsep_engine.tasks import text
 from dsep_engine.tasks.candidates import NEAR_TIE, Error, error_from_facts, promising_sets
-from dsep_engine.tasks.explain import explain_all
+from dsep_engine.tasks.explain import SOLVING_SHARE, explain_all
 from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.prediction import CrossValidation
 from dsep_engine.tasks.results import Answers
@@ -83,7 +83,8 @@ class SeparatingSets(Answers[SetAnswer]):
             else f"The distribution of {target} itself carries over to the target domain."
         )
         if best.error is None:
-            reason = "It is the most confident of the proved sets; with data, they would be ranked by prediction."
+            rank = "the most confident of the proved sets" if self.exhaustive else "the first set that was proved"
+            reason = f"It is {rank}; with data, sets would be ranked by how well they predict."
         else:
             reason = (
                 f"Its source error (cross-validated 1 - R², linear) is {_error(best.error)}, "
@@ -138,11 +139,12 @@ def separating_sets(panel: Panel, *, top: int | None = None, explain: bool = Fal
         features = facts.source.candidates
         error = _source_error(facts.source, features, target)
     deadline, notes = panel.start(), []
+    solving = panel.allow(deadline, SOLVING_SHARE if explain else 1.0)
     if exhaustive := top is None and len(features) <= MAX_EXHAUSTIVE:
         sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
-        answers = panel.answer([Separated.pair(target, shift, given) for given in sets], deadline)
+        answers = panel.answer([Separated.pair(target, shift, given) for given in sets], solving)
     else:
-        sets, answers = _search(panel, features, error, top or DEFAULT_TOP, deadline)
+        sets, answers = _search(panel, features, error, top or DEFAULT_TOP, solving)
         order = "cross-validated error" if error else "the target's dependence on them in the facts and the best graph"
         notes.append(
             f"Tried {len(sets):,} of the {2 ** len(features):,} sets, in order of {order}, stopping at the first "

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -87,8 +88,6 @@ def test_knowledge_holds_in_every_answer_and_is_echoed():
 
 
 def test_known_intervention_targets_orient_an_edge():
-    import numpy as np
-
     x, noise = np.random.default_rng(0).normal(size=(2, 600))
     pd.DataFrame({"arm": ["watch", "trial"] * 300, "X": x, "Y": x + noise}).to_csv("trial.csv", index=False)
     (answer,) = as_json("query", "trial.csv", "X -> Y", "--domain", "arm", "--do", "trial=X")["answers"]
@@ -114,6 +113,7 @@ def test_the_exported_program_has_the_same_optimum_in_plain_clingo():
         (["query", TESTS, "tar _||_ cough | tar"], "stands twice"),
         (["query", TESTS], "Give a statement"),
         (["fit", "absent.csv"], "absent.csv"),
+        (["query", HOSPITALS, "absent.csv", "age -> dose"], "read absent.csv"),
         (["fit", TESTS, HOSPITALS], "not a data table"),
         (["fit", TESTS, "--domain", "tar"], "--domain needs data"),
         (["fit", TESTS, "-o", "graph.xyz"], "graph format"),

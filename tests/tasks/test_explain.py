@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from brute import all_graphs, random_problem
 
-from dsep_engine import Contradiction, Engine, Fact, Facts
+from dsep_engine import Contradiction, Engine, Fact, Facts, read_facts
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.statements import And
 
@@ -57,8 +57,6 @@ def test_every_explanation_holds_by_brute_force(seed):
 
 
 def test_reasons_carry_each_tests_p_and_rows(tmp_path):
-    from dsep_engine import read_facts
-
     (tmp_path / "t.csv").write_text("x,y,given,p,rows\nC,X,,0.001,120\nC,Y,,0.9,118\n")
     explanation = Engine(read_facts(tmp_path / "t.csv", context="C")).explain("C ~> X")
     (fact,) = (part for part in explanation.to_dict()["reasons"] if part["kind"] == "fact")

@@ -43,6 +43,7 @@ class Dataset:
     target_domain: str | None = None
     reference: str | None = None
     contexts_are_candidates: bool = True
+    domain_constants: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -59,7 +60,7 @@ class Dataset:
     @property
     def candidates(self) -> tuple[str, ...]:
         """The variables that may stand in a separating set for the target."""
-        barred = {self.target, self.shift, *(() if self.contexts_are_candidates else self.context)}
+        barred = {self.target, self.shift, *(self.domain_constants if self.contexts_are_candidates else self.context)}
         return tuple(name for name in self.columns if name not in barred)
 
     def matrix(self, names: Iterable[str]) -> Floats:
@@ -95,6 +96,7 @@ def prepare(data: Any, options: Mapping[str, Any], retest: Callable[..., Facts])
         if domain is None or target is not None:
             raise InputError("known interventions need --domain, or one table a domain, and cannot take a --target.")
         return [base]
+    base = _with_domain_constants(base)
     if domain is None or domains is None or shift in context:
         if domain is not None and domains is not None:
             base = _with_contexts(base, {domain: domains})
@@ -147,12 +149,30 @@ def _read_columns(
     if len(names) + (domain is not None) < 2:
         raise InputError(f"a test needs two variables, and there is only {', '.join(names) or domain}.")
     kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "categorical")
-    kinds |= dict.fromkeys(named("continuous"), "continuous") | dict.fromkeys(named("time"), "time")
+    kinds.update((name, "continuous") for name in named("continuous"))
+    kinds.update((name, "time") for name in named("time"))
     # Correlations take numbers as they are, and G² takes any few values as categories.
     few = {"gaussian": 2, "rank": 2, "g2": 30}.get(options["test"], 5)
     return {
         name: read_column(name, frame[name], kinds.get(name), 30 if name in context else few) for name in names
     }, context
+
+
+def _with_domain_constants(dataset: Dataset) -> Dataset:
+    """A column with one value in each domain describes the domains, so it is a context and no measurement."""
+    if dataset.domains is None or len(dataset.rows) < 5 * len(dataset.domains.levels):
+        return dataset
+    codes = dataset.domains.values.astype(np.intp)
+    examples = np.unique(codes, return_index=True)[1]
+    found = {}
+    for name, column in dataset.columns.items():
+        levels, places = np.unique(column.values[examples], return_inverse=True)
+        if name not in dataset.context and len(levels) > 1 and (column.values == levels[places][codes]).all():
+            coded = Column(places[codes].astype(np.float64), "categorical", tuple(map(label, levels)))
+            found[name] = column if column.levels else coded
+    found.pop(dataset.options["target"], None)
+    columns = {**dataset.columns, **found}
+    return replace(dataset, columns=columns, context=(*dataset.context, *found), domain_constants=tuple(found))
 
 
 def _with_contexts(dataset: Dataset, built: Mapping[str, Column]) -> Dataset:
@@ -201,7 +221,7 @@ def _hiding(dataset: Dataset, target: str | None) -> Dataset:
     if target is None:
         return dataset
     column = dataset.columns[target]
-    unsure = np.isnan(dataset.columns[dataset.shift].values) if dataset.shift in dataset.columns else False
+    unsure = np.isnan(dataset.columns[str(dataset.shift)].values)
     hidden = replace(column, values=np.where(dataset.is_target | unsure, np.nan, column.values))
     if np.isnan(hidden.values).all():
         raise InputError(f"the target {target!r} has no values in the source domains. Check the target domain.")
@@ -221,8 +241,8 @@ def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
     unseen = [labels[level] for level in unseen_levels(base.columns[target], domains)] if target else []
     if target is not None and goal is None:
         if len(unseen) != 1:
-            where = f"the domains {', '.join(unseen)}" if unseen else "no domain"
-            raise InputError(f"{target!r} is missing throughout {where}. Name the target domain with --target-domain.")
+            where = f"no values in the domains {', '.join(unseen)}" if unseen else "values in every domain"
+            raise InputError(f"{target!r} has {where}. Name the target domain with --target-domain.")
         goal = unseen[0]
     if goal is None and reference is None:
         return [_with_contexts(base, {name: domains})]

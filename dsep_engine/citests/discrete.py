@@ -12,6 +12,7 @@ from dsep_engine.citests.tails import log_chi2
 from dsep_engine.values.sets import members, singletons
 
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
+_TOLERATED_BIAS, _CORRECTABLE_BIAS = 0.05, 0.5  # standard deviations
 _ROWS_PER_PARAMETER = 30  # with fewer in a domain, it gets its own intercept but shares the slopes
 
 
@@ -22,6 +23,7 @@ def g_squared(table: Table, requests: Requests) -> Results:
     codes = {place: compact(table.columns[place].values[first].astype(np.intp)) for place in members(used)}
     sizes = {place: int(code.max()) + 1 for place, code in codes.items()}
     weights, n_log_n = repeats.astype(np.float64), special.xlogy(*[np.arange(len(table) + 1.0)] * 2)
+    inverse = np.r_[0, 1 / np.arange(1.0, len(table) + 1)]
     entropies: dict[int, float] = {}
     path = [(0, np.zeros(len(first), np.intp))]
 
@@ -34,17 +36,21 @@ def g_squared(table: Table, requests: Requests) -> Results:
         return path[-1][1]
 
     results = blank(len(requests))
-    statistic, df, crowded = np.zeros((3, len(requests)))
+    statistic, df, crowded, excess = np.zeros((4, len(requests)))
     for rows in groups(requests.given):
         given, x, y = int(requests.given[rows[0]]), requests.x[rows], requests.y[rows]
         strata = strata_of(given)
         totals = np.bincount(strata, weights).astype(np.intp)
         sides = sorted({*x.tolist(), *y.tolist()})
         joint = {side: codes[side] * len(totals) + strata for side in sides}
-        single, spare = np.zeros(len(table.columns)), np.zeros((len(table.columns), len(totals)))
+        single, (spare, rarity) = np.zeros(len(table.columns)), np.zeros((2, len(table.columns), len(totals)))
         for side in sides:
             counts = np.bincount(joint[side], weights, sizes[side] * len(totals)).astype(np.intp)
-            single[side], spare[side] = n_log_n[counts].sum(), (counts.reshape(-1, len(totals)) > 0).sum(axis=0) - 1
+            counts = counts.reshape(-1, len(totals))
+            single[side], spare[side] = n_log_n[counts].sum(), (counts > 0).sum(axis=0) - 1
+            rarity[side] = totals * inverse[counts].sum(axis=0) - 1
+        rarity = np.minimum(rarity / np.sqrt(6 * totals), spare / 2)  # the series fails for levels seen once or twice
+        excess[rows] = (rarity @ rarity.T)[x, y]
         df[rows], crowded[rows] = (spare @ spare.T)[x, y], ((spare > 0) * totals @ (spare > 0).T)[x, y]
         statistic[rows] = n_log_n[totals].sum() - single[x] - single[y]
         for row, a, b in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
@@ -52,8 +58,12 @@ def g_squared(table: Table, requests: Requests) -> Results:
                 if (key := given | 1 << a | 1 << b) not in entropies:
                     entropies[key] = n_log_n[np.bincount(joint[a] * sizes[b] + codes[b], weights).astype(np.intp)].sum()
                 statistic[row] += entropies[key]
-    results["statistic"], results["df"] = np.maximum(2 * statistic, 0), df
-    results["log_p"] = np.where(df * _ROWS_PER_DF <= crowded, log_chi2(2 * statistic, df), np.nan)
+    # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
+    bias = excess / np.sqrt(2 * np.maximum(df, 1))
+    thin, enough = bias > _TOLERATED_BIAS, (bias < _CORRECTABLE_BIAS) & (df * _ROWS_PER_DF <= crowded)
+    statistic = np.maximum(2 * statistic, 0) / (1 + thin * excess / np.maximum(df, 1))
+    results["statistic"], results["df"] = statistic, df
+    results["log_p"] = np.where(enough, log_chi2(statistic, df), np.nan)
     results["rows"], results["effective_rows"] = len(table), crowded
     results["skip"] = np.where(df > 0, Skip.SPARSE, Skip.DETERMINED)
     return results
@@ -121,7 +131,8 @@ def _deviance(outcome: Indices, features: Floats) -> tuple[float, int]:
             curvature[block, block] += weighted[block] @ basis.T
         slope = ((observed - chances) @ basis.T).ravel()
         change = np.linalg.solve(curvature, slope)
-        if change @ slope < 1e-7:
+        if (gain := float(change @ slope)) < 1e-3:
+            deviance -= gain  # what the last step would bring
             break
         step = change.reshape(classes, -1) @ basis
         while (trial := evaluate(logits + step))[0] > deviance + 1e-9:

@@ -16,6 +16,8 @@ from dsep_engine.citests.tails import chi2_of, combined, log_chi2
 from dsep_engine.values.sets import Masks, singletons
 
 _CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise
+_WILD = 0.35  # clipping keeps about 0.8 of the sum of squares of normal noise
+_REFITS = 10
 _BLOCK = 65_536  # residuals held at once
 
 
@@ -82,11 +84,11 @@ class _Stratum:
             count = len(places)
             stack = gathered(self.pooled, np.vstack([places, response]))
             rank = sweep(stack, count, solve=True)
-            recipes = np.zeros((len(rows), len(self.pooled)))
+            recipes = np.zeros((len(rows), len(self.padded)))
             recipes[np.arange(len(rows)), places] = -stack[:count, count]
             recipes[np.arange(len(rows)), response[0]] = 1
-            statistics, dfs = self._changes(places, *self._scores(recipes))
             unexplained = stack[count, count]
+            statistics, dfs = self._changes(places, *self._robust_scores(places, recipes, unexplained))
             usable = (unexplained > TOLERANCE) & (self.size - rank >= MIN_ROWS) & (dfs.sum(axis=0) > 0)
             # Two equal domains count in full; a small domain counts about four times its rows.
             effective = min(4 * self.counts.min() * (1 - self.counts.min() / self.size), self.size)
@@ -94,24 +96,47 @@ class _Stratum:
             totals[:, rows] = np.vstack([statistics, dfs, sizes]) * usable
         return totals
 
-    def _scores(self, recipes: Floats) -> tuple[Floats, Floats]:
+    def _robust_scores(self, places: Indices, recipes: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
+        """Where wild values have pulled the least-squares fit, Huber's iteration pulls it back."""
+        count = len(places)
+        products, squares, bounds = self._scores(recipes, None)
+        wild = np.flatnonzero((squares[0] * self.size * bounds**2 < _WILD * unexplained) & (unexplained > TOLERANCE))
+        for _ in range(_REFITS):
+            if not len(wild):
+                break
+            totals = products[:, wild].sum(axis=-1) * (bounds[wild] * np.sqrt(self.size))[:, None]
+            crossed = totals[0, np.arange(len(wild)), places[:, wild]]
+            system = np.concatenate([gathered(self.pooled, places[:, wild]), crossed[:, None]], axis=1)
+            sweep(system, count, solve=True)
+            recipes[wild, places[:, wild]] -= system[:, count]
+            recipes[wild, -1] -= totals[0, :, -1] / self.size
+            narrower = np.maximum(1.1 * _CLIP * totals[1, :, -1] / self.size, 1e-100)
+            moving = narrower < 0.9 * bounds[wild]
+            products[:, wild], squares[:, wild], bounds[wild] = self._scores(recipes[wild], narrower)
+            wild = wild[moving]
+        return products, squares
+
+    def _scores(self, recipes: Floats, bounds: Floats | None) -> tuple[Floats, Floats, Floats]:
         """Clipped residuals and their sizes: products with the regressors at each level, and with each other."""
         count, width = recipes.shape
-        products, squares = np.empty((2, count, width + 1, len(self.parts))), np.empty((2, count))
+        products, squares, used = np.empty((2, count, width, len(self.parts))), np.empty((2, count)), np.empty(count)
         step = max(_BLOCK // self.size, 8)
         for start in range(0, count, step):
             rows = slice(start, start + step)
             clipped, sizes = both = np.empty((2, len(recipes[rows]), self.size))
-            np.matmul(recipes[rows], self.design.values, out=clipped)
-            bound = np.maximum(_CLIP * np.abs(clipped, out=sizes).mean(axis=1), 1e-100)
-            for residuals, limit in zip(clipped, bound, strict=True):
-                residuals.clip(-limit, limit, out=residuals)
+            np.matmul(recipes[rows], self.padded, out=clipped)
+            if bounds is None:
+                used[rows] = np.maximum(_CLIP * np.abs(clipped, out=sizes).mean(axis=1), 1e-100)
+            else:
+                used[rows] = bounds[rows]
+            for residuals, bound in zip(clipped, used[rows], strict=True):
+                residuals.clip(-bound, bound, out=residuals)
             np.abs(clipped, out=sizes)
-            scale = 1 / (bound * np.sqrt(self.size))
+            scale = 1 / (used[rows] * np.sqrt(self.size))
             for level, part in enumerate(self.parts):
                 products[:, rows, :, level] = both[:, :, part] @ self.padded[:, part].T * scale[:, None]
             squares[:, rows] = np.vecdot(both, clipped) * scale**2
-        return products, squares
+        return products, squares, used
 
     def _changes(self, places: Indices, products: Floats, squares: Floats) -> tuple[Floats, Floats]:
         """Compare three nested fits to the scores: one for all levels, an intercept for each, and a fit for each."""

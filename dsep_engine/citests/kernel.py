@@ -150,4 +150,8 @@ def _compared(x: Floats, y: Floats) -> tuple[float, float]:
     if not third > 1e-60:
         return 0.0, 0.0
     df = second**3 / third**2
+    # A row's product with itself is in the mean, and adds nothing to the variance.
+    second -= (np.einsum("ij,ij->j", products, products) ** 2).sum()
+    if not second > 0:
+        return 0.0, 0.0
     return max(float((((x[0] @ y[0].T) ** 2).sum() - mean) * np.sqrt(df / second) + df), 0.0), float(df)

@@ -34,6 +34,8 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
     names = dataset.variables
     if categorical := names_of(table.categorical & ~table.contexts, names):
         yield f"Treated as categorical: {', '.join(categorical)}."
+    if dataset.domain_constants:
+        yield f"Treated as contexts, having one value in each domain: {', '.join(dataset.domain_constants)}."
     for place, contexts in required.items():
         absent = "hidden in the target domain" if names[place] == dataset.target else "missing in whole domains"
         yield f"{names[place]} is {absent}, so every test with it is given {', '.join(names_of(contexts, names))}."

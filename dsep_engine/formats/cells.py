@@ -10,6 +10,7 @@ import numpy as np
 from dsep_engine.values.errors import InputError
 
 MISSING = frozenset({"", "na", "nan", "?", "n/a", "#n/a", "<na>", "null"})
+SODIUM = "Na"  # the one spelling of NA that is a name
 NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#num!", "#value!"}
 _NO_SET = NO_NUMBER | {"∅", "ø", "empty", "character(0)"}
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"}
@@ -59,9 +60,13 @@ def read_set(cell: str, known: Collection[str] = ()) -> list[str]:
     (['a', 'b c'], ['a', 'b;c'], ['a', 'b'], [])
     """
     cell = cell.strip()
-    if cell in known and ";" not in cell and '"' not in cell and not all(part in known for part in cell.split(",")):
+    if (
+        cell in known
+        and '"' not in cell
+        and not all(part.strip() in known and part != cell for part in re.split("[;,]", cell))
+    ):
         return [cell]
-    if cell.lower() in _NO_SET:
+    if cell.lower() in _NO_SET and cell != SODIUM:
         return []
     pieces = cell.replace(",", ";").split(";")
     if _SYNTAX.search(cell):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.formats.cells import MISSING, NO_NUMBER, is_number, read_name
+from dsep_engine.formats.cells import MISSING, NO_NUMBER, SODIUM, is_number, read_name
 from dsep_engine.formats.output import FilePath, whole_file
 from dsep_engine.formats.sheet import SEPARATORS, Header, Sheet, first_rows, read_sheet, rows_below
 from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
@@ -202,7 +202,8 @@ def _read_column(column: pd.Series, source: Source, header: Header, decimal: str
     elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:
         raise refusal(words[0], "is not a number, unlike the rest. Correct it, or write NA if the value is missing.")
     spellings: dict[str, str] = {}
-    labels = [None if cell.lower() in MISSING else spellings.setdefault(_label_key(cell), cell) for cell in cells]
+    words_alike = (spellings.setdefault(_label_key(cell), cell) for cell in cells)
+    labels = [None if label.lower() in MISSING and label != SODIUM else label for label in words_alike]
     return pd.Series(np.array([*labels, None], object)[codes]).infer_objects()
 
 

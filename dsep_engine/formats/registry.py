@@ -59,6 +59,7 @@ TABLE = Format(
 )
 # The first that fits is taken, so the more particular ones come first.
 _TESTS = (
+    TABLE._replace(sign=lambda source: source.text.startswith("x,y,given,") and tables.is_table(source)),
     Format("causal-learn-cache causal-learn", "a causal-learn cache", causal_learn.CACHE, causal_learn.read_cache),
     Format("causal-learn-log causal-learn", "a causal-learn log", causal_learn.LOG, causal_learn.read_log),
     Format("causal-learn", "causal-learn's separating sets", causal_learn.SEPSETS, causal_learn.refuse_sepsets),
@@ -110,7 +111,11 @@ def settle(source: Source, name: str | None, formats: Sequence[Format] = REGISTR
     fitting = (format for format in formats if format.fits(source))
     if not (first := next(fitting, None)):
         # Asked for one format, let its reader say what is wrong. Tetrad's facts need no sign to know them by.
-        if name and formats and (len(formats) == 1 or name in ("tetrad", "ind", "tigramite-graph")):
+        if (
+            name
+            and formats
+            and (len({format.name for format in formats}) == 1 or name in ("tetrad", "ind", "tigramite-graph"))
+        ):
             return formats[-1 if name == "tetrad" else 0]
         if name and formats:
             forms = ", ".join(dict.fromkeys(format.label for format in formats))

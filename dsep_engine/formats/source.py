@@ -62,7 +62,7 @@ def read_source(path: FilePath) -> Source:
 
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
         return Source(str(path), _sheet_as_csv(*workbook.groups()))
-    text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    text = UnicodeDammit(_read_bytes(path) or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     text = unicodedata.normalize("NFC", text)
     source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:

@@ -101,6 +101,8 @@ def test_hand_made_tables_read_alike(saved, text):
         ("x,y,held,p\nA,B,C,0.1\n", "no column is called given"),
         ("x,y,given,score\nA,B,C,0.1\n", "no column holds a p-value"),
         ("x,y,given,p,p\nA,B,,0.1,0.2\n", "two columns are called 'p'"),
+        ("x,y,z,p\nA,B,1.96,0.05\n", "is a number, not a set"),
+        ("x,y,given,p\n" + "A,B,,0.1\n" * 600 + '"A\n",B,,0.1\nA,B,,2\n', "line 604: under p"),
         ("x,y,given,p\n", "found no facts"),
         ("x,y,given,p,dsep_future\nA,B,,0.1,1\n", "comes from a later release"),
         ("x,y,given,p,dsep_jci\nA,B,,0.1,1\nA,C,,0.1,12\n", "line 3: dsep_jci is '12' here"),
@@ -135,6 +137,11 @@ def test_variables_declare_and_never_drop_silently(saved):
     assert "leaves out C and with that 1 fact" in chosen.notes[0]
     with pytest.raises(InputError, match=r"unknown context 'c'\. Did you mean 'C'"):
         read_facts(path, context=["c"])
+
+
+def test_a_set_is_not_mistaken_for_a_missing_value(saved):
+    facts = read_facts(saved("x,y,given,independent\nK,Cl,Na,true\nK,none,NA,true\nK,Cl,none,true\n"))
+    assert [fact.given for fact in facts] == [("Na",), (), ("none",)]
 
 
 def test_names_apply_to_a_table_of_column_numbers(saved):

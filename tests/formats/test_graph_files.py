@@ -62,6 +62,8 @@ def test_what_a_format_cannot_hold_is_never_lost_silently(tmp_path):
         (",a,b,c\na,0,1,1\nb,0,0,1\nc,0,0,0\n", "bnlearn"),
         (",a,b,c\na,0,0,0\nb,1,0,0\nc,1,1,0\n", "pcalg-cpdag"),
         (",a,b,c\na,0,2,2\nb,3,0,2\nc,3,3,0\n", "pcalg-pag"),
+        ("My graph\n\n;a;b;c;\na;0;1;1;\nb;0;0;1;\nc;0;0;0;\n", "adjacency"),
+        ("Variable i,Variable j,Time lag of i,Link type i --- j\na,b,0,-->\nb,c,0,-->\nc,a,0,<--\n", None),
         ("0 -1 -1\n1 0 -1\n1 1 0\n", "causal-learn"),
         ('[[[""],["-->"],["-->"]], [["<--"],[""],["-->"]], [["<--"],["<--"],[""]]]', None),
     ],

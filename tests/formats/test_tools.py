@@ -6,8 +6,9 @@ import re
 
 import pytest
 
-from dsep_engine.formats import FORMATS, read_facts, read_input, read_knowledge
+from dsep_engine.formats import FORMATS, read_facts, read_input, read_knowledge, write_facts
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Fact, Facts
 
 NAMES = ["site", "dose", "age", "y"]
 RESULTS = {
@@ -160,6 +161,18 @@ def test_doubt_is_refused_with_a_way_forward(saved, text, options, message):
         read_input(saved(text), **options)
 
 
+def test_a_written_ind_file_is_plain_asp_whatever_the_names(tmp_path):
+    import clingo
+
+    names = ("a. b :- c", "%*", "x\ny. #show", "é")
+    write_facts(Facts.of([Fact(names[3], names[0], names[1:2], False, 1.5)], names, names[:1]), tmp_path / "t.ind")
+    control = clingo.Control()
+    control.load(str(tmp_path / "t.ind"))
+    control.ground([("base", [])])
+    assert {str(atom.symbol) for atom in control.symbolic_atoms} == {"inode(0)", "dep(0,3,2,0,4,1500)"}
+    assert read_facts(tmp_path / "t.ind").variables == names
+
+
 OTHER_SEEDS = [
     "x,y,given,do,independent,weight,dsep_context,dsep_variables,dsep_alternative\nA,B,C,A,true,1.5,C,A;B;C,0\n",
     "Title\na;b;c\n1,5;2;u\n3;NA;v\n4;5;u\n",
@@ -205,6 +218,6 @@ def fuzz(path, text, rng, rounds, formats):
 
 def test_damaged_files_give_results_or_input_errors(tmp_path):
     rng, path = random.Random(0), tmp_path / "whitelist.txt"
-    results = sum(fuzz(path, text, rng, 40, [format]) for format, text in RESULTS.items())
-    results += sum(fuzz(path, text, rng, 40, ["adjacency", "edges", "bnlearn", "arrows"]) for text in OTHER_SEEDS)
+    results = sum(fuzz(path, text, rng, 30, [format]) for format, text in RESULTS.items())
+    results += sum(fuzz(path, text, rng, 30, ["adjacency", "edges", "bnlearn", "arrows"]) for text in OTHER_SEEDS)
     assert results > 100

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from itertools import combinations
+from itertools import combinations, dropwhile
+from operator import not_
 
 from dsep_engine.formats.cells import is_number, read_name, read_number, write_name
 from dsep_engine.formats.drawings.drawing import Drawing
@@ -47,8 +48,8 @@ def _square(source: Source) -> tuple[list[str], list[list[str]]] | None:
     """The labels, if any, and the cells of a square matrix of numbers with a zero diagonal."""
     for separator in SEPARATORS:
         rows = [row for _, row in first_rows(source, separator, MAX_VARIABLES + 10)]
-        while rows and not any(row[-1] for row in rows):
-            rows = [row[:-1] or [""] for row in rows]
+        width = len([*dropwhile(not_, reversed(rows[-1]))]) if rows else 0  # without separators at the ends of rows
+        rows = [row[:width] for row in rows]
         for left in (0, 1) if rows else ():
             size = len(rows[-1]) - left
             above, cells = rows[:-size], [row[left:] for row in rows[-size:]]

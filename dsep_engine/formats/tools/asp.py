@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from dsep_engine.formats.cells import read_name, read_number, read_set, write_set
+from dsep_engine.formats.cells import read_name, read_number, read_set, write_name, write_set
 from dsep_engine.formats.native import PREFIX, SETTINGS, settings_as_cells
-from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.results import CORE, Options, Results, skipped
+from dsep_engine.formats.sheet import Sheet
 from dsep_engine.formats.source import Source
-from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, positions, result_lines
+from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, column_names, positions, result_lines
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import MAX_WEIGHT
-from dsep_engine.values.sets import members
+from dsep_engine.values.sets import names_of
 
 IND = r"(?m)^[ \t]*(?:(?::- *)?(?:in)?dep\( *\d+ *, *\d+ *, *\d|#const nrnodes)"
 NAMED = r"(?m)^[ \t]*(?:in)?dep\(.*\{.*\}, *\{.*\}\)\."
@@ -31,28 +32,30 @@ def read_ind(source: Source, options: Options) -> Results:
     """Weights are thousandths of a nat. X and Y count from 0 or from 1; masks always start at the lowest bit."""
     atoms, failed, header = _scan(source)
     base = _base(source, atoms, header, options.format)
-    entries, count = [], max(positions(header.get("#const", "") + " " + header.get("node", "")), default=0)
-    count += "node" in header and "#const" not in header and not base
-    for line, (x, y, given, do, *rest), cells in atoms:
-        count = max(count, max(rest, default=0).bit_length())
-        entries.append(Entry(line, [x - base], [y - base], [*members(given)], cells, [*members(do)]))
-    stored = _stored(source, header)
-    labels = options.names or stored.pop("variables", ()) or tuple(header.get("labels", "").split())
-    if not options.names and count and len(labels) > count:
-        raise source.error(f"blanks split the labels into more than {count} names. List them with --names.")
+    lines, xs, ys, givens, dos, rests, claims, weights = ([atom[place] for atom in atoms] for place in range(8))
     contexts = positions(header.get("inode", ""), base)
-    results = by_position(source, entries, replace(options, names=labels), max([count, *(c + 1 for c in contexts)]))
-    stored.pop("variables", None)
-    results.settings = {"context": tuple(dict.fromkeys(results.variables[place] for place in contexts))}
-    if not options.names:
-        results.settings |= stored
-    results.sheet.notes += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
-    return replace(results, log=False)
+    if min(xs + ys, default=base) < base or min(contexts, default=0) < 0:
+        raise source.error("a variable has the number 0, but the numbers count from 1. Pass --format ind-0.")
+    last = max([-1, *positions(header.get("node", ""), base), *contexts, max(xs + ys, default=-1) - base])
+    count = max(last + 1, max([0, *givens, *dos, *rests]).bit_length(), *positions(header.get("#const", "")))
+    stored, remarks = _stored(source, header), list[str]()
+    labels = stored.pop("variables", ()) or header.get("labels", "").split()
+    if not options.names and len(labels) > count:
+        raise source.error(f"blanks split the labels into more than {count} names. List them with --names.")
+    names = column_names(source, count, options.names or labels, remarks)
+    cells = [*map(write_name, names)]
+    sets = {mask: ";".join(names_of(mask, cells)) for mask in {*givens, *dos}}
+    x, y = ([cells[place - base] for place in side] for side in (xs, ys))
+    given, do = ([sets[mask] for mask in masks] for masks in (givens, dos))
+    remarks += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
+    sheet = Sheet(source.name, dict(zip(CORE, (x, y, given, do, claims, weights), strict=True)), lines, notes=remarks)
+    settings = {"context": tuple(dict.fromkeys(names[place] for place in contexts))}
+    return Results(sheet, names, settings=settings if options.names else settings | stored)
 
 
-def _scan(source: Source) -> tuple[list[tuple[int, list[int], dict[str, str]]], list[int], dict[str, str]]:
-    """The atoms as (line, [X, Y, C, J] and perhaps M, cells), the lines of failed tests, and the header's parts."""
-    atoms, failed, header = [], [], dict[str, str]()
+def _scan(source: Source) -> tuple[list[Any], list[int], dict[str, str]]:
+    """Atoms as (line, X, Y, C, J, M or -1, independent, weight), the lines of failed tests, and the header's parts."""
+    atoms, failed, header = list[Any](), [], dict[str, str]()
     for number, line in source.lines():
         code, _, comment = line.partition("%")
         if line.startswith(_SETTINGS_LINE):
@@ -71,25 +74,27 @@ def _scan(source: Source) -> tuple[list[tuple[int, list[int], dict[str, str]]], 
                     listed = " ".join(map(str, range(int(ranged[1]), int(ranged[2]) + 1))) if ranged else value
                     header[part] = f"{header.get(part, '')} {listed}"
                 continue
-            with source.at(number):
-                arguments = _whole_numbers(match[3], (3,) if match[1] else (5, 6))
+            numbers = _whole_numbers(match[3])
+            if len(numbers) not in ((3,) if match[1] else (5, 6)):
+                raise source.error(f"cannot read ({match[3]}) as the whole numbers X,Y,C,J,M,W. Mend the line.", number)
             if match[1]:  # A constraint forbids its atom.
-                atoms.append((number, [*arguments, 0], HARD[not match[2]]))
+                atoms.append((number, *numbers, 0, -1, "false" if match[2] else "true", "inf"))
             else:
-                weight = "inf" if comment.strip() == _HARD_COMMENT else str(arguments[-1] / 1000)
-                atoms.append((number, arguments[:-1], {**HARD[bool(match[2])], "weight": weight}))
+                weight = "inf" if comment.strip() == _HARD_COMMENT else str(numbers[-1] / 1000)
+                rest = numbers[4] if len(numbers) == 6 else -1
+                atoms.append((number, *numbers[:4], rest, "true" if match[2] else "false", weight))
         if code[end:].strip():
             cause = f"{code[end:].strip()[:80]!r} is not a test such as indep(X,Y,C,J,M,W)."
             raise source.error(f"{cause} Knowledge goes in a file of its own, as statements like 'A ~> B'.", number)
     return atoms, failed, header
 
 
-def _whole_numbers(text: str, counts: tuple[int, ...]) -> list[int]:
-    # R writes 100000 as 1e+05.
-    parts = [re.fullmatch(r"\s*(\d{1,20})(?:e\+?(\d\d?))?\s*", part) for part in text.split(",")]
-    if len(parts) not in counts or not all(parts):
-        raise InputError(f"expected {' or '.join(map(str, counts))} whole numbers, found ({text}). Mend the line.")
-    return [int(part[1]) * 10 ** int(part[2] or 0) for part in parts if part]
+def _whole_numbers(text: str) -> list[int]:
+    """R writes 100000 as 1e+05. Anything else that is no whole number gives none."""
+    try:
+        return [int(float(part)) if "e" in part else int(part) for part in text[:300].split(",")]
+    except (ValueError, OverflowError):
+        return []
 
 
 def _base(source: Source, atoms: list[Any], header: dict[str, str], format: str | None) -> int:
@@ -97,15 +102,15 @@ def _base(source: Source, atoms: list[Any], header: dict[str, str], format: str 
         return int(format[-1])
     if "#const" in header or "node" in header:
         return int("#const" not in header and 0 not in positions(header["node"]))
-    if any(0 in arguments[:2] for _, arguments, _ in atoms):
+    if any(0 in atom[1:3] for atom in atoms):
         return 0
 
-    def fits(base: int, x: int, y: int, given: int, _: int, rest: int | None = None) -> bool:
+    def fits(base: int, x: int, y: int, given: int, _: int, rest: int) -> bool:
         pair = 1 << min(x - base, 99) | 1 << min(y - base, 99)
-        total = given + pair + (rest or 0)
-        return not pair & given and (rest is None or (not pair & rest and not total & total + 1))
+        total = given + pair + rest
+        return not pair & given and (rest < 0 or (not pair & rest and not total & total + 1))
 
-    bases = [base for base in (0, 1) if all(fits(base, *arguments) for _, arguments, _ in atoms)]
+    bases = [base for base in (0, 1) if all(fits(base, *atom[1:6]) for atom in atoms)]
     if len(bases) != 1:
         raise source.error("the file does not show whether X and Y count from 0 or 1. Pass --format ind-0 or ind-1.")
     return bases[0]

@@ -16,6 +16,7 @@ from dsep_engine.citests.tails import chi2_of, combined, log_chi2
 from dsep_engine.values.sets import Masks, singletons
 
 _CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise
+_MISFIT = 0.06  # the share of residual variance that curvature may pass off as slopes, where ranges do not overlap
 _WILD = 0.35  # clipping keeps about 0.8 of the sum of squares of normal noise
 _REFITS = 10
 _BLOCK = 65_536  # residuals held at once
@@ -29,7 +30,7 @@ def invariance(table: Table, requests: Requests) -> Results:
         mask, context = int(strata[rows[0]]), table.columns[requests.y[rows[0]]]
         x, given = singletons(requests.x[rows]), requests.given[rows] & ~np.uint64(mask)
         used = np.bitwise_or.reduce(x | given) >> table.design.owner.astype(np.uint64) & np.uint64(1) != 0
-        totals, varied, enough = np.zeros((9, len(rows))), False, False
+        totals, varied, enough = np.zeros((10, len(rows))), False, False
         for stratum in table.strata(mask):
             levels = _levels(context.at(stratum))
             counts = np.bincount(levels)
@@ -39,14 +40,26 @@ def invariance(table: Table, requests: Requests) -> Results:
                 order = np.arange(len(table))[stratum][np.argsort(levels, kind="stable")]
                 values = unit_rows(table.design.values[used].take(order, axis=1))
                 totals += _Stratum(Design(values, table.design.owner[used]), counts).test(x, given)
-        statistics, dfs, (size, effective, unexplained) = totals.reshape(3, 3, -1)
+        statistics, dfs, (misfit, size, effective, unexplained) = np.split(totals, [3, 6])
         found = blank(len(rows), Skip.FEW_ROWS if varied and not enough else Skip.DETERMINED)
-        found["log_p"] = combined(log_chi2(statistics, dfs))
+        found["log_p"] = _overall(statistics, dfs, misfit)
         found["statistic"], found["df"] = statistics.sum(axis=0), dfs.sum(axis=0)
         found["rows"], found["effective_rows"] = size, effective
         found["unexplained"] = unexplained / np.maximum(size, 1)
         results[rows] = found
     return results
+
+
+def _overall(statistics: Floats, dfs: Floats, misfit: Floats) -> Floats:
+    """One log p from the tests of mean, slopes and spread.
+
+    Where the given variables cover other ranges at each level, the slightest curvature looks like a change of slope.
+    There the slopes stay out of the combination, and count only for what they show beyond that `misfit`.
+    """
+    parts, apart = log_chi2(statistics, dfs), misfit > 2
+    parts[1, apart] = np.nan
+    gross = log_chi2(statistics[1] - misfit, dfs[1]) + np.log(10)  # a tenth of the level, so that the whole keeps it
+    return np.fmin(combined(parts), np.where(apart, np.minimum(gross, 0), np.nan))
 
 
 def _levels(context: Column) -> Indices:
@@ -78,8 +91,8 @@ class _Stratum:
         self.padded = np.vstack([values, np.ones(self.size)])
 
     def test(self, x: Masks, given: Masks) -> Floats:
-        """For each statement: three statistics, their degrees of freedom, and three measures of the rows used."""
-        totals = np.zeros((9, len(x)))
+        """For each statement: three statistics, their degrees of freedom, the misfit allowed, and the rows used."""
+        totals = np.zeros((10, len(x)))
         for rows, (places, response) in batches(self.design, given, x, depth=len(self.counts) + 2):
             count = len(places)
             stack = gathered(self.pooled, np.vstack([places, response]))
@@ -88,11 +101,11 @@ class _Stratum:
             recipes[np.arange(len(rows)), places] = -stack[:count, count]
             recipes[np.arange(len(rows)), response[0]] = 1
             unexplained = stack[count, count]
-            statistics, dfs = self._changes(places, *self._robust_scores(places, recipes, unexplained))
+            statistics, dfs, apart = self._changes(places, *self._robust_scores(places, recipes, unexplained))
             usable = (unexplained > TOLERANCE) & (self.size - rank >= MIN_ROWS) & (dfs.sum(axis=0) > 0)
             # Two equal domains count in full; a small domain counts about four times its rows.
             effective = min(4 * self.counts.min() * (1 - self.counts.min() / self.size), self.size)
-            sizes = np.broadcast_arrays(self.size, effective, unexplained * self.size)
+            sizes = np.broadcast_arrays(_MISFIT * apart**2 * self.size, self.size, effective, unexplained * self.size)
             totals[:, rows] = np.vstack([statistics, dfs, sizes]) * usable
         return totals
 
@@ -138,8 +151,11 @@ class _Stratum:
             squares[:, rows] = np.vecdot(both, clipped) * scale**2
         return products, squares, used
 
-    def _changes(self, places: Indices, products: Floats, squares: Floats) -> tuple[Floats, Floats]:
-        """Compare three nested fits to the scores: one for all levels, an intercept for each, and a fit for each."""
+    def _changes(self, places: Indices, products: Floats, squares: Floats) -> tuple[Floats, Floats, Floats]:
+        """Compare three nested fits to the scores: one for all levels, an intercept for each, and a fit for each.
+
+        Also tells how far apart the levels lie in the regressors, from 0 to 1 (one minus Wilks's lambda).
+        """
         count, levels, statements = len(places), len(self.counts), np.arange(products.shape[1])
         sums = products[:, :, -1]
         crossed = products[:, statements, places]
@@ -156,6 +172,8 @@ class _Stratum:
         stack[count:, count:, :, -2] = own = raw - (sums[:, None] * sums / self.counts).sum(axis=-1)
         stack[count:, count:, :, -1] = raw - sums.sum(axis=-1)[:, None] * sums.sum(axis=-1) / self.size
         ranks = sweep(stack, count)
+        pivots = np.maximum(np.einsum("ii...->i...", stack)[:count], TOLERANCE)
+        apart = 1 - (pivots[..., -2] / pivots[..., -1]).prod(axis=0)
         fitted = np.array([1 + ranks[:, -1], levels + ranks[:, -2], levels + ranks[:, :levels].sum(axis=1)])
         left = stack[count, count]
         location = np.array([left[:, -1], left[:, -2], own[0, 0] + left[:, :levels].sum(axis=1)])
@@ -168,4 +186,4 @@ class _Stratum:
         dfs = np.array([fitted[1] - fitted[0], fitted[2] - fitted[1], fitted[1] - fitted[0]])
         dfs_left = self.size - np.array([fitted[1], fitted[2], fitted[1] + 1])
         usable = (before > TOLERANCE) & (dfs > 0) & (dfs_left >= 3) & (dfs[0] > 0)
-        return chi2_of(1 - after / np.maximum(before, TOLERANCE), dfs, dfs_left) * usable, dfs * usable
+        return chi2_of(1 - after / np.maximum(before, TOLERANCE), dfs, dfs_left) * usable, dfs * usable, apart

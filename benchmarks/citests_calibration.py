@@ -1,0 +1,137 @@
+"""Level and power of each test: the share of simulated samples rejected at 0.05.
+
+python benchmarks/citests_calibration.py [--samples 1000] [--only TEXT]
+
+Every scenario tests X against Y given all its other columns. `effect` is 0 under the null.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from dsep_engine.citests import dispatch
+from dsep_engine.citests.columns import read_column
+from dsep_engine.citests.table import Requests
+
+NOISE = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "t3": lambda rng, n: rng.standard_t(3, n) / 3**0.5,
+    "Cauchy": lambda rng, n: rng.standard_cauchy(n),
+    "lognormal": lambda rng, n: rng.lognormal(size=n) / 2.16,
+}
+
+
+def pair(rng, effect, n=500, noise="normal", strata=0, missing=0.0, curve=None, warp=None):
+    draw = NOISE[noise]
+    z, w, shared = draw(rng, n), draw(rng, n), draw(rng, n)
+    level = rng.integers(max(strata, 1), size=n)
+    trend = curve(z) if curve else z * (1 + level)
+    x = trend + w + shared * (1 + level)
+    y = trend - w + level + draw(rng, n) + effect * (shared**2 if curve else shared)
+    columns = {"X": x, "Y": y, "Z": z, "W": w}
+    columns = {name: np.where(rng.random(n) < missing, np.nan, warp(v) if warp else v) for name, v in columns.items()}
+    return columns | ({"C": level} if strata else {}), ["C"] if strata else []
+
+
+def shift(rng, effect, sizes=(300, 300), noise="normal", change="mean", missing=0.0, strata=0):
+    level = np.repeat(np.arange(len(sizes)), sizes)
+    n, changed = len(level), effect * (level == len(sizes) - 1)
+    z, w, own = NOISE[noise](rng, n) + level % 2, NOISE[noise](rng, n), NOISE[noise](rng, n)
+    other = rng.integers(max(strata, 1), size=n)
+    x = z * (1 + other) + w + own + changed * {"mean": 1, "slope": w, "variance": own}[change]
+    columns = {"X": np.where(rng.random(n) < missing, np.nan, x), "Y": level, "Z": z, "W": w}
+    return columns | ({"C": other} if strata else {}), ["Y", "C"][: 1 + bool(strata)]
+
+
+def dose(rng, effect, n=600):
+    y = rng.uniform(-2, 2, n)
+    z = y + rng.normal(size=n)
+    return {"X": z + rng.normal(size=n) + effect * y**2, "Y": y, "Z": z}, ["Y"]
+
+
+def drift(rng, effect, n=600):
+    time, x = np.linspace(0, 1, n), rng.normal(size=n)
+    wave = 2 * np.sin(9 * time)
+    return {"X": x + wave, "Y": rng.normal(size=n) + wave + time + effect * x, "time": time}, ["time"]
+
+
+def counts(rng, effect, n=1000, given=2, missing=0.0):
+    z = rng.integers(3, size=(given, n))
+    x = (z[0] + rng.choice(3, n, p=[0.5, 0.3, 0.2])) % 3
+    y = np.where(rng.random(n) < effect, x, (z.sum(axis=0) + rng.choice(3, n, p=[0.5, 0.3, 0.2])) % 3)
+    return {"X": np.where(rng.random(n) < missing, np.nan, x), "Y": y} | {f"Z{i}": v for i, v in enumerate(z)}, []
+
+
+def mixed(rng, effect, n=500, other="continuous"):
+    z = rng.normal(size=n)
+    x = (np.outer([-1, 0, 1], z) + rng.gumbel(size=(3, n))).argmax(axis=0)
+    push = z + effect * (x == 1)
+    y = push + rng.normal(size=n) if other == "continuous" else rng.random(n) < expit(push)
+    return {"X": x, "Y": y * 1.0, "Z": z}, ["Y"] if other == "context" else []
+
+
+# title, test, model, its options, the effect for power
+SCENARIOS = [
+    ("500 rows", "gaussian", pair, {}, 0.15),
+    ("12 rows", "gaussian", pair, {"n": 12}, 1),
+    ("20% missing", "gaussian", pair, {"missing": 0.2}, 0.2),
+    ("lognormal margins", "rank", pair, {"warp": np.exp}, 0.15),
+    ("t3 noise", "auto", pair, {"noise": "t3"}, 0.15),
+    ("4 strata, 10% missing", "auto", pair, {"strata": 4, "missing": 0.1}, 0.2),
+    ("4 strata of 12 rows", "auto", pair, {"strata": 4, "n": 48}, 0.6),
+    ("given a drift in time", "auto", drift, {}, 0.15),
+    ("context changes the mean", "auto", shift, {}, 0.3),
+    ("context changes the mean", "gaussian", shift, {}, 0.3),
+    ("context changes a slope", "auto", shift, {"change": "slope"}, 0.3),
+    ("context changes a slope", "gaussian", shift, {"change": "slope"}, 0.3),
+    ("context changes the variance", "auto", shift, {"change": "variance"}, 0.3),
+    ("context changes the variance", "gaussian", shift, {"change": "variance"}, 0.3),
+    ("context, t3 noise", "auto", shift, {"noise": "t3"}, 0.3),
+    ("context, Cauchy noise", "auto", shift, {"noise": "Cauchy"}, 2),
+    ("context, lognormal noise", "auto", shift, {"noise": "lognormal"}, 0.2),
+    ("context, 12 + 300 rows", "auto", shift, {"sizes": (300, 12)}, 1),
+    ("context, 12 + 300 rows, t3", "auto", shift, {"sizes": (300, 12), "noise": "t3"}, 1),
+    ("context, 12 + 300 rows, lognormal", "auto", shift, {"sizes": (300, 12), "noise": "lognormal"}, 1),
+    ("context, 12 + 12 rows", "auto", shift, {"sizes": (12, 12)}, 1.5),
+    ("context, 12 + 12 rows, t3", "auto", shift, {"sizes": (12, 12), "noise": "t3"}, 1.5),
+    ("context of 20 levels, 12 rows each, t3", "auto", shift, {"sizes": (12,) * 20, "noise": "t3"}, 2),
+    ("context, 3 strata, 20% missing", "auto", shift, {"strata": 3, "missing": 0.2}, 0.4),
+    ("continuous context, U-shaped effect", "auto", dose, {}, 0.15),
+    ("3 levels, 9 strata, 10% missing", "g2", counts, {"missing": 0.1}, 0.1),
+    ("3 levels, 27 strata, 1,200 rows", "g2", counts, {"given": 3, "n": 1200}, 0.1),
+    ("3 levels, 27 strata, 2,500 rows", "g2", counts, {"given": 3, "n": 2500}, 0.1),
+    ("categorical and continuous", "mixed", mixed, {}, 0.3),
+    ("two categoricals given a continuous", "mixed", mixed, {"other": "binary"}, 0.6),
+    ("a categorical and a context", "auto", mixed, {"other": "context"}, 0.6),
+    ("curved, 150 rows", "kernel", pair, {"n": 150, "curve": np.tanh}, 0.6),
+    ("curved, 2,000 rows", "kernel", pair, {"n": 2000, "curve": np.square}, 0.15),
+    ("context changes the variance", "kernel", shift, {"change": "variance"}, 0.5),
+]
+
+
+def rejected(test, model, options, effect, samples):
+    """The share of rejections among the samples that could be tested."""
+    rng, log_p = np.random.default_rng(1), []
+    for _ in range(samples):
+        data, contexts = model(rng, effect, **options)
+        columns = tuple(read_column(n, pd.Series(v), "time" if n == "time" else None, 30) for n, v in data.items())
+        table = dispatch.table_for(columns, sum(1 << list(data).index(name) for name in contexts), test)
+        request = Requests(np.array([0]), np.array([1]), np.array([(1 << len(data)) - 4], np.uint64))
+        log_p.append(dispatch.run(table, request, test, None, lambda _: None)["log_p"][0])
+    tested = np.array(log_p)[~np.isnan(log_p)]
+    return f"{(tested < np.log(0.05)).mean():.3f}" if len(tested) else "no fact"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=1000, help="under the null; a fifth as many for power")
+    parser.add_argument("--only", default="", help="the scenarios whose row holds this text")
+    arguments = parser.parse_args()
+    print("| Test | Scenario | Level | Effect | Power |\n|---|---|---|---|---|")
+    for title, test, model, options, effect in SCENARIOS:
+        if arguments.only in f"{test} | {title}":
+            level = rejected(test, model, options, 0, arguments.samples)
+            power = rejected(test, model, options, effect, arguments.samples // 5)
+            print(f"| {test} | {title} | {level} | {effect} | {power} |", flush=True)

@@ -18,6 +18,7 @@ from dsep_engine.citests.table import Requests
 NOISE = {
     "normal": lambda rng, n: rng.normal(size=n),
     "t3": lambda rng, n: rng.standard_t(3, n) / 3**0.5,
+    "t2": lambda rng, n: rng.standard_t(2, n),
     "Cauchy": lambda rng, n: rng.standard_cauchy(n),
     "lognormal": lambda rng, n: rng.lognormal(size=n) / 2.16,
 }
@@ -57,6 +58,12 @@ def drift(rng, effect, n=600):
     return {"X": x + wave, "Y": rng.normal(size=n) + wave + time + effect * x, "time": time}, ["time"]
 
 
+def ridges(rng, effect, n=1000):
+    z, (a, b) = rng.normal(size=(3, n)), rng.normal(size=(2, n))
+    u = z.sum(axis=0) / 3**0.5
+    return {"X": u**2 + a / 2, "Y": np.cos(2 * u) + b / 2 + effect * a**2} | {f"Z{i}": v for i, v in enumerate(z)}, []
+
+
 def counts(rng, effect, n=1000, given=2, missing=0.0):
     z = rng.integers(3, size=(given, n))
     x = (z[0] + rng.choice(3, n, p=[0.5, 0.3, 0.2])) % 3
@@ -90,6 +97,7 @@ SCENARIOS = [
     ("context changes the variance", "gaussian", shift, {"change": "variance"}, 0.3),
     ("context, t3 noise", "auto", shift, {"noise": "t3"}, 0.3),
     ("context, Cauchy noise", "auto", shift, {"noise": "Cauchy"}, 2),
+    ("context, t2 noise", "auto", shift, {"noise": "t2"}, 0.5),
     ("context, lognormal noise", "auto", shift, {"noise": "lognormal"}, 0.2),
     ("context, 12 + 300 rows", "auto", shift, {"sizes": (300, 12)}, 1),
     ("context, 12 + 300 rows, t3", "auto", shift, {"sizes": (300, 12), "noise": "t3"}, 1),
@@ -107,6 +115,7 @@ SCENARIOS = [
     ("a categorical and a context", "auto", mixed, {"other": "context"}, 0.6),
     ("curved, 150 rows", "kernel", pair, {"n": 150, "curve": np.tanh}, 0.6),
     ("curved, 2,000 rows", "kernel", pair, {"n": 2000, "curve": np.square}, 0.15),
+    ("both sides curved in 3 given, 1,000 rows", "kernel", ridges, {}, 0.4),
     ("context changes the variance", "kernel", shift, {"change": "variance"}, 0.5),
 ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.design import Determinism, conditioned, well_formed
-from dsep_engine.citests.table import Requests, Results, Skip, blank
+from dsep_engine.citests.table import Requests, Results, Skip, blank, put
 from dsep_engine.values.sets import singletons
 
 
@@ -26,7 +26,7 @@ class Memory:
         if len(fresh) > known:
             self.results = np.concatenate([self.results, test(every[fresh[known:]])])
             self.requests = every[fresh]
-        return self.results[np.searchsorted(fresh, first[known:])]
+        return self.results.take(np.searchsorted(fresh, first[known:]))
 
 
 @dataclass
@@ -57,5 +57,5 @@ class Campaign:
 
     def _test(self, requests: Requests) -> Results:
         results, sound = blank(len(requests), Skip.DETERMINED), well_formed(requests)
-        results[sound] = self.test(requests[sound])
+        put(results, sound, self.test(requests[sound]))
         return results

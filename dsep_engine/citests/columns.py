@@ -133,14 +133,16 @@ def _from_numbers(name: str, values: Floats, kind: Kind | None, few: int) -> Col
     head = values[:500][~np.isnan(values[:500])]
     whole = bool((head == head.round()).all())
     if kind is None and whole and len(values) >= 20:
-        steps = np.diff(values)
-        if (steps == 1).all() or (_IDENTIFIER.fullmatch(name) and len(np.unique(values)) > max(20, len(values) / 2)):
+        counting = (np.diff(head) == 1).all() and (np.diff(values) == 1).all()
+        if counting or (_IDENTIFIER.fullmatch(name) and len(np.unique(values)) > max(20, len(values) / 2)):
             raise _identifier(name, "it numbers the rows")
     if kind == "categorical" or len(np.unique(head)) <= max(few, 2):
-        levels = np.unique(values[~np.isnan(values)])
+        import pandas as pd
+
+        found, levels = pd.factorize(values, sort=True)
         repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
         if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
-            codes = np.where(np.isnan(values), np.nan, np.searchsorted(levels, values))
+            codes = np.where(found < 0, np.nan, found)
             return _within_limit(name, Column(codes, "categorical", tuple(map(label, levels)) or ("",)))
     return Column(values)
 

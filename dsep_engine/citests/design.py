@@ -7,7 +7,7 @@ import numpy as np
 from dsep_engine.citests import dispatch
 from dsep_engine.citests.dataset import Dataset, unseen_levels
 from dsep_engine.citests.linear import TOLERANCE, batches, correlations, gathered, sweep
-from dsep_engine.citests.table import MIN_ROWS, Design, Requests, Table
+from dsep_engine.citests.table import MIN_ROWS, Design, Requests, Table, examples
 from dsep_engine.values.sets import Masks, contains, members, singletons
 
 _CROSSED_LEVEL = 0.001  # dropping assumption 3 is always safe, so any doubt counts against it
@@ -66,7 +66,7 @@ class Determinism:
             if complete.sum() >= 3 * len(design.owner):
                 self.relations.append(_related(design.values[:, complete], design.owner))
         self.contexts = table.contexts & table.categorical
-        first = np.unique(table.cells(self.contexts), return_index=True)[1] if self.contexts else np.zeros(1, np.intp)
+        first = examples(table.cells(self.contexts))
         self.cells = Table(tuple(column.at(first) for column in table.columns))
 
     def closure(self, requests: Requests) -> Masks:

@@ -1,13 +1,13 @@
 """Likelihood-ratio tests for a categorical variable: G² on counts, and logistic regression on anything."""
 
 from functools import cache
+from math import prod
 
 import numpy as np
-from scipy import special
 
 from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.linear import TOLERANCE, unit_rows
-from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, groups
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, examples, groups
 from dsep_engine.citests.tails import log_chi2
 from dsep_engine.values.sets import members, singletons
 
@@ -19,11 +19,15 @@ _ROWS_PER_PARAMETER = 30  # with fewer in a domain, it gets its own intercept bu
 def g_squared(table: Table, requests: Requests) -> Results:
     """G² with the degrees of freedom of the levels that occur in each stratum. All tests share their entropies."""
     used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
-    _, first, repeats = np.unique(table.cells(used), return_index=True, return_counts=True)
-    codes = {place: compact(table.columns[place].values[first].astype(np.intp)) for place in members(used)}
-    sizes = {place: int(code.max()) + 1 for place, code in codes.items()}
-    weights, n_log_n = repeats.astype(np.float64), special.xlogy(*[np.arange(len(table) + 1.0)] * 2)
+    cells = table.cells(used)
+    first, weights = examples(cells), np.bincount(cells).astype(np.float64)
+    codes = np.zeros((len(table.columns), len(first)), np.intp)
+    for place in members(used):
+        codes[place] = compact(table.columns[place].values[first].astype(np.intp))
+    sizes = (codes.max(axis=1) + 1).tolist()
     inverse = np.r_[0, 1 / np.arange(1.0, len(table) + 1)]
+    n_log_n = np.r_[0, -np.log(inverse[1:]) / inverse[1:]]
+    repeated = np.tile(weights, len(codes))
     entropies: dict[int, float] = {}
     path = [(0, np.zeros(len(first), np.intp))]
 
@@ -40,24 +44,23 @@ def g_squared(table: Table, requests: Requests) -> Results:
     for rows in groups(requests.given):
         given, x, y = int(requests.given[rows[0]]), requests.x[rows], requests.y[rows]
         strata = strata_of(given)
-        totals = np.bincount(strata, weights).astype(np.intp)
-        sides = sorted({*x.tolist(), *y.tolist()})
-        joint = {side: codes[side] * len(totals) + strata for side in sides}
-        single, (spare, rarity) = np.zeros(len(table.columns)), np.zeros((2, len(table.columns), len(totals)))
-        for side in sides:
-            counts = np.bincount(joint[side], weights, sizes[side] * len(totals)).astype(np.intp)
-            counts = counts.reshape(-1, len(totals))
-            single[side], spare[side] = n_log_n[counts].sum(), (counts > 0).sum(axis=0) - 1
-            rarity[side] = totals * inverse[counts].sum(axis=0) - 1
-        rarity = np.minimum(rarity / np.sqrt(6 * totals), spare / 2)  # the series fails for levels seen once or twice
-        excess[rows] = (rarity @ rarity.T)[x, y]
-        df[rows], crowded[rows] = (spare @ spare.T)[x, y], ((spare > 0) * totals @ (spare > 0).T)[x, y]
-        statistic[rows] = n_log_n[totals].sum() - single[x] - single[y]
-        for row, a, b in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
-            if 0 < df[row] * _ROWS_PER_DF <= crowded[row]:
-                if (key := given | 1 << a | 1 << b) not in entropies:
-                    entropies[key] = n_log_n[np.bincount(joint[a] * sizes[b] + codes[b], weights).astype(np.intp)].sum()
-                statistic[row] += entropies[key]
+        totals = np.bincount(strata, weights)
+        sides = np.array(sorted({*x.tolist(), *y.tolist()}))
+        shape = len(sides), max(sizes[side] for side in sides.tolist()), len(totals)
+        joint = (codes[sides] + np.arange(shape[0])[:, None] * shape[1]) * shape[2] + strata
+        counts = np.bincount(joint.ravel(), repeated[: joint.size], prod(shape)).astype(np.intp).reshape(shape)
+        single, spare = n_log_n[counts].sum(axis=(1, 2)), (counts > 0).sum(axis=1) - 1.0
+        # Williams's series fails for levels seen once or twice, hence the cap.
+        rarity = np.minimum((totals * inverse[counts].sum(axis=1) - 1) / np.sqrt(6 * totals), spare / 2)
+        a, b, varies = sides.searchsorted(x), sides.searchsorted(y), np.sign(spare)
+        df[rows], excess[rows] = (spare @ spare.T)[a, b], (rarity @ rarity.T)[a, b]
+        crowded[rows] = (varies * totals @ varies.T)[a, b]
+        statistic[rows] = n_log_n[totals.astype(np.intp)].sum() - single[a] - single[b]
+        for row, one, other in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
+            if (key := given | 1 << one | 1 << other) not in entropies:
+                full = (strata * sizes[one] + codes[one]) * sizes[other] + codes[other]
+                entropies[key] = n_log_n[np.bincount(full, weights).astype(np.intp)].sum()
+            statistic[row] += entropies[key]
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
     bias = excess / np.sqrt(2 * np.maximum(df, 1))
     thin, enough = bias > _TOLERATED_BIAS, (bias < _CORRECTABLE_BIAS) & (df * _ROWS_PER_DF <= crowded)

@@ -13,7 +13,7 @@ from dsep_engine.citests.discrete import g_squared, logistic
 from dsep_engine.citests.invariance import invariance
 from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled, stratified
-from dsep_engine.citests.table import MIN_ROWS, Requests, Results, Skip, Table, blank, groups
+from dsep_engine.citests.table import MIN_ROWS, Requests, Results, Skip, Table, blank, groups, midranks, put
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import members, singletons
 
@@ -40,15 +40,13 @@ def table_for(columns: tuple[Column, ...], contexts: int, test: Test) -> Table:
 
 def _normal_scores(column: Column) -> Column:
     """Ranks on the normal scale, where partial correlation stays right for any monotone transform of normal data."""
-    seen, scores = ~np.isnan(column.values), column.values.copy()
-    _, places, counts = np.unique(column.values[seen], return_inverse=True, return_counts=True)
-    scores[seen] = special.ndtri((np.cumsum(counts) - counts / 2) / seen.sum())[places]
-    return replace(column, values=scores)
+    return replace(column, values=special.ndtri(midranks(column.values)))
 
 
 def run(table: Table, requests: Requests, test: Test, jobs: int | None, advance: Callable[[int], object]) -> Results:
     """Test every statement, in pieces that joblib may share out. `advance` hears how many are done."""
-    slow = test == "kernel" or callable(test) or bool(table.categorical & ~table.contexts)
+    discrete = table.categorical.bit_count() == len(table.columns)
+    slow = test == "kernel" or callable(test) or (table.categorical & ~table.contexts and not discrete)
     pieces = len(requests) * len(table) // (2_000_000 if slow else 100_000_000) + 1 if test != "gaussian" else 1
     if jobs not in (None, 1):
         from joblib import Parallel, delayed, effective_n_jobs
@@ -63,7 +61,7 @@ def run(table: Table, requests: Requests, test: Test, jobs: int | None, advance:
         outcomes = Parallel(n_jobs=jobs, return_as="generator")(work)
     results = blank(len(requests))
     for part, outcome in zip(parts, outcomes, strict=True):
-        results[part] = outcome
+        put(results, part, outcome)
         advance(len(part))
     return results
 
@@ -83,7 +81,7 @@ def _run_piece(table: Table, requests: Requests, test: Test) -> Results:
             name = METHOD_NAMES[methods[alike[0]]]
             found = (partial(_custom, test) if callable(test) else _METHODS[name])(part, chosen[alike])
             found["test"] = methods[alike[0]]
-            results[rows[alike]] = found
+            put(results, rows[alike], found)
     return results
 
 

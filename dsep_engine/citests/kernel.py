@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from dsep_engine.citests.columns import Column, Floats
 from dsep_engine.citests.linear import TOLERANCE, unit_rows
-from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, standardise
+from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, midranks, standardise
 from dsep_engine.citests.tails import log_chi2
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import members
@@ -52,7 +52,9 @@ def kernel_test(x: ArrayLike, y: ArrayLike, given: ArrayLike | None = None) -> K
     for row in (row for block in blocks for row in block):
         standardise(row)
     residual = _regression(blocks[2:], int(complete.sum()))
-    statistic, df = _compared(*(residual(block, _features(block)) for block in blocks[:2]))
+    statistic, df = _compared(
+        *(residual(block, _features(block, given is not None and sides[2].size > 0)) for block in blocks[:2])
+    )
     return KernelResult(float(log_chi2(np.array(statistic), np.array(df))), statistic, df)
 
 
@@ -61,11 +63,12 @@ def kernel(table: Table, requests: Requests) -> Results:
     if len(table) < MIN_KERNEL_ROWS:
         return blank(len(requests))
     block = cache(lambda place: _coordinates(table.columns[place]))
-    features = cache(lambda place: _features(block(place)))
+    features = cache(lambda place, conditional: _features(block(place), conditional))
     results = blank(len(requests), Skip.DETERMINED)
     for rows in groups(requests.given):
-        residual = _regression([block(place) for place in members(int(requests.given[rows[0]]))], len(table))
-        sides = {place: residual(block(place), features(place)) for place in {*requests.x[rows], *requests.y[rows]}}
+        given = [block(place) for place in members(int(requests.given[rows[0]]))]
+        residual = _regression(given, len(table))
+        sides = {at: residual(block(at), features(at, bool(given))) for at in {*requests.x[rows], *requests.y[rows]}}
         found = [_compared(sides[x], sides[y]) for x, y, _ in requests[rows]]
         results["statistic"][rows], results["df"][rows] = np.transpose(found)
     results["log_p"] = log_chi2(results["statistic"], results["df"])
@@ -87,15 +90,20 @@ def _gram(points: Floats, others: Floats, width: float) -> Floats:
     return np.exp(-np.maximum(distances, 0) / (2 * width**2))
 
 
-def _features(points: Floats) -> Floats:
-    """The leading directions of one side's centred kernel."""
+def _features(points: Floats, conditional: bool) -> Floats:
+    """The leading directions of one side's centred kernel, on ranks so that outliers do not matter.
+
+    Sharp features cannot be regressed well on the given variables, and what is left passes for dependence. So a
+    conditional test takes a wider kernel.
+    """
     if len(points) > 1 and np.isin(points, (0, np.sqrt(2))).all():
         return points - points.mean(axis=1, keepdims=True)
+    points = np.array([(midranks(row) - 0.5) * np.sqrt(12) for row in points])
     if len(points) == 1:
         marks = np.quantile(points, np.linspace(0.01, 0.99, 25))[None]
     else:
         marks = points[:, np.random.default_rng(0).permutation(points.shape[1])[:60]]
-    width = np.sqrt(len(points))
+    width = np.sqrt(len(points)) * (1 + conditional)
     spread, axes = np.linalg.eigh(_gram(marks, marks, width))
     kept = spread > 1e-6
     features = (axes[:, kept] / np.sqrt(spread[kept])).T @ _gram(marks, points, width)
@@ -112,7 +120,7 @@ def _regression(blocks: list[Floats], size: int) -> Callable[[Floats, Floats], F
     straight = straight[:, spread**2 > TOLERANCE]
     basis, shrink = straight, np.ones(straight.shape[1])
     if straight.size:
-        width = np.sqrt(len(blocks)) * (1.0 if size <= EXACT_ROWS else 0.8)
+        width = np.sqrt(len(blocks)) * (1.0 if size <= EXACT_ROWS else 0.6)
         if size <= EXACT_ROWS:
             spread, axes = np.linalg.eigh(_gram(points, points, width))
             curved = (axes * np.sqrt(np.maximum(spread, 0)))[:, spread > _RIDGE / 100].T

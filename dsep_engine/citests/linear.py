@@ -6,12 +6,12 @@ import numpy as np
 from scipy import special
 
 from dsep_engine.citests.columns import Floats
-from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups
+from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups, put
 from dsep_engine.citests.tails import chi2_of, combined, log_beta, log_chi2
 from dsep_engine.values.sets import Masks, singletons
 
 TOLERANCE = 1e-9  # a variable with less than this share of its variance unexplained is determined
-_BATCH = 400_000  # numbers in one stack of matrices
+_BATCH = 150_000  # numbers in one stack of matrices
 
 
 def sweep(matrices: Floats, count: int, *, solve: bool = False) -> Floats:
@@ -46,7 +46,7 @@ def correlations(values: Floats) -> Floats:
 
 def gathered(matrices: Floats, places: Indices) -> Floats:
     """The submatrix at each column of `places`, with the axes (row, column, statement, ...)."""
-    return matrices[places[:, None], places[None, :]]
+    return matrices.reshape(-1, *matrices.shape[2:]).take(places[:, None] * len(matrices) + places, axis=0)
 
 
 def batches(design: Design, *sets: Masks, depth: int = 1) -> Iterator[tuple[Indices, list[Indices]]]:
@@ -82,7 +82,7 @@ def _within(table: Table, requests: Requests, contexts: int) -> Results:
     for rows, (given, x, y) in batches(design, *sets, depth=len(strata)):
         stack = gathered(matrices, np.vstack([given, x, y]))
         free = sizes - 1 - sweep(stack, len(given))
-        results[rows] = _judged(stack[len(given) :, len(given) :], len(x), free, sizes)
+        put(results, rows, _judged(stack[len(given) :, len(given) :], len(x), free, sizes))
     return results
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ class Skip(IntEnum):
 
 
 _MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained")
-_RESULT = np.dtype([*((name, "f8") for name in _MEASURES), ("rows", "i8"), ("test", "i1"), ("skip", "i1")])
+_RESULT = np.dtype([*((name, "f8") for name in _MEASURES), ("rows", "i8"), ("test", "i8"), ("skip", "i8")])
+_BYTES = np.dtype((np.void, _RESULT.itemsize))
 
 
 def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
@@ -40,12 +42,17 @@ def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
     return results
 
 
+def put(results: Results, rows: NDArray[Any], found: Results) -> None:
+    """`results[rows] = found`, as plain bytes: NumPy would copy field by field, several times slower."""
+    results.view(_BYTES)[rows] = found.view(_BYTES)
+
+
 def groups(*keys: NDArray[Any]) -> Iterator[Indices]:
     """The positions that share each combination of keys."""
     order = np.lexsort(keys)
     if len(order):
-        changes = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
-        yield from np.split(order, np.flatnonzero(changes) + 1)
+        changes = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+        yield from (order[start:end] for start, end in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), None]))
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Requests:
         """For each statement, the position where it first stands."""
         keys = self.given, (self.x * 64 + self.y).astype(np.int16)
         order = np.lexsort(keys)
-        fresh = np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)][: len(order)]
+        fresh = np.r_[True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0)][: len(order)]
         first = np.empty_like(order)
         first[order] = order[fresh][np.cumsum(fresh) - 1]
         return first
@@ -103,8 +110,9 @@ class Design:
 
     def places(self, masks: Masks) -> Indices:
         """The regressors of equally wide sets, one set a column."""
-        chosen = masks[:, None] & np.uint64(1) << self.owner.astype(np.uint64) != 0
-        return np.nonzero(chosen)[1].reshape(len(masks), -1).T
+        octets = masks.astype("<u8").view(np.uint8).reshape(-1, 8)
+        chosen = np.unpackbits(octets, axis=1, bitorder="little").view(np.bool_).take(self.owner, axis=1)
+        return np.ascontiguousarray((np.flatnonzero(chosen) % len(self.owner)).reshape(len(masks), -1).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,20 +162,38 @@ class Table:
 
     def cells(self, mask: int) -> Indices:
         """Number each row by its combination of the categorical variables in `mask`. Missing is a level."""
-        codes = np.zeros(len(self), np.intp)
+        codes, span = np.zeros(len(self), np.intp), 1
         for place in members(mask):
-            column = self.columns[place]
-            codes = compact(codes * (len(column.levels) + 1) + np.fmax(column.values + 1, 0).astype(np.intp))
-        return codes
+            if span > len(self):
+                codes = compact(codes)
+                span = int(codes.max()) + 1
+            levels = len(self.columns[place].levels) + 1
+            codes, span = codes * levels + np.fmax(self.columns[place].values, -1).astype(np.intp) + 1, span * levels
+        return compact(codes)
 
     def strata(self, mask: int) -> list[Any]:
         """The rows of each such combination."""
         return list(groups(self.cells(mask))) if mask else [slice(None)]
 
 
+def examples(codes: Indices) -> Indices:
+    """One row for each of these compact codes."""
+    rows = np.empty(codes.max() + 1, np.intp)
+    rows[codes] = np.arange(len(codes))
+    return rows
+
+
 def compact(codes: Indices) -> Indices:
     """Renumber codes from 0 without gaps."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def midranks(values: Floats) -> Floats:
+    """Ranks scaled to lie between 0 and 1. Ties share one, and NaN stays."""
+    seen, ranks = ~np.isnan(values), values.copy()
+    _, places, counts = np.unique(values[seen], return_inverse=True, return_counts=True)
+    ranks[seen] = ((np.cumsum(counts) - counts / 2) / seen.sum())[places]
+    return ranks
 
 
 def standardise(values: Floats) -> None:

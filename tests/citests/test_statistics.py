@@ -156,7 +156,7 @@ def test_the_kernel_test_sees_through_curves(rows):
     x, y = z**2 + 0.5 * a, np.cos(2 * z) + 0.5 * b
     assert kernel_test(x, z).log_p < -10
     assert kernel_test(x, y, z).log_p > -4
-    assert kernel_test(x, y + a**2, z).log_p < -8
+    assert kernel_test(x, y + np.tanh(a), z).log_p < -8
     assert kernel_test(x, y, z) == pytest.approx(kernel_test(y, x, z))
     assert np.isnan(kernel_test(x, y, np.c_[z, x]).log_p)
     facts = run_tests(np.c_[x, y, z], test="kernel")

@@ -1,9 +1,10 @@
 """The kernel test of conditional independence, KCI (Zhang, Peters, Janzing and Schölkopf 2011).
 
-Gaussian kernels of the two sides are regressed on one of the given variables, and the statistic is the inner product
-of what is left. Past `EXACT_ROWS` rows, random Fourier features stand in for the kernels (Strobl, Zhang and
-Visweswaran 2019), so that time grows with the rows and not with their cube. The features are seeded and the same for
-every variable, and the test treats both sides alike.
+Gaussian kernels of the two sides, less their trends, are regressed on a kernel of the given variables, and the
+statistic is the inner product of what is left.
+Past `EXACT_ROWS` rows, random Fourier features stand in for the kernels (Strobl, Zhang and Visweswaran 2019), so that
+time grows with the rows and not with their cube. The features are seeded and the same for every variable, and the
+test treats both sides alike.
 """
 
 from collections.abc import Callable
@@ -52,23 +53,20 @@ def kernel_test(x: ArrayLike, y: ArrayLike, given: ArrayLike | None = None) -> K
     for row in (row for block in blocks for row in block):
         standardise(row)
     residual = _regression(blocks[2:], int(complete.sum()))
-    statistic, df = _compared(
-        *(residual(block, _features(block, given is not None and sides[2].size > 0)) for block in blocks[:2])
-    )
+    statistic, df = _compared(*(residual(block) for block in blocks[:2]))
     return KernelResult(float(log_chi2(np.array(statistic), np.array(df))), statistic, df)
 
 
 def kernel(table: Table, requests: Requests) -> Results:
-    """Many tests, sharing each variable's features and each set's regression."""
+    """Many tests, sharing each set's regression and each variable's residuals on it."""
     if len(table) < MIN_KERNEL_ROWS:
         return blank(len(requests))
     block = cache(lambda place: _coordinates(table.columns[place]))
-    features = cache(lambda place, conditional: _features(block(place), conditional))
     results = blank(len(requests), Skip.DETERMINED)
     for rows in groups(requests.given):
         given = [block(place) for place in members(int(requests.given[rows[0]]))]
         residual = _regression(given, len(table))
-        sides = {at: residual(block(at), features(at, bool(given))) for at in {*requests.x[rows], *requests.y[rows]}}
+        sides = {at: residual(block(at)) for at in {*requests.x[rows], *requests.y[rows]}}
         found = [_compared(sides[x], sides[y]) for x, y, _ in requests[rows]]
         results["statistic"][rows], results["df"][rows] = np.transpose(found)
     results["log_p"] = log_chi2(results["statistic"], results["df"])
@@ -90,20 +88,14 @@ def _gram(points: Floats, others: Floats, width: float) -> Floats:
     return np.exp(-np.maximum(distances, 0) / (2 * width**2))
 
 
-def _features(points: Floats, conditional: bool) -> Floats:
-    """The leading directions of one side's centred kernel, on ranks so that outliers do not matter.
-
-    Sharp features cannot be regressed well on the given variables, and what is left passes for dependence. So a
-    conditional test takes a wider kernel.
-    """
-    if len(points) > 1 and np.isin(points, (0, np.sqrt(2))).all():
-        return points - points.mean(axis=1, keepdims=True)
+def _features(points: Floats) -> Floats:
+    """The leading directions of one side's centred kernel, on ranks so that outliers do not matter."""
     points = np.array([(midranks(row) - 0.5) * np.sqrt(12) for row in points])
     if len(points) == 1:
         marks = np.quantile(points, np.linspace(0.01, 0.99, 25))[None]
     else:
         marks = points[:, np.random.default_rng(0).permutation(points.shape[1])[:60]]
-    width = np.sqrt(len(points)) * (1 + conditional)
+    width = np.sqrt(len(points))
     spread, axes = np.linalg.eigh(_gram(marks, marks, width))
     kept = spread > 1e-6
     features = (axes[:, kept] / np.sqrt(spread[kept])).T @ _gram(marks, points, width)
@@ -111,8 +103,8 @@ def _features(points: Floats, conditional: bool) -> Floats:
     return np.linalg.eigh(features @ features.T)[1][:, -_SIDE_FEATURES * min(len(points), 3) :].T @ features
 
 
-def _regression(blocks: list[Floats], size: int) -> Callable[[Floats, Floats], Floats]:
-    """A function from a side's points and features to the features' residuals; all 0 if the side is determined."""
+def _regression(blocks: list[Floats], size: int) -> Callable[[Floats], Floats]:
+    """A function from a side to the residuals of its features; all 0 if the side is determined."""
     # Sorting by content makes the random features independent of the order of the columns.
     rows = sorted((row for block in blocks for row in block), key=lambda row: round(float((row**3).mean()), 9))
     points = np.reshape(rows, (-1, size))
@@ -134,14 +126,19 @@ def _regression(blocks: list[Floats], size: int) -> Callable[[Floats, Floats], F
         basis = np.hstack([straight, curved.T @ (axes[:, kept] / np.sqrt(spread[kept]))])
         shrink = np.r_[shrink, spread[kept] / (spread[kept] + _RIDGE)]
     # Residuals at rows that the fit follows closely are too small, and are scaled back up.
-    left = np.maximum(1 - 1 / size - basis**2 @ (shrink * (2 - shrink)), 1e-3) ** 0.25
+    left = np.sqrt(np.maximum(1 - 1 / size - basis**2 @ (shrink * (2 - shrink)), 1e-3))
 
-    def residual(side: Floats, features: Floats) -> Floats:
+    def unfitted(values: Floats) -> Floats:
+        return values - values.mean(axis=1, keepdims=True) - (values @ basis * shrink) @ basis.T
+
+    def residual(side: Floats) -> Floats:
         unit = unit_rows(side)
         if ((unit - unit @ straight @ straight.T) ** 2).sum() <= TOLERANCE:
             return np.zeros((2, 1, size))
-        remainder = features - (features @ basis * shrink) @ basis.T
-        return np.array([remainder, remainder / left])
+        # Features of the side itself would follow the given variables too sharply to be regressed away.
+        discrete = all(((row == row.min()) | (row == row.max())).all() for row in side)
+        remainder = unfitted(side if discrete else _features((unfitted(side) / left).round(10)))
+        return np.array([remainder, remainder / np.sqrt(left)])
 
     return residual
 

@@ -99,7 +99,10 @@ def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Co
         kind = "categorical"
     if series.dtype.kind in "biuf":
         return _from_numbers(name, series.to_numpy(np.float64, na_value=np.nan), kind, few)
-    codes, uniques = series.factorize()
+    try:
+        codes, uniques = series.factorize()
+    except TypeError:
+        raise InputError(f"column {name!r} holds lists or the like. A cell must hold one number or label.") from None
     texts = [None if (text := label(value)).casefold() in MISSING else text for value in uniques]
     numbers = pd.to_numeric(pd.Series([*texts, None], dtype=object), errors="coerce").to_numpy(np.float64)
     words = [place for place in np.flatnonzero(np.isnan(numbers[:-1])) if texts[place] is not None]
@@ -119,7 +122,20 @@ def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Co
     column = _coded(codes, texts)
     if kind is None and len(column.levels) > max(10, (codes >= 0).sum() / 2):
         raise _identifier(name, f"it has {len(column.levels):,} different labels in {len(codes):,} rows")
+    if kind is None:
+        refuse_mixed_case(name, column, "name the column with --categorical")
     return _within_limit(name, column)
+
+
+def refuse_mixed_case(name: str, column: Column, remedy: str) -> None:
+    """Labels such as Yes and yes are a slip, but Aa and aa are genotypes, so the user must say."""
+    seen: dict[str, str] = {}
+    for level in column.levels:
+        if (other := seen.setdefault(level.casefold(), level)) != level:
+            raise InputError(
+                f"column {name!r} has the labels {other!r} and {level!r}, which differ only in letter case. "
+                f"Write them alike or, if they really differ, {remedy}."
+            )
 
 
 def _from_numbers(name: str, values: Floats, kind: Kind | None, few: int) -> Column:

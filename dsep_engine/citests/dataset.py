@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.citests.columns import MAX_LEVELS, Column, Floats, Kind, as_frame, label, labels_of, read_column
+from dsep_engine.citests.columns import (
+    MAX_LEVELS,
+    Column,
+    Floats,
+    Kind,
+    as_frame,
+    label,
+    labels_of,
+    read_column,
+    refuse_mixed_case,
+)
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import check_size
 
@@ -90,7 +100,7 @@ def prepare(data: Any, options: Mapping[str, Any], retest: Callable[..., Facts])
     columns, context = _read_columns(frame, domain, options)
     base = Dataset(columns, context, rows, np.zeros(len(rows), np.bool_), options, retest, domains)
     target, shift = options["target"], options["shift"]
-    if target in context:
+    if target is not None and target in (*context, domain):
         raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
     if options["do"]:
         if domain is None or target is not None:
@@ -121,6 +131,8 @@ def _kept_rows(
             f"column {domain!r}, data row {stray[0] + 1}: the domain is missing. "
             "Label the row, or choose the domains to keep with --domains."
         )
+    if not chosen:
+        refuse_mixed_case(domain, every, "list the domains with --domains")
     levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)
     if not 0 < len(levels) <= MAX_LEVELS:
         raise InputError(

@@ -65,7 +65,8 @@ class Determinism:
             complete = ~np.any([table.missing[place] for place in measured], axis=0)
             if complete.sum() >= 3 * len(design.owner):
                 self.relations.append(_related(design.values[:, complete], design.owner))
-        self.contexts = table.contexts & table.categorical
+        discrete = members(table.contexts & table.categorical)
+        self.contexts = sum(1 << place for place in discrete if design.values[design.owner == place].any())
         first = examples(table.cells(self.contexts))
         self.cells = Table(tuple(column.at(first) for column in table.columns))
 

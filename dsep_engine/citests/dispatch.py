@@ -30,6 +30,7 @@ _METHODS: dict[str, Callable[[Table, Requests], Results]] = {
     "kernel": kernel,
 }
 METHOD_NAMES = (*_METHODS, "custom")
+_PIECE = {False: 100_000_000, True: 2_000_000}  # statements times rows in about half a second, by slowness
 
 
 def table_for(columns: tuple[Column, ...], contexts: int, test: Test) -> Table:
@@ -45,18 +46,18 @@ def _normal_scores(column: Column) -> Column:
 
 def run(table: Table, requests: Requests, test: Test, jobs: int | None, advance: Callable[[int], object]) -> Results:
     """Test every statement, in pieces that joblib may share out. `advance` hears how many are done."""
-    discrete = table.categorical.bit_count() == len(table.columns)
-    slow = test == "kernel" or callable(test) or (table.categorical & ~table.contexts and not discrete)
-    pieces = len(requests) * len(table) // (2_000_000 if slow else 100_000_000) + 1 if test != "gaussian" else 1
-    if jobs not in (None, 1):
-        from joblib import Parallel, delayed, effective_n_jobs
-
-        pieces = max(pieces, effective_n_jobs(jobs))
+    mixed = table.categorical & ~table.contexts and table.categorical.bit_count() < len(table.columns)
+    slow = test == "kernel" or callable(test) or (mixed and test in ("auto", "mixed"))
+    pieces = 1 if test in ("gaussian", "rank") else len(requests) * len(table) // _PIECE[bool(slow)] + 1
+    workers = _workers(jobs, pieces)
     # Statements with the same set share most of their work, so they stay together.
-    parts = np.array_split(np.argsort(requests.given, kind="stable"), max(min(pieces, len(requests) // 20, 64), 1))
-    if jobs in (None, 1) or len(parts) == 1:
+    count = max(min(max(pieces, workers), len(requests) // 20, 64), 1)
+    parts = np.array_split(np.argsort(requests.given, kind="stable"), count)
+    if workers == 1 or count == 1:
         outcomes = (_run_piece(table, requests[part], test) for part in parts)
     else:
+        from joblib import Parallel, delayed
+
         work = (delayed(_run_piece)(table, requests[part], test) for part in parts)
         outcomes = Parallel(n_jobs=jobs, return_as="generator")(work)
     results = blank(len(requests))
@@ -64,6 +65,16 @@ def run(table: Table, requests: Requests, test: Test, jobs: int | None, advance:
         put(results, part, outcome)
         advance(len(part))
     return results
+
+
+def _workers(jobs: int | None, pieces: int) -> int:
+    """Starting local processes pays only for seconds of work. A cluster is running already, and takes any."""
+    if jobs in (None, 1):
+        return 1
+    from joblib import effective_n_jobs, parallel
+
+    local = isinstance(parallel.get_active_backend()[0], parallel.LokyBackend)
+    return 1 if local and pieces < 10 else int(effective_n_jobs(jobs))
 
 
 def _run_piece(table: Table, requests: Requests, test: Test) -> Results:

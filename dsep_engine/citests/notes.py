@@ -32,7 +32,9 @@ def on_results(results: Results) -> Iterator[str]:
 def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related: int) -> Iterator[str]:
     """Name the columns and domains that need special treatment."""
     names = dataset.variables
-    if categorical := names_of(table.categorical & ~table.contexts, names):
+    if categorical := [
+        n for n in names_of(table.categorical & ~table.contexts, names) if dataset.columns[n].levels[1:]
+    ]:
         yield f"Treated as categorical: {', '.join(categorical)}."
     if dataset.domain_constants:
         yield f"Treated as contexts, having one value in each domain: {', '.join(dataset.domain_constants)}."

@@ -63,6 +63,7 @@ def run_tests(
     """
     options = {name: value for name, value in locals().items() if name != "data"}
     options = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    options |= {name: str(options[name]) for name in ("domain", "target", "shift") if options[name] is not None}
     if not callable(test):
         options["test"] = require_known(
             {"kci": "kernel"}.get(str(test).lower(), str(test).lower()), dispatch.TESTS, "test"

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
+import joblib
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -118,3 +119,16 @@ def test_bad_input_is_refused_before_any_run(tmp_path, monkeypatch, calls, argum
     assert (result.exit_code, calls) == (2, [])
     assert cause in result.stderr
     assert (tmp_path / "mine.csv").read_text() == "x,y,given,p\nA,B,,0.5\n"
+
+
+def test_a_dask_cluster_takes_the_runs():
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.Client(
+            n_workers=1, threads_per_worker=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        ) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        result = compare({"one": CLASH, "two": CLASH}, solvers=["asp"], jobs=2)
+        assert sum(worker.state.executed_count for worker in client.cluster.workers.values()) >= 2
+    assert [run.bounds for run in result.runs] == [{"least loss": (1.5, 1.5)}] * 2

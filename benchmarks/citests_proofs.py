@@ -91,6 +91,8 @@ def tunnel(arguments):
     for test in arguments.tests:
         tallies = {True: np.zeros(4, int), False: np.zeros(4, int)}
         for options, graph, sound in tunnel_tasks(arguments.data):
+            if options["target"] not in arguments.sensors:
+                continue
             facts = dsep.run_tests(frame, domain="environment", test=test, **options)
             false = [not graph.holds(Separated.pair(facts.target, facts.shift, given)) for given in proved(facts)]
             tallies[sound] += 1, len(false), sum(false), any(false)
@@ -104,6 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=studies)
     parser.add_argument("--tests", nargs="+", default=["auto", "gaussian"])
     parser.add_argument("--samples", type=int, default=40)
+    parser.add_argument("--sensors", nargs="+", default=list(SENSORS), help="the targets in the light tunnel")
     parser.add_argument("--data", type=Path)
     arguments = parser.parse_args()
     studies[arguments.study](arguments)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests
+    from dsep_engine.evidence import Source
     from dsep_engine.formats import read_graph, write_facts, write_graph
     from dsep_engine.graphs.mixed import Graph
     from dsep_engine.values.answers import Answer
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 # Each name is loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "api": ("Engine", "markov_equivalent", "perfect_facts", "read_facts", "run_tests"),
+    "evidence": ("Source",),
     "formats": ("read_graph", "write_facts", "write_graph"),
     "graphs.mixed": ("Graph",),
     "values.answers": ("Answer",),
@@ -29,6 +31,7 @@ __all__ = [
     "Facts",
     "Graph",
     "InputError",
+    "Source",
     "markov_equivalent",
     "perfect_facts",
     "read_facts",

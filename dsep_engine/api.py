@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +13,9 @@ from dsep_engine import formats
 from dsep_engine.formats.output import FilePath, write_text
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.tasks.discover import Discovery, discover
+from dsep_engine.tasks.drift import Drift, drift
 from dsep_engine.tasks.equivalence import Equivalence, compare
+from dsep_engine.tasks.experiments import KINDS
 from dsep_engine.tasks.explain import SOLVING_SHARE, Explanation, explain_all
 from dsep_engine.tasks.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
 from dsep_engine.tasks.hiding import hide_target
@@ -20,6 +23,8 @@ from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.relatives import Relatives, relatives
 from dsep_engine.tasks.results import Answers, Shown
 from dsep_engine.tasks.separate import SeparatingSets, separating_sets
+from dsep_engine.tasks.suggest import suggest
+from dsep_engine.tasks.suggestions import Suggestions
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError
@@ -28,6 +33,8 @@ from dsep_engine.values.statements import Statement
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from dsep_engine.evidence import Source
 
 S = TypeVar("S", bound=Shown)
 Claim = str | Statement | Assumption
@@ -80,6 +87,7 @@ class Engine:
     """Answers causal questions from facts. Keywords are the command line's options; `time_limit` is for each call.
 
     With `target`, every answer assumes what `separating_sets` does. `rules` are extra ASP rules.
+    `evidence` names further sources of orientations, such as "lingam", or holds a `Source` of your own.
     With `exact=False`, solving stops at the verdicts. Each call builds on the solving done by earlier ones.
 
     >>> from dsep_engine import Fact, Facts
@@ -94,6 +102,7 @@ class Engine:
         *,
         assume: Claim | Iterable[Claim] = (),
         knowledge: FilePath | Iterable[FilePath] = (),
+        evidence: str | Source | Iterable[str | Source] | None = (),
         target: str | None = None,
         shift: str | None = None,
         jci: str | int | None = None,
@@ -118,6 +127,7 @@ class Engine:
         self._options = {"jci": jci, "graph": graph, "solver": solver, "min_confidence": min_confidence}
         self._options |= {"time_limit": time_limit, "jobs": jobs, "rules": rules, "progress": progress}
         self._exact = exact
+        self._sources = _several(evidence or (), str) if isinstance(evidence or (), Iterable) else [evidence]
         self._panels: dict[tuple[str | None, str | None], Panel] = {}
         self._panel = self._panel_for(target, shift)
 
@@ -125,6 +135,11 @@ class Engine:
     def facts_used(self) -> Facts:
         """The facts that queries rest on: with `target`, only those that do without it in the target domain."""
         return self._panel.facts
+
+    @property
+    def evidence(self) -> tuple[Assumption, ...]:
+        """The weighted statements that the sources of evidence gave."""
+        return getattr(self._panel, "found", ())
 
     def query(self, statement: str | Statement) -> Answer:
         """The verdict on one statement, with its confidence and bounds."""
@@ -155,9 +170,31 @@ class Engine:
             raise InputError("which variable is to be predicted? Name it with --target.")
         return _pictured(separating_sets(self._panel_for(target, shift or self.shift), top=top, explain=explain))
 
+    def suggest(
+        self,
+        target: str | None = None,
+        shift: str | None = None,
+        *,
+        given: str | Iterable[str] | None = None,
+        kinds: str | Iterable[str] = KINDS,
+        top: int = 5,
+    ) -> Suggestions:
+        """Rank the tests, knowledge and new source domains that would settle the open sets, or the one set `given`.
+
+        It returns the `top` best, and the best of each kind that is not among them.
+        """
+        if (target := target or self.target or self.facts.target) is None:
+            raise InputError("which variable is to be predicted? Name it with --target.")
+        panel, given = self._panel_for(target, shift or self.shift), None if given is None else _several(given, str)
+        return suggest(panel, given=given, kinds=_several(kinds, str), top=top)
+
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
         return _pictured(discover(self._panel, explain=explain))
+
+    def drift(self) -> Drift:
+        """How each changing mechanism differs across domains or time."""
+        return _pictured(drift(self._panel))
 
     def relatives(self, variable: str) -> Relatives:
         """The certain and the possible parents, ancestors and Markov blanket of a variable."""
@@ -179,8 +216,8 @@ class Engine:
         if suffix != ".csv" and len(self._panel.choices) > 1:
             raise InputError(f"a {suffix} file holds one choice of reference domain. Name it with --reference.")
         if suffix in (".csv", ".ind"):
-            if self._assumptions:
-                raise InputError(f"a {suffix} file holds facts only. Leave out the assumptions, or write .lp or .wcnf.")
+            if self._assumptions or self._sources:
+                raise InputError(f"a {suffix} file holds facts only. Write .lp or .wcnf for assumptions and evidence.")
             formats.write_facts(self.facts_used, path)
         else:
             write_text(self._panel.reasoners[0].export(suffix), path)
@@ -188,7 +225,12 @@ class Engine:
     def _panel_for(self, target: str | None, shift: str | None) -> Panel:
         if (target, shift) not in self._panels:
             facts = self.facts if target is None else hide_target(self.facts, target, shift)
-            self._panels[target, shift] = Panel(facts, self._assumptions, target, self._exact, **self._options)
+            make: Callable[..., Panel] = Panel
+            if self._sources:
+                from dsep_engine.tasks.evidence import EvidencePanel
+
+                make = partial(EvidencePanel, evidence=self._sources)
+            self._panels[target, shift] = make(facts, self._assumptions, target, self._exact, **self._options)
         return self._panels[target, shift]
 
     def __repr__(self) -> str:
@@ -227,6 +269,8 @@ def _paint(result: Shown, path: FilePath | None) -> Figure:
     match result:
         case Discovery():
             figure = plots.discovery(result.pag, result.answers)
+        case Drift():
+            figure = plots.drift(result.mechanisms)
         case Answers(answers=[_], explanations=[explanation]):
             return _paint(explanation, path)
         case Answers():

@@ -27,7 +27,8 @@ def given(options: Options, names: Sequence[str]) -> Options:
 
 def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
     facts = load_facts(paths, options, focus)
-    return api.Engine(facts, exact=not options.get("verdicts_only"), progress=True, **given(options, _ENGINE))
+    settings = given(options, (*_ENGINE, "evidence"))
+    return api.Engine(facts, exact=not options.get("verdicts_only"), progress=True, **settings)
 
 
 def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts:
@@ -40,7 +41,7 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
         if isinstance(content, Facts | Graph):
             if len(paths) > 1:
                 raise InputError(f"{path} is not a data table. Several inputs must be data, one file for each domain.")
-            _refuse(options, _DATA_ONLY, f"needs data, and {path} holds none")
+            _refuse(options, (*_DATA_ONLY, "evidence"), f"needs data, and {path} holds none")
             facts = _from_graph(content, options, focus) if isinstance(content, Graph) else _narrowed(content, options)
             return _with_shift(_under_reference(facts, options["reference"]), options["shift"])
     _refuse(options, ("complete", "names"), f"is for test results, and {paths[0]} is a data table")

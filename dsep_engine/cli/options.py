@@ -109,6 +109,7 @@ facts = _together(
     _testing("--weights", metavar="p|bic|constant", help="How a test result becomes a weight."),
     _testing("--categorical", metavar="A,B", **_NAMES, help="Columns to take as categories."),
     _testing("--continuous", metavar="A,B", **_NAMES, help="Columns to take as numbers."),
+    _testing("--evidence", metavar="NAME", **_NAMES, help="Also orient by changes, lingam, anm, pnl or igci."),
     _reasoning(
         "--jci",
         metavar="0|1|12|123",

@@ -1,5 +1,6 @@
 """`dsep test`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,9 +18,11 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
     """Test data for independences, and write the fact table.
 
     The table alone gives the same verdicts as the data. Without -o, its first facts are printed.
+    What --evidence says goes beside it in a file that ends in .evidence.txt, to be passed to --knowledge.
     """
-    from dsep_engine import formats
-    from dsep_engine.cli.loading import load_facts
+    from dsep_engine import api, formats
+    from dsep_engine.cli.loading import given, load_facts
+    from dsep_engine.formats.output import write_text
     from dsep_engine.tasks import text
     from dsep_engine.tasks.hiding import hide_target
 
@@ -27,13 +30,19 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
     facts, output = load_facts(inputs, settings), settings["output"]
     if settings["target"]:
         facts = hide_target(facts, settings["target"], settings["shift"])
+    said = api.Engine(facts, **given(settings, ("evidence", "target", "jobs"))).evidence if settings["evidence"] else ()
+    lines = [f"{claim}  # {claim.source}" for claim in said]
     if output:
         formats.write_facts(facts, output)
+    ending = f"Wrote {output}" if output else "Write the whole table with -o FILE."
+    if output and settings["evidence"]:
+        write_text("".join(f"{line}\n" for line in lines), knowledge := Path(output).with_suffix(".evidence.txt"))
+        ending += f", and {knowledge} for --knowledge"
     summary = {"facts": len(facts), "variables": facts.variables, "context": facts.context, "notes": facts.notes}
     heading = repr(facts).partition("\n")[0]
     preview = "" if output else text.fact_table(facts.select(slice(text.MAX_ROWS)))
-    ending = f"Wrote {output}" if output else "Write the whole table with -o FILE."
+    evidence = text.section("Evidence", lines or ["no source spoke"]) if settings["evidence"] else ""
     emit(
-        lambda: summary | {"output": output},
-        lambda: text.blocks(text.section(heading, facts.notes) or heading, preview, ending),
+        lambda: summary | {"output": output, "evidence": lines},
+        lambda: text.blocks(text.section(heading, facts.notes) or heading, preview, evidence, ending),
     )

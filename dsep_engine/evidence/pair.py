@@ -1,0 +1,119 @@
+"""What a source of evidence is shown, and what it may conclude."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.citests import Dataset
+from dsep_engine.citests.columns import Floats, label
+from dsep_engine.citests.dataset import listed
+from dsep_engine.citests.table import midranks, standardise
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.statements import Ancestor
+
+Indices = NDArray[np.intp]
+
+MIN_ROWS = 50
+MAX_ROWS = 5000  # past this, the tests see the regressors' small misfits and reject both directions
+MAX_WEIGHT = 10.0  # the model itself may be wrong, however many rows agree with it
+FITS = math.log(0.05)
+_MAX_WINDOWS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two adjacent numeric variables, on the rows where they and their known causes all have values.
+
+    `given` has a column for each known cause, or dummies for it. `groups` numbers the domains or windows of time
+    in which either mechanism may differ, and is all 0 if both are stable. `ordered` says that they are windows.
+    """
+
+    names: tuple[str, str]
+    x: Floats
+    y: Floats
+    given: Floats
+    groups: Indices
+    ordered: bool = False
+    both_change: bool = False
+
+    def oriented(self, weight: float, cause_weight: float | None = None) -> list[Assumption]:
+        """Say that x causes y if `weight` is positive, and the reverse if it is negative.
+
+        That the effect is no ancestor of the cause gets `abs(weight)`. That the cause is an ancestor of the effect
+        also needs them not to be merely confounded, and gets `cause_weight` if there is one.
+        """
+        cause, effect = self.names if weight > 0 else self.names[::-1]
+        cause_weight = abs(weight) if cause_weight is None or not weight else cause_weight
+        claims = {~Ancestor(effect, cause): abs(weight), Ancestor(cause, effect): cause_weight}
+        return [Assumption(claim, round(size, 3)) for claim, size in claims.items() if round(size, 3) > 0]
+
+    def strata(self) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """x, y and `given`, standardised, in each group where both vary in enough rows. Long data are thinned."""
+        order = np.lexsort((self.y, self.x))  # so that the order of the rows does not matter
+        sizes = np.bincount(self.groups)
+        step = max(1, min(math.ceil(len(order) / MAX_ROWS), int(np.median(sizes[self.groups])) // (2 * MIN_ROWS)))
+        for group in np.flatnonzero(sizes >= MIN_ROWS):
+            rows = order[self.groups[order] == group]
+            rows = np.random.default_rng(0).permutation(rows)[::step][:MAX_ROWS]
+            table = standardised(np.column_stack([self.x[rows], self.y[rows], self.given[rows]]))
+            if len(rows) >= max(MIN_ROWS, 5 * table.shape[1]) and table[:, :2].any(axis=0).all():
+                yield table[:, 0], table[:, 1], table[:, 2:][:, table[:, 2:].any(axis=0)]
+
+
+def standardised(table: Floats) -> Floats:
+    columns = np.array(table.T, np.float64, order="C")
+    for column in columns:
+        standardise(column)
+    return columns.T
+
+
+def one_way(pair: Pair, forward: float, backward: float, *, fails: float, causal: bool = True) -> list[Assumption]:
+    """From each direction's log p: speak only if one fits and the other lies below `fails`.
+
+    A rejection can weigh much. Only the fit speaks against a confounder, so it weighs what an independence does.
+    """
+    if not (forward > FITS and backward < fails) and not (backward > FITS and forward < fails):
+        return []
+    weight = math.copysign(min(FITS - min(forward, backward), MAX_WEIGHT), forward - backward)
+    return pair.oriented(weight, max(forward, backward) - FITS if causal else 0)
+
+
+def pair_of(data: Dataset, x: str, y: str, causes: Sequence[str], *, both_change: bool = False) -> Pair | None:
+    """The pair with these causes, contexts among them, adjusted for. None if it has categories or too few rows."""
+    rows = usable_rows(data, (x, y), causes)
+    if data.columns[x].levels or data.columns[y].levels or len(rows) < MIN_ROWS:
+        return None
+    contexts = [name for name in causes if name in data.context]
+    numeric = [name for name in contexts if not data.columns[name].levels]
+    given = data.matrix([*(name for name in causes if name not in contexts), *numeric])[rows]
+    x_values, y_values = (data.columns[name].values[rows] for name in (x, y))
+    return Pair((x, y), x_values, y_values, given, groups_of(data, contexts, rows), bool(numeric), both_change)
+
+
+def usable_rows(data: Dataset, effects: Sequence[str], causes: Sequence[str]) -> Indices:
+    """The complete rows in which no intervention replaces the mechanism of one of `effects`."""
+    usable = np.isfinite([data.columns[name].values for name in (*effects, *causes)]).all(axis=0)
+    for domain, cut in (data.options["do"] or {}).items():
+        if set(effects) & set(listed(cut, data.variables)):
+            usable &= data.domain != label(domain)
+    return np.flatnonzero(usable)
+
+
+def groups_of(data: Dataset, contexts: Sequence[str], rows: Indices) -> Indices:
+    """Number the combinations of the contexts' levels, with numeric contexts cut into windows of equal size."""
+    columns = [data.columns[name] for name in contexts]
+    if data.options["do"] and data.domains is not None:
+        columns.append(data.domains)
+    levels = np.column_stack([np.zeros(len(rows)), *(column.values[rows] for column in columns if column.levels)])
+    groups = np.unique(levels, axis=0, return_inverse=True)[1].ravel()
+    numeric = [column.values[rows] for column in columns if not column.levels]
+    for values in numeric:
+        room = min(len(rows) / (MIN_ROWS * (groups.max() + 1)), _MAX_WINDOWS ** (1 / len(numeric)))
+        windows = max(int(room), 1)
+        groups = np.unique(groups * windows + (midranks(values) * windows).astype(np.intp), return_inverse=True)[1]
+    return groups

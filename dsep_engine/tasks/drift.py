@@ -1,0 +1,74 @@
+"""How the mechanisms that change differ across domains or time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from dsep_engine.tasks import text
+from dsep_engine.tasks.panel import Panel
+from dsep_engine.tasks.results import Result
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dsep_engine.evidence import Mechanism
+
+_COLUMNS = ["variable", "parameter", "place", "estimate", "error"]
+
+
+@dataclass(repr=False, kw_only=True)
+class Drift(Result):
+    """A linear summary of each numeric variable that is proved adjacent to a context. These are estimates."""
+
+    mechanisms: tuple[Mechanism, ...]
+
+    def findings(self) -> str:
+        rows = [
+            (each.variable, parameter, f"{values.min():.3g}", f"{values.max():.3g}")
+            for each in self.mechanisms
+            for parameter, values in zip(each.parameters, each.estimates.T, strict=True)
+        ]
+        table = text.table(("variable", "parameter", "least", "greatest"), rows, "<<>>", None)
+        return f"Mechanisms that change:\n{table}" if rows else "No numeric variable is proved to change."
+
+    def _records(self) -> list[tuple[Any, ...]]:
+        return [
+            (each.variable, parameter, place, float(each.estimates[row, column]), float(each.errors[row, column]))
+            for each in self.mechanisms
+            for column, parameter in enumerate(each.parameters)
+            for row, place in enumerate(each.places)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"drift": [dict(zip(_COLUMNS, record, strict=True)) for record in self._records()]} | super().to_dict()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row for each parameter in each domain or window, with its standard error."""
+        import pandas as pd
+
+        return pd.DataFrame(self._records(), columns=_COLUMNS)
+
+
+def check_drift(facts: Facts) -> None:
+    from dsep_engine.tasks.evidence import data_behind
+
+    data_behind(facts, "--drift")
+    if not facts.context:
+        raise InputError("--drift compares domains or times. Name them with --domain, --time or --context.")
+
+
+def drift(panel: Panel) -> Drift:
+    """Each variable is regressed on those neighbours that it is proved not to cause."""
+    from dsep_engine.evidence import mechanism_of
+    from dsep_engine.tasks.evidence import Outline
+
+    check_drift(panel.facts)
+    outline, mechanisms = Outline(panel, panel.start()), []
+    for name in filter(outline.changing, outline.system):
+        neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
+        causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
+        mechanisms.append(mechanism_of(panel.facts.source, name, causes))
+    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=panel.basis())

@@ -144,7 +144,7 @@ class Reasoner:
         bar = None
         quiet = Deadline(QUIET_SECONDS)
 
-        def show_progress() -> bool:
+        def show_progress() -> None:
             nonlocal bar
             if self.progress and quiet.expired:
                 from tqdm.auto import tqdm
@@ -155,7 +155,6 @@ class Reasoner:
                 low, high = to_nats(job.board.lower(ANY_GRAPH)), to_nats(job.board.upper[ANY_GRAPH])
                 bar.set_postfix_str(f"least loss {low:.1f} to {high:.1f}", refresh=False)
                 bar.update(len(job.goals) - len(job.pending()) - bar.n)
-            return False
 
         try:
             if job.pending() and not (deadline.expired or self.interrupted):

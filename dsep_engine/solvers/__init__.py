@@ -4,4 +4,16 @@ SOLVERS = ("auto", "asp", "sat")
 
 
 def warm_up() -> None:
-    """Load, and the first time compile, everything that `auto` may use."""
+    """Load, and the first time compile, everything that the solvers use, so that no later call waits for it."""
+    import threading
+
+    from dsep_engine.solvers import compilation, sat  # noqa: F401
+    from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
+    from dsep_engine.solvers.lp import LpWorker, Workshop
+    from dsep_engine.solvers.problem import Problem
+    from dsep_engine.values.facts import Fact, Facts
+
+    clashing = [Fact("a", "b", (), True, 1), Fact("a", "b", ("c",), False, 2), Fact("a", "c", (), True, 3)]
+    problem = Problem(Facts.of(clashing))
+    LpWorker(Workshop(problem), 0).work(Job(Board(problem), [ANY_GRAPH]), threading.Event())
+    compilation.mark_compiled()

@@ -14,7 +14,7 @@ from dsep_engine.solvers.program import Program
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Or, Statement
 
-OPTIONS = ["--opt-strategy=usc,oll,stratify", "--configuration=trendy", "--warn=none"]
+OPTIONS = ["--warn=none"]
 EAGER_ROWS = 400  # with more facts than this, walks are grounded only for those that a graph has got wrong
 
 
@@ -129,7 +129,7 @@ class AspSolver(GroupSolver):
         problem = self.problem
         messages: list[str] = []
         # clingo adds up the weights of equivalent literals in 32 bits, so heavy problems must keep them apart.
-        heavy = np.abs(problem.cost[~problem.hard]).sum() + sum(c for _, c in problem.assumed if c < INFINITE) >= 2**30
+        heavy = problem.ceiling >= 2**30
         control = clingo.Control(OPTIONS + ["--eq=0"] * bool(heavy), logger=lambda _, message: messages.append(message))
         control.enable_cleanup = False
         try:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from dsep_engine.solvers.board import ANY_GRAPH, Job
-from dsep_engine.solvers.problem import Problem
+from dsep_engine.solvers.problem import INFINITE, Problem
 from dsep_engine.values.errors import InternalError
 
 GRACE_SECONDS = 1.0
@@ -37,7 +37,7 @@ class GroupSolver(Solver):
 
     def work(self, job: Job, stop: threading.Event) -> None:
         while (pending := job.pending()) and not stop.is_set():
-            self.minimise(job, [ANY_GRAPH] if ANY_GRAPH in pending else pending, stop)
+            self.minimise(job, pending[:1] if ANY_GRAPH in pending or job.margin == INFINITE else pending, stop)
 
 
 def confirm(job: Job, group: list[int], loss: int) -> None:
@@ -46,7 +46,7 @@ def confirm(job: Job, group: list[int], loss: int) -> None:
         raise InternalError("a solver returned a graph that does not meet the condition it was given")
 
 
-def race(solvers: Sequence[Solver], job: Job, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+def race(solvers: Sequence[Solver], job: Job, seconds: float, tick: Callable[[], object] = bool, until: Callable[[], bool] = bool) -> None:
     """Run solvers side by side until one finishes, time is up, or `until` says so.
 
     They run in threads so that the clock and Ctrl-C are heard even while a library holds on, as in grounding.
@@ -68,7 +68,7 @@ def race(solvers: Sequence[Solver], job: Job, seconds: float, until: Callable[[]
         for thread in threads:
             thread.start()
         while (left := end - time.monotonic()) > 0 and not stop.wait(min(left, 0.05)) and not until():
-            pass
+            tick()
     finally:
         stop.set()
         end = time.monotonic() + GRACE_SECONDS

@@ -1,16 +1,95 @@
 """Which solvers work on a job."""
 
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import ClassVar
 
+from dsep_engine.solvers import compilation
 from dsep_engine.solvers.asp import AspSolver
-from dsep_engine.solvers.base import race
+from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.board import Job
 from dsep_engine.solvers.problem import Problem
+from dsep_engine.values.statements import Adjusts, Separated
+
+SMALL = 7  # up to this many variables, clingo may well finish before Numba has loaded
+CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
+FIRST_TURN = 0.5
 
 
 class Team:
-    def __init__(self, problem: Problem, name: str, jobs: int) -> None:
-        self.asp = AspSolver(problem)
+    """The solvers of one problem, made when first needed and kept for later jobs."""
 
-    def run(self, job: Job, seconds: float, until: Callable[[], bool]) -> None:
-        race([self.asp], job, seconds, until)
+    _spent_before_loading: ClassVar[float] = 0.0
+
+    def __init__(self, problem: Problem, name: str, cores: int) -> None:
+        self.problem, self.name, self.cores = problem, name, cores
+        self._asp = AspSolver(problem)
+        self._named: Solver = self._asp
+        if name == "sat":
+            from dsep_engine.solvers.sat import SatSolver
+
+            self._named = SatSolver(problem)
+
+    def run(self, job: Job, seconds: float, tick: Callable[[], None]) -> None:
+        """Work until the job is done or the time is up, calling `tick` now and then."""
+        end = time.monotonic() + seconds
+
+        def attempt(solvers: Sequence[Solver], limit: float = seconds, until: Callable[[], bool] = bool) -> bool:
+            """Race the solvers, and tell whether there is both work and time left."""
+            race(solvers, job, min(limit, end - time.monotonic()), tick, until)
+            return bool(job.pending()) and time.monotonic() < end
+
+        turns = self._plan(job)
+        if turns is None:
+            attempt([self._named])
+            return
+        if "dsep_engine.solvers.kernels" not in sys.modules:
+            if self.problem.n <= SMALL or not self.problem.dense:
+                start = time.monotonic()
+                unfinished = attempt([self._asp], CLINGO_SECONDS - Team._spent_before_loading)
+                Team._spent_before_loading += time.monotonic() - start
+                if not unfinished:
+                    return
+            waiting = not compilation.compiled() and compilation.compile_in_background()
+            if waiting and not attempt([self._asp], compilation.COMPILE_SECONDS, compilation.compiled):
+                return
+        lineups = turns()
+        length = FIRST_TURN if len(lineups) > 1 else seconds
+        while all(attempt(solvers, length * share) for solvers, share in lineups):
+            length *= 2
+
+    def _plan(self, job: Job) -> Callable[[], list[tuple[list[Solver], float]]] | None:
+        """How to make the line-ups that take turns, each with its share of the time; None if one solver works alone."""
+        problem = self.problem
+        statements = [*(job.board.goals[goal] for goal in job.goals), *(each for each, _ in problem.assumed)]
+        atoms = [atom for statement in statements for atom in statement.atoms()]
+        if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
+            return None
+        if problem.suits_lattice and not any(isinstance(atom, Separated) and atom.do for atom in atoms):
+            if problem.dense:
+                return lambda: [(self._workers, 1)]
+            # With few or hard facts the work is logic rather than counting, where learning from conflicts wins.
+            return None if problem.n <= SMALL else lambda: self._beside_clingo(self._workers, 1)
+        if problem.n <= SMALL or problem.hard.all():
+            return None
+        return lambda: self._beside_clingo(self._walkers, 0.25)
+
+    def _beside_clingo(self, others: list[Solver], clingo_share: float) -> list[tuple[list[Solver], float]]:
+        if self.cores > 1 and clingo_share == 1:
+            return [([self._asp, *others[:-1]], 1)]
+        return [(others, 1), ([self._asp, *others[:-1]], clingo_share)]
+
+    @cached_property
+    def _workers(self) -> list[Solver]:
+        from dsep_engine.solvers.lp import LpWorker, Workshop
+
+        workshop = Workshop(self.problem)
+        return [LpWorker(workshop, number) for number in range(self.cores)]
+
+    @cached_property
+    def _walkers(self) -> list[Solver]:
+        from dsep_engine.solvers.local import LocalSearch
+
+        return [LocalSearch(self.problem, number) for number in range(self.cores)]

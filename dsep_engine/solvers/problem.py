@@ -13,7 +13,7 @@ from dsep_engine.graphs.separation import Lanes
 from dsep_engine.values.assumptions import Assumption, jci_assumptions
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.sets import mask_of, singletons
+from dsep_engine.values.sets import distinct_rows, mask_of, singletons
 from dsep_engine.values.statements import And, Confounded, Edge, Not, Or, Statement
 
 UNITS_PER_NAT = 1000
@@ -50,14 +50,11 @@ class Problem:
 
     def _merge(self, facts: Facts) -> None:
         keys = np.array([facts.given, np.maximum(facts.x, facts.y), np.minimum(facts.x, facts.y), facts.do], np.uint64)
-        order = np.lexsort(keys)
-        keys, independent, weight = keys[:, order], facts.independent[order], facts.weight[order]
-        first = np.ones(len(order), np.bool_)
-        first[1:] = (keys[:, 1:] != keys[:, :-1]).any(axis=0)
-        units = np.round(weight * UNITS_PER_NAT)
+        keys, places = distinct_rows(keys)
+        units = np.round(facts.weight * UNITS_PER_NAT)
         connected, separated = (
-            np.minimum(np.bincount(first.cumsum() - 1, np.where(side, units, 0)), INFINITE).astype(np.int64)
-            for side in (independent, ~independent)
+            np.minimum(np.bincount(places, np.where(side, units, 0)), INFINITE).astype(np.int64)
+            for side in (facts.independent, ~facts.independent)
         )
         shared = np.minimum(connected, separated)
         self.offset = INFINITE if (shared == INFINITE).any() else int(shared.sum())
@@ -65,9 +62,11 @@ class Problem:
         cost = np.where(hard, np.sign(connected - separated) * INFINITE, connected - separated)
         if (np.abs(cost[~hard]) >= 2**31).any():
             raise InputError("the facts on one statement weigh over 2,000,000 nats together. Make one of them hard.")
-        self.given, y, x, self.do = keys[:, first][:, cost != 0]
+        self.given, y, x, self.do = keys[:, cost != 0]
         self.x, self.y, self.cost = x.astype(np.intp), y.astype(np.intp), cost[cost != 0]
         self.hard = np.abs(self.cost) == INFINITE
+        soft = int(np.abs(self.cost[~self.hard]).sum()) + sum(cost for _, cost in self.assumed if cost < INFINITE)
+        self.ceiling = self.offset + soft + 1  # above every finite loss
 
     @property
     def fits_lattice(self) -> bool:
@@ -77,7 +76,16 @@ class Problem:
     @property
     def suits_lattice(self) -> bool:
         """Whether there are also enough facts to repay its size."""
-        return self.fits_lattice and (self.n <= 7 or len(self.cost) * 20 >= self.n * (self.n - 1) * 2 ** (self.n - 3))
+        return self.fits_lattice and (self.n <= 7 or len(self.cost) * 20 >= self._statements)
+
+    @property
+    def dense(self) -> bool:
+        """Whether a good part of all statements have a soft fact, as when the facts come from data."""
+        return int((~self.hard).sum()) * 8 >= max(self._statements, 64)
+
+    @property
+    def _statements(self) -> int:
+        return self.n * (self.n - 1) << self.n >> 3
 
     def index(self, name: str) -> int:
         return self.variables.index(name)

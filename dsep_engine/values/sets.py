@@ -40,6 +40,17 @@ def renumbered(masks: Masks, new_positions: Sequence[int]) -> Masks:
     return result
 
 
+def distinct_rows(columns: Masks) -> tuple[Masks, NDArray[np.intp]]:
+    """The distinct rows of a table given by column, sorted with the last column first, and where each row went."""
+    order = np.lexsort(columns)
+    columns = columns[:, order]
+    first = np.ones(len(order), np.bool_)
+    first[1:] = (columns[:, 1:] != columns[:, :-1]).any(axis=0)
+    places = np.empty(len(order), np.intp)
+    places[order] = first.cumsum() - 1
+    return columns[:, first], places
+
+
 def all_statements(n: int, max_given: int | None = None) -> tuple[NDArray[np.intp], NDArray[np.intp], Masks]:
     """Every (x, y, given) on n variables with x < y, ordered by pair and then by the set's mask."""
     sets = np.zeros(1, np.uint64)

@@ -1,0 +1,83 @@
+"""One branch-and-cut search over the lattice, driven from Python in short slices."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsep_engine.solvers.base import confirm
+from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.kernels import tree as t
+from dsep_engine.solvers.kernels.relaxation import Relaxation
+from dsep_engine.solvers.kernels.rules import Assignment, Rules, assign, is_false, propagate_all, undo
+
+SLICE = 500_000  # of effort, counted in row updates: about ten milliseconds
+P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=1., per=1., share=4)
+
+
+@dataclass(eq=False)
+class Branch:
+    """The graphs in which all of `path` is true. Those that a goal of the group wants cost at least `bound`."""
+
+    group: tuple[int, ...]
+    path: list[int]
+    bound: int
+
+
+class BranchAndCut:
+    def __init__(self, lattice: Lattice, rules: Rules) -> None:
+        self._lattice, self._rules = lattice, rules
+        literals, weights = np.array(list(lattice.soft.items()), np.int64).reshape(-1, 2).T
+        cost = np.zeros(len(rules.use_start) - 1, np.int64)
+        np.add.at(cost, np.abs(literals), -np.sign(literals) * weights)
+        self._constant = lattice.problem.offset + int(weights[literals > 0].sum())
+        self._lp = Relaxation.of(rules, cost, np.array([P[k] for k in 'bal damp moves passes over tol maxstep H minr grace ema pw H0'.split()],float))
+        self._state = Assignment.empty(len(cost) - 1)
+        self._feasible = propagate_all(rules, self._state)
+        self._root_size = int(self._state.size[0])
+        prior = np.full(len(cost), 1.0)
+        prior[np.abs(lattice.above)] = 1000 * P['above']
+        prior[np.abs(lattice.connected)] = 1000 * P['d']
+        prior += P['w'] * np.minimum(np.abs(cost), 20000)
+        prior[np.abs(lattice.ancestor)] = 1000 * P['anc']
+        prior[np.abs(lattice.adjacent)] = 1000 * P['adj']
+        self._tree = t.Tree.empty(self._lp, prior)
+
+    def rules_out(self, literal: int) -> bool:
+        """Whether propagation alone, before any search, shows that no graph makes the literal true."""
+        return not self._feasible or is_false(self._state, literal)
+
+    def slices(self, job: Job, branch: Branch) -> Iterator[None]:
+        """Search the branch to its end, pausing after each slice with `branch.bound` brought up to date."""
+        board, tree, state, group = job.board, self._tree, self._state, list(branch.group)
+        literals = np.array([self._lattice.literal(board.goals[goal]) for goal in group])
+        goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE))
+        undo(state, self._root_size)
+        status = t.EXHAUSTED if any(map(self.rules_out, [1, *branch.path])) else t.PAUSED
+        for literal in branch.path:
+            assign(state, literal)
+        tree.depth[0], tree.rounds[0], tree.bound[0], tree.step[0] = 0, 0, branch.bound - self._constant, P['s0']
+        while status != t.EXHAUSTED:
+            goals.target[:] = [min(job.target(goal), board.problem.ceiling) - self._constant for goal in group]
+            status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
+            if status == t.MODEL:
+                truth = self._lp.x > 0.5
+                loss = self._constant + int(self._lp.cost @ truth)
+                confirm(job, group, board.offer(self._lattice.graph(truth), loss))
+            elif status == t.PAUSED:
+                branch.bound = int(tree.bound[self._first_fork() - 1]) + self._constant
+                yield
+
+    def give_away(self, branch: Branch) -> Branch | None:
+        """Split off the largest part of the present search that has not been started."""
+        tree, fork = self._tree, self._first_fork()
+        if fork > tree.depth[0]:
+            return None
+        tree.last_child[fork] = True
+        path = [*branch.path, *tree.decision[1:fork].tolist(), -int(tree.decision[fork])]
+        return Branch(branch.group, path, branch.bound)
+
+    def _first_fork(self) -> int:
+        """The least depth with a sibling still to visit, or one more than the present depth."""
+        return int(np.append(self._tree.last_child[1 : self._tree.depth[0] + 1], 0).argmin()) + 1

@@ -1,0 +1,114 @@
+"""Simulated annealing over acyclic graphs. Every graph tried, accepted or not, is shown to every goal."""
+
+import math
+from typing import Any, NamedTuple
+
+from dsep_engine.solvers.kernels import kernel, lowest_bit
+from dsep_engine.solvers.kernels.scoring import Gates, Shape, Walks, arrange, evaluate, holds, rescore
+
+LEAST_SCALE = 20_000  # the temperature follows the loss, but not below this
+
+
+class Landscape(NamedTuple):
+    walks: Walks
+    gates: Gates
+    empty_loss: int  # when nothing is connected
+    penalty: int  # for breaking something hard: more than all soft costs together
+    assumed: Any  # rows of (literal, cost when false)
+    required: Any  # [parents or siblings, variable]
+    allowed: Any
+    pairs: Any  # pairs to change, the more plausible ones many times
+    goals: Any  # literals
+
+
+class Walker(NamedTuple):
+    shape: Shape
+    accepted: Any  # [parents or siblings, variable]
+    connections: Any  # of the accepted graph and of the trial, in either order
+    best_loss: Any  # by goal
+    best_graph: Any
+    random: Any
+
+
+@kernel
+def _draw(walker: Walker, count: int) -> int:
+    """A random number below `count`, by xorshift."""
+    state = walker.random[0]
+    state ^= state << 13
+    state ^= state >> 7 & (1 << 57) - 1
+    walker.random[0] = state = state ^ state << 17
+    return (state >> 33 & 0x7FFFFFFF) * count >> 31
+
+
+@kernel
+def _neighbour(walker: Walker, node: int) -> int:
+    """A random variable that shares an edge with this one, or the variable itself if there is none."""
+    shape = walker.shape
+    bits = shape.parents[node] | shape.children[node] | shape.siblings[node]
+    chosen, seen = node, 0
+    while bits:
+        seen += 1
+        chosen, bits = lowest_bit(bits) if _draw(walker, seen) == 0 else chosen, bits & bits - 1
+    return chosen
+
+
+@kernel
+def _redraw(land: Landscape, walker: Walker, x: int, y: int) -> None:
+    """Give the pair new edges: most often none or one."""
+    roll = _draw(walker, 13)
+    forward, backward, confounded = 3 <= roll < 6 or roll == 11, 6 <= roll < 9 or roll == 12, roll >= 9
+    for kind, a, b, on in ((0, x, y, forward), (0, y, x, backward), (1, x, y, confounded), (1, y, x, confounded)):
+        masks = walker.shape.siblings if kind else walker.shape.parents
+        masks[b] = (masks[b] & ~(1 << a) | on << a) & land.allowed[kind, b] | land.required[kind, b]
+
+
+@kernel
+def _propose(land: Landscape, walker: Walker) -> bool:
+    """Change a pair, and sometimes others next to it. False if that changed nothing."""
+    shape = walker.shape
+    x, y = land.pairs[_draw(walker, len(land.pairs))]
+    if _draw(walker, 2):
+        y = _neighbour(walker, x)
+    _redraw(land, walker, x, y)
+    while _draw(walker, 5) < 2:
+        other = _neighbour(walker, y)
+        x, y = (x, other) if _draw(walker, 3) == 0 else (y, other)
+        _redraw(land, walker, x, y)
+    differences = 0
+    for node in range(len(shape.parents)):
+        differences |= shape.parents[node] ^ walker.accepted[0, node] | shape.siblings[node] ^ walker.accepted[1, node]
+    return differences != 0
+
+
+@kernel
+def _save(shape: Shape, masks: Any) -> None:
+    for node in range(len(shape.parents)):
+        masks[0, node], masks[1, node] = shape.parents[node], shape.siblings[node]
+
+
+@kernel
+def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> None:
+    """Walk from the accepted graph, cooling from `hot` to `cold`, and keep to graphs where literal `wanted` holds."""
+    shape, side = walker.shape, 0
+    walker.connections[0] = 0
+    facts_loss, energy, scale = land.empty_loss, 1 << 62, 1 << 62
+    for move in range(moves):
+        for node in range(len(shape.parents)):
+            shape.parents[node], shape.siblings[node] = walker.accepted[0, node], walker.accepted[1, node]
+        if (move and not _propose(land, walker)) or not arrange(shape):
+            continue
+        trial_facts_loss = facts_loss + rescore(land.walks, shape, walker.connections[side], walker.connections[1 - side])
+        evaluate(land.gates, shape, walker.connections[1 - side])
+        loss = trial_facts_loss
+        for literal, cost in land.assumed:
+            loss += 0 if holds(land.gates, literal) else cost
+        for goal in range(len(land.goals)):
+            if loss < walker.best_loss[goal] and holds(land.gates, land.goals[goal]):
+                walker.best_loss[goal] = loss
+                _save(shape, walker.best_graph[goal])
+        trial = loss + (0 if holds(land.gates, wanted) else land.penalty)
+        temperature = hot * (cold / hot) ** (move / moves) * max(scale, LEAST_SCALE) / len(shape.parents)
+        if trial - energy <= -temperature * math.log((_draw(walker, 1 << 30) + 1) / (1 << 30)):
+            facts_loss, energy, side = trial_facts_loss, trial, 1 - side
+            scale = min(scale, loss)
+            _save(shape, walker.accepted)

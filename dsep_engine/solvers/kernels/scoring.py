@@ -1,0 +1,158 @@
+"""Scoring an acyclic graph on 64 walks a machine word, and evaluating statements on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsep_engine.solvers.kernels import kernel, lowest_bit
+
+CONNECTED, EDGE, CONFOUNDED, ANCESTOR, ADJACENT, CONJUNCTION = range(6)
+KINDS = ("connected", "edge", "confounded", "ancestor", "adjacent")
+
+
+class Walks(NamedTuple):
+    """A lane is a source, a set and an intervention. Bit arrays are indexed [block, variable, word]."""
+
+    source: Any
+    given: Any
+    intact: Any  # not randomised
+    asked: Any  # the lanes in which the variable is a target
+    cost: Any  # [block, variable, lane]: what connecting that target adds to the loss
+    marks: Any  # scratch for one block: arrived by an arrowhead, arrived by a tail, may go up
+
+
+class Gates(NamedTuple):
+    """Gate k is an atom on (x, y), with x the lane if it is `CONNECTED`, or the conjunction of parts[x:y]."""
+
+    kind: Any
+    x: Any
+    y: Any
+    parts: Any
+    truth: Any
+
+
+class Shape(NamedTuple):
+    """A graph as bit masks, with what follows from them."""
+
+    parents: Any
+    siblings: Any
+    ancestors: Any
+    children: Any
+    order: Any  # causes first
+
+
+@kernel
+def arrange(shape: Shape) -> bool:
+    """Derive ancestors, children and an order. False if the graph has a cycle."""
+    n, placed, count = len(shape.parents), 0, 0
+    for node in range(n):
+        shape.children[node] = 0
+    while count < n:
+        before = count
+        for node in range(n):
+            bits = shape.parents[node]
+            if not placed >> node & 1 and not bits & ~placed:
+                shape.ancestors[node], shape.order[count] = bits, node
+                placed, count = placed | 1 << node, count + 1
+                while bits:
+                    shape.ancestors[node] |= shape.ancestors[lowest_bit(bits)]
+                    shape.children[lowest_bit(bits)] |= 1 << node
+                    bits &= bits - 1
+        if count == before:
+            return False
+    return True
+
+
+@kernel
+def _sweep(walks: Walks, block: int, shape: Shape) -> None:
+    n, words = walks.source.shape[1:]
+    head, tail, up = walks.marks[0], walks.marks[1], walks.marks[2]
+    given, intact = walks.given[block], walks.intact[block]
+    for node in range(n):
+        for i in range(words):
+            head[node, i], tail[node, i], up[node, i] = 0, walks.source[block, node, i], 0
+    first = True
+    while True:
+        moved = first
+        for rank in range(n - 1, -1, -1):
+            node, news = shape.order[rank], 0
+            if not shape.parents[node] | shape.siblings[node]:
+                continue
+            for i in range(words):
+                now = (head[node, i] & given[node, i] | tail[node, i] & ~given[node, i]) & intact[node, i]
+                news |= now ^ up[node, i]
+                up[node, i] = now
+            if news:
+                moved, bits = True, shape.parents[node]
+                while bits:
+                    other, bits = lowest_bit(bits), bits & bits - 1
+                    for i in range(words):
+                        tail[other, i] |= up[node, i]
+                bits = shape.siblings[node]
+                while bits:
+                    other, bits = lowest_bit(bits), bits & bits - 1
+                    for i in range(words):
+                        head[other, i] |= up[node, i] & intact[other, i]
+        if not moved:
+            return
+        first = False
+        for node in shape.order:
+            bits = shape.parents[node]
+            while bits:
+                other, bits = lowest_bit(bits), bits & bits - 1
+                for i in range(words):
+                    head[node, i] |= (head[other, i] | tail[other, i]) & ~given[other, i] & intact[node, i]
+
+
+@kernel
+def rescore(walks: Walks, shape: Shape, before: Any, after: Any) -> int:
+    """Write the graph's connections to `after`. Return how much more they cost than those in `before`."""
+    blocks, n, words = walks.source.shape
+    change = 0
+    for block in range(blocks):
+        _sweep(walks, block, shape)
+        for node in range(n):
+            for i in range(words):
+                now = (walks.marks[0, node, i] | walks.marks[1, node, i]) & walks.asked[block, node, i]
+                after[block, node, i] = now
+                bits = now ^ before[block, node, i]
+                while bits:
+                    bit, bits = lowest_bit(bits), bits & bits - 1
+                    change += (2 * (now >> bit & 1) - 1) * walks.cost[block, node, 64 * i + bit]
+    return change
+
+
+@kernel
+def _adjacent(shape: Shape, x: int, y: int) -> bool:
+    """Whether an inducing path joins the pair."""
+    if (shape.parents[x] | shape.children[x] | shape.siblings[x]) >> y & 1:
+        return True
+    inner = (shape.ancestors[x] | shape.ancestors[y]) & ~(1 << x | 1 << y)
+    reached = waiting = (shape.children[x] | shape.siblings[x]) & inner
+    while waiting:
+        new = shape.siblings[lowest_bit(waiting)] & inner & ~reached
+        reached, waiting = reached | new, waiting & waiting - 1 | new
+    return reached & (shape.children[y] | shape.siblings[y]) != 0
+
+
+@kernel
+def holds(gates: Gates, literal: int) -> bool:
+    return gates.truth[abs(literal)] == (literal > 0)
+
+
+@kernel
+def evaluate(gates: Gates, shape: Shape, connections: Any) -> None:
+    words = connections.shape[2]
+    for gate in range(1, len(gates.kind)):
+        kind, x, y = gates.kind[gate], gates.x[gate], gates.y[gate]
+        if kind == CONNECTED:
+            truth = connections[(x >> 6) // words, y, (x >> 6) % words] >> (x & 63) & 1
+        elif kind == ADJACENT:
+            truth = np.int64(_adjacent(shape, x, y))
+        elif kind == CONJUNCTION:
+            truth = 1
+            for at in range(x, y):
+                truth &= holds(gates, gates.parts[at])
+        else:
+            truth = (shape.parents if kind == EDGE else shape.ancestors if kind == ANCESTOR else shape.siblings)[y] >> x & 1
+        gates.truth[gate] = truth

@@ -1,0 +1,149 @@
+"""The default back end on the lattice: annealing finds the graphs, and branch and cut proves them best."""
+
+import threading
+from collections import defaultdict
+from itertools import count, islice
+
+from dsep_engine.solvers.base import Solver
+from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.branching import Branch, BranchAndCut, P
+from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.kernels.rules import Rules
+from dsep_engine.solvers.local import Annealer
+from dsep_engine.solvers.problem import INFINITE, Problem
+
+HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
+IDLE_SECONDS = 0.002
+
+
+class Workshop:
+    """What the workers share: the encoding, and the branches that remain for each group of goals.
+
+    A verdict job is one tree for all its goals. Exact losses take a tree for each set of goals with equal targets.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.lock = threading.RLock()
+        self.lattice: Lattice | None = None
+        self._rules: tuple[int, Rules] | None = None
+        self._run: threading.Event | None = None
+
+    def open(self, job: Job, stop: threading.Event) -> tuple[Lattice, Rules]:
+        with self.lock:
+            lattice = self.lattice = self.lattice or Lattice(self.problem)
+            if self._run is not stop:
+                self._run, self.idle = stop, 0
+                self._waiting: list[Branch] = []
+                self._unfinished: dict[tuple[int, ...], list[Branch]] = {}
+                for goal in job.goals:
+                    lattice.literal(job.board.goals[goal])
+            if not self._rules or self._rules[0] != lattice.count:
+                self._rules = lattice.count, Rules.of(lattice)
+            return lattice, self._rules[1]
+
+    def take(self, job: Job) -> Branch | None:
+        with self.lock:
+            if self._waiting:
+                return self._waiting.pop()
+            taken = {goal for group in self._unfinished for goal in group}
+            groups = defaultdict(list)
+            for goal in job.pending():
+                if goal not in taken:
+                    groups[job.target(goal) if job.margin == INFINITE else 0].append(goal)
+            if not groups:
+                return None
+            group = tuple(groups[min(groups)])
+            self._unfinished[group] = [Branch(group, [], min(map(job.board.lower, group)))]
+            return self._unfinished[group][0]
+
+    def add(self, branch: Branch | None, stop: threading.Event) -> None:
+        with self.lock:
+            if branch and self._run is stop:
+                self._unfinished[branch.group].append(branch)
+                self._waiting.append(branch)
+
+    def wants_work(self) -> bool:
+        return self.idle > len(self._waiting)
+
+    def report(self, job: Job, branch: Branch, stop: threading.Event) -> None:
+        """Prove what all of the group's branches have reached. A finished branch has an infinite bound."""
+        with self.lock:
+            if self._run is stop:
+                bound = min(each.bound for each in self._unfinished[branch.group])
+                prove(job, branch.group, bound)
+                if bound == INFINITE:
+                    del self._unfinished[branch.group]
+
+
+def prove(job: Job, group: tuple[int, ...], bound: int) -> None:
+    """A search ignores graphs that reach a goal's target, so it proves no more than that."""
+    for goal in group:
+        reached = min(bound, job.target(goal))
+        job.board.prove([goal], INFINITE if reached >= job.board.problem.ceiling else reached)
+
+
+class LpWorker(Solver):
+    def __init__(self, workshop: Workshop, number: int) -> None:
+        super().__init__(workshop.problem)
+        self._shop, self._number = workshop, number
+        self._seeds = count(number, 1000)
+        self._rules: Rules | None = None
+        self._annealer: Annealer | None = None
+
+    def work(self, job: Job, stop: threading.Event) -> None:
+        if self._number and stop.wait(HEAD_START):
+            return
+        shop = self._shop
+        self._lattice, rules = shop.open(job, stop)
+        if rules is not self._rules:
+            self._rules, self._search = rules, BranchAndCut(self._lattice, rules)
+        if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
+            self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
+            if not self._number:
+                self._annealer.run(ANY_GRAPH, self._moves(P["first"]), stop)
+        while not stop.is_set() and job.pending():
+            if branch := shop.take(job):
+                self._explore(job, branch, stop)
+            else:
+                with shop.lock:
+                    shop.idle += 1
+                stop.wait(IDLE_SECONDS)
+                with shop.lock:
+                    shop.idle -= 1
+
+    def _moves(self, share: float) -> int:
+        return int(share * 60 * 2**self.problem.n)
+
+    def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
+        shop, annealer = self._shop, self._annealer
+        assert annealer
+        if not branch.path and job.margin == INFINITE and ANY_GRAPH not in branch.group:
+            annealer.run(branch.group[0], self._moves(P["per"] / 8), stop)
+        for slices, _ in enumerate(self._search.slices(job, branch), 1):
+            shop.report(job, branch, stop)
+            if stop.is_set() or not set(branch.group) & set(job.pending()):
+                break
+            if shop.wants_work():
+                shop.add(self._search.give_away(branch), stop)
+            if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
+                goal = branch.group[0 if ANY_GRAPH in branch.group else slices.bit_length() % len(branch.group)]
+                for turn in range(slices // 8 + 1):
+                    annealer.run(goal, min(slices, 8) * int(8000 / P["share"]), stop, afresh=(turn + slices.bit_length()) % 2 == 0)
+                if slices >= 256 and not branch.path and len(branch.group) > 1:
+                    self._probe(job, branch.group, slices // 2, stop)
+        if not stop.is_set():
+            branch.bound = INFINITE
+            shop.report(job, branch, stop)
+
+    def _probe(self, job: Job, group: tuple[int, ...], slices: int, stop: threading.Event) -> None:
+        """While the shared tree drags on, give each goal a short search of its own: the costly ones fall at once."""
+        assert self._rules
+        search = BranchAndCut(self._lattice, self._rules)
+        goals = [goal for goal in job.pending() if goal in group and job.target(goal) < job.board.upper[goal]]
+        for goal in goals:
+            if stop.is_set():
+                return
+            branch, allowed = Branch((goal,), [], job.board.lower(goal)), slices // len(goals) + 1
+            spent = sum(1 for _ in islice(search.slices(job, branch), allowed))
+            prove(job, (goal,), branch.bound if spent == allowed else INFINITE)

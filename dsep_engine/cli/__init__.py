@@ -9,7 +9,19 @@ import click
 
 from dsep_engine.values.errors import Contradiction, InputError
 
-COMMANDS = ("separate", "query", "discover", "relatives", "fit", "check", "equivalent", "test", "convert", "bench")
+COMMANDS = (
+    "separate",
+    "suggest",
+    "query",
+    "discover",
+    "relatives",
+    "fit",
+    "check",
+    "equivalent",
+    "test",
+    "convert",
+    "bench",
+)
 BAD_INPUT, CONTRADICTION, INTERRUPTED = 2, 3, 130
 
 

@@ -9,11 +9,14 @@ def warm_up() -> None:
 
     from dsep_engine.solvers import compilation, sat  # noqa: F401
     from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
+    from dsep_engine.solvers.branching import Branch, BranchAndCut
     from dsep_engine.solvers.lp import LpWorker, Workshop
     from dsep_engine.solvers.problem import Problem
     from dsep_engine.values.facts import Fact, Facts
 
     clashing = [Fact("a", "b", (), True, 1), Fact("a", "b", ("c",), False, 2), Fact("a", "c", (), True, 3)]
     problem = Problem(Facts.of(clashing))
-    LpWorker(Workshop(problem), 0).work(Job(Board(problem), [ANY_GRAPH]), threading.Event())
+    workshop, job, stop = Workshop(problem), Job(Board(problem), [ANY_GRAPH]), threading.Event()
+    list(BranchAndCut(*workshop.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
+    LpWorker(workshop, 0).work(Job(Board(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
     compilation.mark_compiled()

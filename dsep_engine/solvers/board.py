@@ -67,7 +67,7 @@ class Board:
         """Record that no graph that meets one of the goals has a loss below `bound`."""
         with self._lock:
             for goal in goals:
-                self._lower[goal] = max(self._lower[goal], min(bound, INFINITE))
+                self._lower[goal] = max(self._lower[goal], bound if bound < self.problem.ceiling else INFINITE)
                 self._lower[ANY_GRAPH] = max(self._lower[ANY_GRAPH], min(self._lower[goal], self._lower[goal ^ 1]))
                 self._check(goal)
             self._check(ANY_GRAPH)

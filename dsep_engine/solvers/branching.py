@@ -9,11 +9,12 @@ from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.board import Job
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.kernels import tree as t
+from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
 from dsep_engine.solvers.kernels.relaxation import Relaxation
-from dsep_engine.solvers.kernels.rules import Assignment, Rules, assign, is_false, propagate_all, undo
+from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, PAUSED, Rules
 
 SLICE = 500_000  # of effort, counted in row updates: about ten milliseconds
-P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=1., per=1., share=4)
+P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=1., per=1., share=4, cd=1, cdn=8)
 
 
 @dataclass(eq=False)
@@ -28,13 +29,10 @@ class Branch:
 class BranchAndCut:
     def __init__(self, lattice: Lattice, rules: Rules) -> None:
         self._lattice, self._rules = lattice, rules
-        literals, weights = np.array(list(lattice.soft.items()), np.int64).reshape(-1, 2).T
-        cost = np.zeros(len(rules.use_start) - 1, np.int64)
-        np.add.at(cost, np.abs(literals), -np.sign(literals) * weights)
-        self._constant = lattice.problem.offset + int(weights[literals > 0].sum())
+        cost, self._constant = lattice.objective(len(rules.use_start) - 1)
         self._lp = Relaxation.of(rules, cost, np.array([P[k] for k in 'bal damp moves passes over tol maxstep H minr grace ema pw H0'.split()],float))
-        self._state = Assignment.empty(len(cost) - 1)
-        self._feasible = propagate_all(rules, self._state)
+        self._state = Assignment.empty(rules)
+        self._feasible = start_over(rules, self._state)
         self._root_size = int(self._state.size[0])
         prior = np.full(len(cost), 1.0)
         prior[np.abs(lattice.above)] = 1000 * P['above']
@@ -44,7 +42,7 @@ class BranchAndCut:
         prior[np.abs(lattice.adjacent)] = 1000 * P['adj']
         self._tree = t.Tree.empty(self._lp, prior)
 
-    def rules_out(self, literal: int) -> bool:
+    def _rules_out(self, literal: int) -> bool:
         """Whether propagation alone, before any search, shows that no graph makes the literal true."""
         return not self._feasible or is_false(self._state, literal)
 
@@ -54,18 +52,18 @@ class BranchAndCut:
         literals = np.array([self._lattice.literal(board.goals[goal]) for goal in group])
         goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE))
         undo(state, self._root_size)
-        status = t.EXHAUSTED if any(map(self.rules_out, [1, *branch.path])) else t.PAUSED
+        status = EXHAUSTED if any(map(self._rules_out, [1, *branch.path])) else PAUSED
         for literal in branch.path:
-            assign(state, literal)
+            decide(state, literal)
         tree.depth[0], tree.rounds[0], tree.bound[0], tree.step[0] = 0, 0, branch.bound - self._constant, P['s0']
-        while status != t.EXHAUSTED:
+        while status != EXHAUSTED:
             goals.target[:] = [min(job.target(goal), board.problem.ceiling) - self._constant for goal in group]
             status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
-            if status == t.MODEL:
+            if status == MODEL:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)
                 confirm(job, group, board.offer(self._lattice.graph(truth), loss))
-            elif status == t.PAUSED:
+            elif status == PAUSED:
                 branch.bound = int(tree.bound[self._first_fork() - 1]) + self._constant
                 yield
 

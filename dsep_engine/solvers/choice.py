@@ -26,11 +26,11 @@ class Team:
     def __init__(self, problem: Problem, name: str, cores: int) -> None:
         self.problem, self.name, self.cores = problem, name, cores
         self._asp = AspSolver(problem)
-        self._named: Solver = self._asp
+        self.named: Solver = self._asp
         if name == "sat":
             from dsep_engine.solvers.sat import SatSolver
 
-            self._named = SatSolver(problem)
+            self.named = SatSolver(problem)
 
     def run(self, job: Job, seconds: float, tick: Callable[[], None]) -> None:
         """Work until the job is done or the time is up, calling `tick` now and then."""
@@ -43,7 +43,7 @@ class Team:
 
         turns = self._plan(job)
         if turns is None:
-            attempt([self._named])
+            attempt([self.named])
             return
         if "dsep_engine.solvers.kernels" not in sys.modules:
             if self.problem.n <= SMALL or not self.problem.dense:
@@ -68,10 +68,7 @@ class Team:
         if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
             return None
         if problem.suits_lattice and not any(isinstance(atom, Separated) and atom.do for atom in atoms):
-            if problem.dense:
-                return lambda: [(self._workers, 1)]
-            # With few or hard facts the work is logic rather than counting, where learning from conflicts wins.
-            return None if problem.n <= SMALL else lambda: self._beside_clingo(self._workers, 1)
+            return lambda: [(self._workers, 1)]
         if problem.n <= SMALL or problem.hard.all():
             return None
         return lambda: self._beside_clingo(self._walkers, 0.25)

@@ -175,6 +175,13 @@ class Lattice(Circuit):
         for block in blocks:
             yield from block[(block != TRUE).all(axis=1)].tolist()
 
+    def objective(self, length: int) -> tuple[NDArray[np.int64], int]:
+        """The loss as a cost for each variable being true, and a constant."""
+        literals, weights = (np.fromiter(column, np.int64) for column in (self.soft, self.soft.values()))
+        cost = np.zeros(length, np.int64)
+        np.add.at(cost, np.abs(literals), -np.sign(literals) * weights)
+        return cost, self.problem.offset + int(weights[literals > 0].sum())
+
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
         """Read the graph from the truth value of each variable."""
         bits = 1 << np.arange(self.problem.n)

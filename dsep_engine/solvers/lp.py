@@ -2,17 +2,20 @@
 
 import threading
 from collections import defaultdict
-from itertools import count, islice
+from collections.abc import Iterator
+from itertools import count, cycle, islice
 
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.board import ANY_GRAPH, Job
-from dsep_engine.solvers.branching import Branch, BranchAndCut, P
+from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut, P
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
 from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.solvers.refuting import Refuter
 
 HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
+SMALL = 7
 IDLE_SECONDS = 0.002
 
 
@@ -79,8 +82,7 @@ class Workshop:
 def prove(job: Job, group: tuple[int, ...], bound: int) -> None:
     """A search ignores graphs that reach a goal's target, so it proves no more than that."""
     for goal in group:
-        reached = min(bound, job.target(goal))
-        job.board.prove([goal], INFINITE if reached >= job.board.problem.ceiling else reached)
+        job.board.prove([goal], min(bound, job.target(goal)))
 
 
 class LpWorker(Solver):
@@ -89,6 +91,7 @@ class LpWorker(Solver):
         self._shop, self._number = workshop, number
         self._seeds = count(number, 1000)
         self._rules: Rules | None = None
+        self._search: BranchAndCut | None = None
         self._annealer: Annealer | None = None
 
     def work(self, job: Job, stop: threading.Event) -> None:
@@ -97,7 +100,7 @@ class LpWorker(Solver):
         shop = self._shop
         self._lattice, rules = shop.open(job, stop)
         if rules is not self._rules:
-            self._rules, self._search = rules, BranchAndCut(self._lattice, rules)
+            self._rules, self._refuter, self._search = rules, Refuter(self._lattice, rules), None
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
             if not self._number:
@@ -120,11 +123,11 @@ class LpWorker(Solver):
         assert annealer
         if not branch.path and job.margin == INFINITE and ANY_GRAPH not in branch.group:
             annealer.run(branch.group[0], self._moves(P["per"] / 8), stop)
-        for slices, _ in enumerate(self._search.slices(job, branch), 1):
+        for slices, _ in enumerate(self._slices(job, branch), 1):
             shop.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
                 break
-            if shop.wants_work():
+            if shop.wants_work() and self._search:
                 shop.add(self._search.give_away(branch), stop)
             if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
                 goal = branch.group[0 if ANY_GRAPH in branch.group else slices.bit_length() % len(branch.group)]
@@ -135,6 +138,22 @@ class LpWorker(Solver):
         if not stop.is_set():
             branch.bound = INFINITE
             shop.report(job, branch, stop)
+
+    def _slices(self, job: Job, branch: Branch) -> Iterator[None]:
+        """Branch and cut, taking turns with conflict-driven search, which gets most time where it tends to win."""
+        assert self._rules
+        logical = self.problem.n <= SMALL or not self.problem.dense
+        goals, tree = cycle(branch.group), None
+        for turn in count():
+            if not branch.path and (logical or turn % P["cdn"] == P["cdn"] - 1):
+                effort = int(SLICE * P["cd"])
+                if all(self._refuter.attempt(job, goal, effort) for goal in islice(goals, len(branch.group))):
+                    return
+            self._search = self._search or BranchAndCut(self._lattice, self._rules)
+            tree = tree or self._search.slices(job, branch)
+            if next(tree, True):
+                return
+            yield
 
     def _probe(self, job: Job, group: tuple[int, ...], slices: int, stop: threading.Event) -> None:
         """While the shared tree drags on, give each goal a short search of its own: the costly ones fall at once."""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsep_engine.solvers.kernels import kernel
+from dsep_engine.solvers.kernels.propagation import NONE, Assignment, decide, is_false, propagate, undo
 from dsep_engine.solvers.kernels.relaxation import Relaxation, add_cuts, certify, load_rows, relax
-from dsep_engine.solvers.kernels.rules import FREE, Assignment, Rules, assign, culprit, is_false, propagate, undo
+from dsep_engine.solvers.kernels.rules import EXHAUSTED, FREE, MODEL, PAUSED, Rules, culprit
 
-EXHAUSTED, MODEL, PAUSED = range(3)
 ALIVE = 1 << 30
 LOWEST = -(1 << 60)
 SAVED_DEPTH = 48
@@ -89,7 +89,7 @@ def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals:
     if level < cutoff:
         for variable in range(len(lp.x)):
             if value[variable] == FREE and bound + abs(lp.reduced[variable]) - 1 >> shift >= cutoff - 1:
-                assign(state, -variable if lp.reduced[variable] > 0 else variable)
+                decide(state, -variable if lp.reduced[variable] > 0 else variable)
 
 
 @kernel
@@ -129,7 +129,7 @@ def _enter(state: Assignment, tree: Tree, depth: int, literal: int, distance: fl
     tree.decision[depth], tree.last_child[depth], tree.trail_size[depth] = literal, last_child, state.size[0]
     tree.bound[depth], tree.level[depth], tree.step[depth] = tree.bound[depth - 1], tree.level[depth - 1], tree.step[depth - 1]
     tree.distance[depth], tree.rounds[depth] = distance, 0
-    assign(state, literal)
+    decide(state, literal)
 
 
 @kernel
@@ -184,14 +184,14 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
     while lp.effort[0] < limit:
         lp.effort[0] += 1000
         depth = tree.depth[0]
-        consistent = propagate(rules, state)
+        consistent = propagate(rules, state) == NONE
         cutoff, alive, undecided = _cutoff(state, goals)
         if not consistent or tree.bound[depth] >= cutoff:
             _record_gain(tree, cutoff if cutoff != LOWEST else tree.bound[depth])
             if not _backtrack(rules, lp, state, tree, goals):
                 return EXHAUSTED
         elif alive == 1 and undecided:
-            assign(state, undecided)
+            decide(state, undecided)
         elif undecided:
             _split(lp, state, tree, undecided, 0.0)
         elif tree.rounds[depth] < (lp.P[8] if depth else 3) or tree.pace[depth] * (lp.P[7] if depth else lp.P[12]) > cutoff - tree.bound[depth]:

@@ -1,0 +1,40 @@
+"""Conflict-driven search over the lattice, driven from Python in short slices."""
+
+from dsep_engine.solvers.base import confirm
+from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.kernels.learning import FULL, Learner, refute
+from dsep_engine.solvers.kernels.propagation import Assignment, start_over
+from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, Rules
+from dsep_engine.solvers.problem import INFINITE
+
+SPARE_CLAUSES, SPARE_LITERALS = 20_000, 1_000_000  # when learnt clauses fill either, all are forgotten
+
+
+class Refuter:
+    def __init__(self, lattice: Lattice, rules: Rules) -> None:
+        self._lattice, self._rules = lattice, rules
+        cost, constant = lattice.objective(len(rules.use_start) - 1)
+        self._least = constant + int(cost[cost < 0].sum())
+        self._learner = Learner.of(rules, cost)
+        self._state = Assignment.empty(rules, SPARE_CLAUSES, SPARE_LITERALS)
+        self._budget = -INFINITE
+
+    def attempt(self, job: Job, goal: int, effort: int) -> bool:
+        """Try to settle a goal, and tell whether that worked. Each better graph found renews the effort."""
+        board, learner = job.board, self._learner
+        wanted = self._lattice.literal(board.goals[goal])
+        while (target := min(job.target(goal), board.problem.ceiling)) > board.lower(goal):
+            feasible = target - self._least <= self._budget or start_over(self._rules, self._state)
+            self._budget = target - self._least
+            status = refute(self._rules, self._state, learner, wanted, self._budget, effort) if feasible else EXHAUSTED
+            if status == MODEL:
+                loss = self._least + int(learner.paid[len(learner.cost)])
+                confirm(job, [goal], board.offer(self._lattice.graph(learner.phase), loss))
+                continue
+            if status == FULL or not feasible or self._state.size[1] == 0:
+                self._budget = -INFINITE
+            if status != EXHAUSTED:
+                return False
+            board.prove([goal], target)
+        return True

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from dsep_engine import formats
 from dsep_engine.formats.output import FilePath, write_text
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.tasks.adaptation import Model, adapt
 from dsep_engine.tasks.discover import Discovery, discover
 from dsep_engine.tasks.drift import Drift, drift
 from dsep_engine.tasks.equivalence import Equivalence, compare
@@ -22,7 +23,7 @@ from dsep_engine.tasks.hiding import hide_target
 from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.relatives import Relatives, relatives
 from dsep_engine.tasks.results import Answers, Shown
-from dsep_engine.tasks.separate import SeparatingSets, separating_sets
+from dsep_engine.tasks.sets import SeparatingSets
 from dsep_engine.tasks.suggest import suggest
 from dsep_engine.tasks.suggestions import Suggestions
 from dsep_engine.values.answers import Answer
@@ -159,16 +160,26 @@ class Engine:
         return self.query_all([statement], explain=True).explanations[0]
 
     def separating_sets(
-        self, target: str | None = None, shift: str | None = None, *, top: int | None = None, explain: bool = False
+        self,
+        target: str | None = None,
+        shift: str | None = None,
+        *,
+        top: int | None = None,
+        explain: bool = False,
+        backtest: bool | None = None,
+        labels: bool = True,
+        model: Model | None = None,
     ) -> SeparatingSets:
         """Which sets S make `target` independent of `shift`, assuming no direct edge between the two?
 
-        No value of the target from the target domain is used. With `top`, or past ten variables, sets are tried
-        in order of predictive value until one is proved.
+        No verdict uses a value of the target from the target domain; with `labels`, such values may rule a set out
+        as the best. With `top`, or past ten variables, sets are tried in order of predictive value until one is
+        proved. By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
         """
         if (target := target or self.target or self.facts.target) is None:
             raise InputError("which variable is to be predicted? Name it with --target.")
-        return _pictured(separating_sets(self._panel_for(target, shift or self.shift), top=top, explain=explain))
+        panel = self._panel_for(target, shift or self.shift)
+        return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
     def suggest(
         self,

@@ -1,25 +1,80 @@
 """`dsep separate`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import show
+from dsep_engine.cli.output import check_destinations, show
 from dsep_engine.cli.run import engine_for
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    from dsep_engine.tasks.sets import SeparatingSets
 
 
 @click.command(cls=options.Command)
 @options.inputs
 @click.option("--top", metavar="K", type=click.IntRange(min=1), help="Try at most K sets, best predictors first.")
 @options.explain("Give the reasons for the best set, or for the one that came nearest.")
+@click.option("--predict", metavar="FILE", type=options.NEW_FILE, help="Write predictions for the target domain.")
+@click.option("--fallback", type=click.Choice(["all", "invariant"]), help="What to predict from if nothing is proved.")
+@click.option("--report", metavar="FILE", type=options.NEW_FILE, help="Write a self-contained .html page.")
+@click.option("--backtest/--no-backtest", default=None, help="Hide Y in each source in turn.  [default: briefly]")
+@click.option("--ignore-labels", is_flag=True, help="Do not let labelled target rows reject sets.")
 @options.plot
 @options.solving
-def separate(inputs: tuple[str, ...], top: int | None, explain: bool, **settings: Any) -> None:
+def separate(
+    inputs: tuple[str, ...], predict: str | None, fallback: str | None, report: str | None, **settings: Any
+) -> None:
     """Prove which features transfer to a new domain.
 
     For each set S of features, is the --target Y independent of the shift given S? This assumes that the shift
-    has no direct effect on Y, and uses no value of Y from the target domain. Past ten variables, sets are tried in
-    order of predictive value until one is proved.
+    has no direct effect on Y, and no test uses a value of Y from the target domain. Past ten variables, sets are
+    tried in order of predictive value until one is proved.
     """
-    show(engine_for(inputs, settings).separating_sets(top=top, explain=explain), settings)
+    _check_files(predict, report, [*inputs, *settings["knowledge"]])
+    if fallback and not predict:
+        raise InputError("--fallback chooses the features for --predict. Name a file with --predict.")
+    engine = engine_for(inputs, settings)
+    if predict and engine.facts.source is None:
+        raise InputError(f"--predict needs data, and {inputs[0]} holds none. Give the data table.")
+    result = engine.separating_sets(
+        top=settings["top"],
+        explain=settings["explain"] or bool(report),
+        backtest=settings["backtest"],
+        labels=not settings["ignore_labels"],
+    )
+    show(result, settings)
+    if predict:
+        _write_predictions(result, predict, fallback, own_file=len(inputs) > 1)
+    if report:
+        result.report(report)
+        click.echo(f"Wrote {report}", err=True)
+
+
+def _check_files(predict: str | None, report: str | None, inputs: list[str]) -> None:
+    for path in filter(None, (predict, report)):
+        check_destinations({"output": path}, inputs)
+    if predict and not predict.lower().endswith((".csv", ".tsv", ".parquet")):
+        raise InputError(f"cannot write predictions to {predict}. End the name in .csv, .tsv or .parquet.")
+    if report:
+        from dsep_engine.tasks.report import check_report
+
+        check_report(report)
+
+
+def _write_predictions(result: SeparatingSets, path: str, fallback: str | None, own_file: bool) -> None:
+    from dsep_engine.formats import write_table
+    from dsep_engine.tasks.sets import Abstention
+
+    try:
+        table = result.predict(fallback)
+    except Abstention as abstention:
+        click.echo(f"Did not write {path}: {str(abstention).replace('a fallback', 'a --fallback')}", err=True)
+        return
+    table.insert(0, "row", table.index + 1 - (table.index[0] if own_file else 0))
+    write_table(table, path)
+    click.echo(f"Wrote {path}, from {table['features'].iloc[0]} ({table['grounds'].iloc[0]})", err=True)

@@ -1,9 +1,23 @@
-"""How well a set of features predicts the target in the source domains."""
+"""Least squares on a set of features: its error in the source domains, and its predictions."""
 
-from collections.abc import Collection, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dsep_engine.citests import Dataset
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+Given = tuple[str, ...]
+# Fits on the first rows and predicts the second: one column of means, or one of probabilities for each class.
+Predictor = Callable[[Given, Rows, Rows], Floats]
 
 FOLDS = 5
 _RIDGE = 1e-9  # keeps copies and constant columns solvable
@@ -18,7 +32,7 @@ class CrossValidation:
     codes and become indicators, which makes a categorical target's error a Brier score. Gaps take the mean.
     """
 
-    def __init__(self, columns: Mapping[str, NDArray[np.float64]], categorical: Collection[str], target: str) -> None:
+    def __init__(self, columns: Mapping[str, Floats], categorical: Collection[str], target: str) -> None:
         # Dealing rows out in the target's order balances the folds without a random seed.
         labelled = np.flatnonzero(~np.isnan(columns[target]))
         rows = labelled[np.argsort(columns[target][labelled], kind="stable")]
@@ -42,10 +56,47 @@ class CrossValidation:
         return max(0.0, 1 - float(explained) / self.variance) if self.variance else 0.0
 
 
+def labelled_sources(data: Dataset) -> Rows:
+    return np.flatnonzero(~np.isnan(data.columns[str(data.target)].values))
+
+
+def outcomes(data: Dataset, rows: Rows) -> Floats:
+    """The target in these rows, in the form that a `Predictor` returns."""
+    values, levels = np.asarray(data.target_values)[rows, None], data.columns[str(data.target)].levels
+    return (values == np.arange(len(levels))).astype(np.float64) if levels else values
+
+
+def least_squares(data: Dataset, given: Given, train: Rows, test: Rows) -> Floats:
+    """The `Predictor` whose error `CrossValidation` measures."""
+    columns = [data.columns[name] for name in given]
+    coders = [_Coder(column.values[train], bool(column.levels)) for column in columns]
+    x, new = (
+        np.hstack([np.empty((len(rows), 0)), *(code(c.values[rows]) for code, c in zip(coders, columns, strict=True))])
+        for rows in (train, test)
+    )
+    y = outcomes(data, train)
+    slopes = np.linalg.solve(x.T @ x + _RIDGE * len(x) * np.eye(x.shape[1]), x.T @ (y - y.mean(axis=0)))
+    predicted = y.mean(axis=0) + new @ slopes
+    if data.columns[str(data.target)].levels:
+        predicted = predicted.clip(0)
+        predicted /= predicted.sum(axis=1, keepdims=True)
+    return predicted
+
+
+def target_predictions(data: Dataset, given: Given) -> pd.Series:
+    """A prediction for each row of the target domain, indexed by the row's position in the user's table."""
+    import pandas as pd
+
+    rows, levels = np.flatnonzero(data.is_target), data.columns[str(data.target)].levels
+    predicted = least_squares(data, given, labelled_sources(data), rows)
+    values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
+    return pd.Series(values, index=data.rows[rows], name=data.target)
+
+
 class _Coder:
     """Turns a column into centred numbers: one standardised column, or indicators of the commonest levels."""
 
-    def __init__(self, column: NDArray[np.float64], categorical: bool) -> None:
+    def __init__(self, column: Floats, categorical: bool) -> None:
         seen = column[~np.isnan(column)]
         self.levels = None
         self.centre, self.scale = np.array([seen.mean() if len(seen) else 0.0]), seen.std() if len(seen) else 0.0
@@ -54,6 +105,6 @@ class _Coder:
             commonest = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
             self.levels, self.centre, self.scale = levels[commonest], counts[commonest] / max(len(seen), 1), 1.0
 
-    def __call__(self, column: NDArray[np.float64]) -> NDArray[np.float64]:
+    def __call__(self, column: Floats) -> Floats:
         values = column[:, None] if self.levels is None else column[:, None] == self.levels
         return np.where(np.isnan(column)[:, None], 0.0, (values - self.centre) / (self.scale or 1.0))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.formats.cells import MISSING, NO_NUMBER, SODIUM, is_number, read_name
+from dsep_engine.formats.cells import MISSING, NO_NUMBER, SODIUM, is_number, name_key, read_name
 from dsep_engine.formats.output import FilePath, whole_file
 from dsep_engine.formats.sheet import SEPARATORS, Header, Sheet, first_rows, read_sheet, rows_below
 from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
@@ -201,13 +201,15 @@ def _read_column(column: pd.Series, source: Source, header: Header, decimal: str
             raise refusal(odd, "may have a decimal comma or a thousands separator. Save plain numbers, such as 1234.5.")
     elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:
         raise refusal(words[0], "is not a number, unlike the rest. Correct it, or write NA if the value is missing.")
-    spellings: dict[str, str] = {}
-    words_alike = (spellings.setdefault(_label_key(cell), cell) for cell in cells)
+    rarest_first = np.argsort(np.bincount(codes[codes >= 0])[::-1], stable=True)
+    spellings = {_label_key(cell): cell for cell in (cells[-1 - place] for place in rarest_first.tolist())}
+    words_alike = (spellings[_label_key(cell)] for cell in cells)
     labels = [None if label.lower() in MISSING and label != SODIUM else label for label in words_alike]
     return pd.Series(np.array([*labels, None], object)[codes]).infer_objects()
 
 
 def _label_key(label: str) -> str:
-    """Words such as male, Male and MALE are one label. Codes such as AA, Aa and aa are not."""
-    word = label.lower()
-    return word if (len(word) > 2 or word == "no") and label in (word, word.upper(), word.title()) else label
+    """Words such as male, Male, MALE and "male." are one label. Codes such as AA, Aa and aa are not."""
+    word, key = label.lower(), name_key(label)
+    usual = (word, word.upper(), word.title(), word.capitalize())
+    return key if (len(key) > 2 or key == "no") and label in usual else label

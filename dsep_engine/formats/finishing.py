@@ -1,6 +1,8 @@
 """Apply the user's options to facts that were read, and say in one line what was read."""
 
 from dataclasses import replace
+from difflib import get_close_matches
+from string import digits
 
 import numpy as np
 
@@ -18,6 +20,7 @@ def finished(results: Results, label: str, options: Options) -> Facts:
     facts, remarks = facts_of(results, options)
     if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.lines)):
         raise sheet.error("; ".join([f"found no facts in it, read as {label}", *remarks]) + ".")
+    remarks += _likely_slips(facts, {*results.variables, *options.variables, *options.context})
     if options.names and not results.variables:
         facts = _renamed(facts, options.names, sheet, remarks)
     if options.variables:
@@ -31,6 +34,18 @@ def finished(results: Results, label: str, options: Options) -> Facts:
     if alternatives:
         remarks.append(f"it also holds the facts for {counted(len(alternatives), 'other reference domain')}")
     return _described(replace(facts, alternatives=alternatives), sheet.origin, label, options, remarks)
+
+
+def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
+    """A misspelt name in a set would silently become a variable of its own."""
+    paired = [facts.variables[place] for place in np.flatnonzero(np.bincount(np.concatenate([facts.x, facts.y])))]
+    return [
+        f"{name!r} stands only in sets and may be a slip for {near!r}"
+        for name in facts.variables
+        if name not in declared and name not in paired
+        for near in get_close_matches(name, paired, n=1, cutoff=0.8)
+        if near.rstrip(digits) != name.rstrip(digits)
+    ]
 
 
 def graph_facts(graph: Graph, origin: str, label: str, options: Options) -> Facts:

@@ -76,4 +76,6 @@ def holds_tests(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     tests = {(*pair, row.get(roles.get("given", ""))) for pair, row in zip(pairs, table, strict=True)}
     sets = (row.get(roles["given"], "") for row in table) if "given" in roles else ()
     plausible = all(x != y and not (is_number(x) or is_number(y)) for x, y in pairs) and not any(map(is_number, sets))
-    return has_evidence and plausible and 2 * len(tests) > len(pairs)
+    # A table that lost its sets repeats each pair, but still has the same names under x and y.
+    shared = "given" not in roles and not {x for x, _ in pairs}.isdisjoint(y for _, y in pairs)
+    return has_evidence and plausible and (shared or 2 * len(tests) > len(pairs))

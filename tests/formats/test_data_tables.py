@@ -22,7 +22,7 @@ EXPECTED = {"âge": [31, 45, 52], "dose": [0.5, 1234.25, np.nan], "site": ["nort
         CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
         CLEAN.replace("1234.25", '"1,234.25"'),
         CLEAN.replace("0.5", '"0,5"').replace("1234.25", '"1\u202f234,25"'),
-        CLEAN.replace(",,north", ",,NORTH "),
+        *(CLEAN.replace(",,north", f",,{label}") for label in ("NORTH ", "north.", "\uff4eorth")),
         CLEAN.replace("â", "a\u0302"),
         CLEAN + "\nSource: the trial office\n",
         '"","âge","dose","site"\n"1",31,0.5,"north"\n"2",45,1234.25,"south"\n"3",52,NA,"north"\n',
@@ -84,3 +84,7 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path):
     write_table(frame, path := tmp_path / "out.csv")
     assert path.read_text().split() == ["'=name,n", "'=1+1,-1.5", "'@x,2.0"]
     pd.testing.assert_frame_equal(read_table(path), frame, check_dtype=False)
+
+
+def test_a_label_goes_by_its_commonest_spelling(saved):
+    assert list(read_table(saved("a,site\n1,NORTH\n2,north\n3,north\n"))["site"]) == ["north"] * 3

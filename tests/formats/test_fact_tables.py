@@ -225,3 +225,13 @@ def test_reading_facts_imports_nothing_heavy(saved):
     code = "import sys, dsep_engine.formats as f; f.read_input(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, saved("x,y,given,p\nA,B,,0.1\n")], text=True).split()
     assert not {"pandas", "scipy", "networkx"} & set(loaded)
+
+
+def test_a_table_that_lost_its_sets_is_not_taken_for_data(saved):
+    with pytest.raises(InputError, match="no column is called given"):
+        read_input(saved("x,y,p,rows\n" + "a,b,0.5,9\nb,c,0.01,9\n" * 4))
+
+
+def test_a_likely_slip_in_a_set_is_pointed_out(saved):
+    [note] = read_facts(saved("x,y,given,p\ndose,pain,,0.01\nX100,pain,dosee;X101,0.5\n")).notes
+    assert "'dosee' stands only in sets and may be a slip for 'dose'" in note and "'X101'" not in note

@@ -34,6 +34,9 @@ def suggest(
     kinds = [require_known(kind, KINDS, "kind of suggestion") for kind in kinds]
     deadline = panel.start()
     answers, notes = _standing(panel, given, deadline)
+    if panel.options["solver"] == "sat" and "domain" in kinds and len(kinds) > 1:
+        kinds.remove("domain")
+        notes.append("New domains were not considered, since --solver sat cannot reason about interventions.")
     pursued = sorted(
         (a for a in answers if a.verdict == "open"), key=lambda a: (a.error or 0, len(a.given), sorted(a.given))
     )
@@ -214,7 +217,7 @@ class _Planner:
             # Most claims fall or stand by one shared search for a good graph that has the outcome and breaks one.
             doubts = [~(outcome & ~claim) for claim in claims.values()]
             reasoner.answer(doubts, exact=False, deadline=self.panel.allow(deadline))
-            rivals = {}
+            rivals: dict[Graph, None] = {}
             for place, claim in claims.items():
                 follows, rival = _follows(reasoner, outcome, claim, self.panel.allow(deadline))
                 verdicts[place] *= follows
@@ -228,7 +231,7 @@ class _Planner:
         return tuple(statement if holds else ~statement for statement, holds in statements)
 
     def _outcome(self, pool: Pool, reading: Reading, verdicts: NDArray[np.int_]) -> Outcome:
-        proves, refutes = (tuple(self.sets[i].given for i in np.flatnonzero(verdicts == sign)) for sign in (1, -1))
+        proves, refutes = (tuple(self.sets[int(i)].given for i in np.flatnonzero(verdicts == sign)) for sign in (1, -1))
         return Outcome(self._results(reading), proves, refutes, float(pool.belief[pool.matching(reading)].sum()))
 
 

@@ -16,7 +16,7 @@ def draw(graph: Graph, model: str, rng, rows: int = 1000, domains: int = 20, cha
     """One of `MODELS`, or "gaussian" (linear), or "mixed" (linear, each noise Gaussian with chance one half).
 
     "domains" and "time" are linear Gaussian, and add the column C. The level, slopes and noise of each variable in
-    `changing` (by default all) vary with it, each independently of the rest.
+    `changing` (by default all) vary with it, each independently and by a random amount.
     """
     context = np.arange(rows) * domains // rows if model == "domains" else np.linspace(0, 1, rows)
 
@@ -24,9 +24,9 @@ def draw(graph: Graph, model: str, rng, rows: int = 1000, domains: int = 20, cha
         if model not in ("domains", "time") or (changing is not None and name not in changing):
             return 0.0
         if model == "domains":
-            return rng.normal(size=domains)[context]
+            return rng.uniform(0, 2) * rng.normal(size=domains)[context]
         waves = np.sin(2 * np.pi * (np.outer(context, rng.uniform(1, 12, 6)) + rng.random(6))).sum(axis=1)
-        return waves / waves.std()
+        return rng.uniform(0, 2) * waves / waves.std()
 
     def noise():
         gaussian = model in ("gaussian", "domains", "time") or (model == "mixed" and rng.random() < 0.5)
@@ -40,8 +40,10 @@ def draw(graph: Graph, model: str, rng, rows: int = 1000, domains: int = 20, cha
     for node in sorted(range(len(graph.variables)), key=lambda node: (graph.ancestors[node] | 1 << node).bit_count()):
         name = graph.variables[node]
         causes = [columns[graph.variables[parent]] for parent in members(graph.parents[node])]
-        if model == "igci":
-            value = sum(map(lambda cause: _curve(cause, rng), causes)) + 0.01 * noise() if causes else rng.random(rows)
+        if model == "igci" and causes:
+            value = sum(_curve(cause, rng) for cause in causes) + 0.01 * noise()
+        elif model == "igci":
+            value = NOISES[rng.choice(["uniform", "gaussian"])](rng, rows)
         elif model in ("anm", "pnl"):
             value = noise() + sum(signed() * rng.choice(FAMILIES["nonlinear"])(2 * cause) for cause in causes)
             value = rng.choice(DISTORTIONS)(value / value.std()) if model == "pnl" and causes else value

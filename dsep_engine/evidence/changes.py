@@ -15,7 +15,7 @@ from dsep_engine.evidence.pair import FITS, Indices, Pair, one_way, standardised
 from dsep_engine.values.assumptions import Assumption
 
 MIN_GROUPS = 8
-_FAILS = math.log(0.005)
+_GAP = math.log(20)  # between the two directions' p-values; few domains allow no stronger demand
 _CERTAIN = math.log(0.001)
 
 
@@ -35,7 +35,8 @@ def changes(pair: Pair) -> list[Assumption]:
     forward = _log_p(of_x, varying(y, x), pair.ordered)
     backward = _log_p(of_y, varying(x, y), pair.ordered)
     # A stable confounder can also make one direction fit, but it does not carry one variable's changes to the other.
-    return one_way(pair, forward, backward, fails=_FAILS, causal=_log_p(of_x, of_y, pair.ordered) < FITS)
+    carried = _log_p(of_x, of_y, pair.ordered) < FITS
+    return one_way(pair, forward, backward, fails=max(forward, backward) - _GAP, causal=carried)
 
 
 def _varying(effect: Floats, causes: Floats, parts: Sequence[Indices], *, trend: bool) -> Floats:

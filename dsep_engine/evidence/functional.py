@@ -13,7 +13,6 @@ import numpy as np
 
 from dsep_engine.citests import kernel_test
 from dsep_engine.citests.columns import Floats
-from dsep_engine.citests.kernel import KernelResult
 from dsep_engine.citests.table import midranks
 from dsep_engine.citests.tails import log_chi2
 from dsep_engine.evidence.pair import Pair, one_way, standardised
@@ -22,7 +21,10 @@ from dsep_engine.values.assumptions import Assumption
 Regression = Callable[[Floats, Floats], Floats]  # from causes and effects to residuals
 Noises = Callable[[Floats, Floats], Iterable[Floats]]  # from causes and an effect to estimates of its noise
 
-_FAILS = math.log(1e-4)
+_FAILS = math.log(1e-5)
+# A confounder leaves dependence both ways. The weaker one goes unseen unless the other is very plain, and a curve hides
+# more of it than a line does.
+_PLAIN_FOR_LINES, _PLAIN_FOR_CURVES = math.log(1e-9), math.log(1e-16)
 _NO_NOISE = 1e-6
 _PENALTIES = np.logspace(-6, 2, 9)
 
@@ -47,23 +49,45 @@ def _compare(pair: Pair, regression: Regression, noises: Noises) -> list[Assumpt
     ]
     if not results:
         return []
-    _, statistics, dfs = np.sum(results, axis=0).T
-    forward, backward = log_chi2(statistics, dfs).tolist()
-    return one_way(pair, forward, backward, fails=_FAILS)
+    forward, backward = map(_log_p, np.sum(results, axis=0))
+    plain = _PLAIN_FOR_LINES if regression is linear_residuals else _PLAIN_FOR_CURVES
+    return one_way(pair, forward, backward, fails=_FAILS, causal=min(forward, backward) < plain)
 
 
-def _independence(cause: Floats, effect: Floats, given: Floats, regression: Regression, noises: Noises) -> KernelResult:
-    """The test for the estimate of the noise that looks most independent. NaN if there is no noise to test."""
+def _log_p(tests: Floats) -> float:
+    """The least of the tests' p-values, doubled since the tests overlap. Each row is a chi-square and its df."""
+    return float(np.minimum(log_chi2(*tests.T).min() + math.log(2), 0))
+
+
+def _independence(cause: Floats, effect: Floats, given: Floats, regression: Regression, noises: Noises) -> Floats:
+    """Three tests of the estimate of the noise that looks most independent; NaN if there is no noise to test."""
     causes = np.column_stack([cause, given])
     own = regression(given, cause) if given.size else cause
     results = []
     for noise in noises(causes, effect):
         if min(noise.std(), own.std()) < _NO_NOISE:
-            return KernelResult(math.nan, math.nan, math.nan)
-        # The first test has the power, and the second checks that the model holds for the given causes too.
-        tests = [kernel_test(noise, side) for side in ([own, causes] if given.size else [own])]
-        results.append(min(tests))
-    return max(results)
+            return np.full((3, 2), np.nan)
+        alone = kernel_test(noise, own)
+        jointly = kernel_test(noise, causes) if given.size else alone
+        results.append(np.array([alone[1:], jointly[1:], _moments(noise, own)]))
+    return max(results, key=_log_p)
+
+
+def _moments(noise: Floats, cause: Floats) -> tuple[float, float]:
+    """Correlations between shapes of the two. They see the tails, where a confounder shows and ranks are blind."""
+
+    def shapes(values: Floats) -> Floats:
+        values = np.clip(values / values.std(), -4, 4)
+        bounded = np.tanh(values)
+        return _axes(np.column_stack([values, bounded, bounded**2, np.sign(values) * np.log1p(values**2)]), 1e-6)
+
+    correlations = shapes(noise).T @ shapes(cause)
+    return len(noise) * float((correlations**2).sum()), max(correlations.size - 1, 1)
+
+
+def _axes(columns: Floats, tolerance: float) -> Floats:
+    axes, spread, _ = np.linalg.svd(standardised(columns), full_matrices=False)
+    return axes[:, spread > tolerance * spread[0]]
 
 
 def linear_residuals(causes: Floats, effects: Floats) -> Floats:
@@ -73,16 +97,22 @@ def linear_residuals(causes: Floats, effects: Floats) -> Floats:
 
 
 def smooth_residuals(causes: Floats, effects: Floats) -> Floats:
-    """Ridge regression on a curve for each cause and a kernel for their interactions, tuned by leaving one row out."""
-    from sklearn.kernel_approximation import Nystroem
+    """Ridge regression on `_features`, tuned by leaving one row out."""
     from sklearn.linear_model import RidgeCV
+
+    features = _features(causes)
+    return effects - RidgeCV(_PENALTIES).fit(features, effects).predict(features)
+
+
+def _features(causes: Floats) -> Floats:
+    """A curve for each cause, and a kernel for their interactions."""
+    from sklearn.kernel_approximation import Nystroem
 
     blocks = [100 * causes, *(splines(column) for column in causes.T)]  # the scale spares straight lines the penalty
     if causes.shape[1] > 1:
         kernel = Nystroem(gamma=0.5 / causes.shape[1], n_components=min(60, len(causes) // 5), random_state=0)
         blocks.append(kernel.fit_transform(causes))
-    features = np.hstack(blocks)
-    return effects - RidgeCV(_PENALTIES).fit(features, effects).predict(features)
+    return np.hstack(blocks)
 
 
 def splines(values: Floats) -> Floats:
@@ -103,22 +133,24 @@ def _undistorted_noises(causes: Floats, effect: Floats) -> Iterable[Floats]:
     from scipy.special import ndtri
 
     yield smooth_residuals(causes, effect)
-    steps = standardised(splines(effect))
-    left = smooth_residuals(causes, steps).reshape(steps.shape)
+    scores = ndtri(midranks(effect))
+    steps = standardised(np.column_stack([effect, splines(scores)]))
+    left = linear_residuals(_features(causes), steps)
     # The start is the curve that the causes predict best, among those of a fixed covariance with the normal scores.
-    scale = ndtri(midranks(effect)) @ steps / len(effect)
+    scale = scores @ steps / len(effect)
     system = np.vstack([left / math.sqrt(len(effect)), 100 * scale])
     start = lsq_linear(system, np.r_[np.zeros(len(effect)), 100], bounds=(0, np.inf)).x
     sides = np.column_stack([*causes.T, (steps - left) @ start])
     powers = [(2 * midranks(side) - 1) ** power for side in sides.T for power in (1, 2, 3, 4)]
-    axes, spread, _ = np.linalg.svd(standardised(np.column_stack(powers)), full_matrices=False)
-    probes = axes[:, spread > 1e-2 * spread[0]]
+    probes = _axes(np.column_stack(powers), 1e-2)
 
     def dependence(mixture: Floats) -> Floats:
         noise = left @ mixture
-        bounded = np.tanh(noise / (1.5 * noise.std() + _NO_NOISE**2))
-        shapes = np.linalg.qr(np.vander(bounded, 5, increasing=True))[0][:, 1:]
+        bounded = np.tanh(noise / (noise.std() + _NO_NOISE**2))
+        shapes = np.linalg.qr(np.vander(bounded, 6, increasing=True))[0][:, 1:]
         return np.r_[(probes.T @ shapes).ravel(), scale @ mixture - 1]
 
-    yield left @ start
-    yield left @ least_squares(dependence, start + 1e-3, bounds=(0, np.inf), max_nfev=12, ftol=1e-2).x
+    yield smooth_residuals(causes, steps @ start)
+    for first in (start, np.full(len(start), 1 / scale.sum())):
+        mixture = least_squares(dependence, first + 1e-3, bounds=(0, np.inf), max_nfev=15, ftol=1e-2).x
+        yield smooth_residuals(causes, steps @ mixture)

@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1000, help="the first task's")
     options = parser.parse_args()
-    getattr(solvers, "warm_up", lambda: None)()
+    solvers.warm_up()
     scores: dict[str, list[list[float]]] = {menu: [] for menu in MENUS}
     seconds, estimates = [], []
     for seed in count(options.seed):

@@ -66,8 +66,8 @@ def _standing(panel: Panel, given: Sequence[str] | None, deadline: Deadline) -> 
     """The verdicts as they are now, in at most half of the time."""
     if given is None:
         hurried = copy(panel)
-        hurried.exact, hurried.options = False, panel.options | {"time_limit": deadline.remaining / 2}
-        sets = separating_sets(hurried)
+        hurried.exact = False
+        sets = separating_sets(hurried, deadline=deadline.share(0.5))
         return sets.answers, [] if sets.exhaustive else ["Only promising sets were tried. --given asks about another."]
     statement = panel.read(Separated.pair(str(panel.target), str(panel.facts.shift), given))
     [answer] = panel.answer([statement], panel.allow(deadline, 0.5), exact=False)

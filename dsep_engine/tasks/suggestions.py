@@ -122,7 +122,7 @@ class Suggestions(Result):
             )
         elif not self.open and self._with("proved"):
             lines.append(
-                "Nothing is open, so no experiment is needed. What is left to check is the assumption below, which "
+                "None of these sets is open, so no experiment is needed. The assumption below is left to check, which "
                 f"takes some rows with {target} from the target domain. To see what would make weak verdicts "
                 "firmer, raise --min-confidence."
             )

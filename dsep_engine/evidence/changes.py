@@ -24,23 +24,24 @@ def changes(pair: Pair) -> list[Assumption]:
     if not pair.both_change or len(parts) < MIN_GROUPS:
         return []
     x, y, *known = standardised(np.column_stack([pair.x, pair.y, pair.given])).T
-    if pair.ordered:  # the last cause is time, and only its course within each window is to be adjusted for
-        known[-1] = known[-1] - (np.bincount(pair.groups, known[-1]) / np.bincount(pair.groups))[pair.groups]
+    ordered = pair.times > 0
+    for place in range(len(known) - pair.times, len(known)):  # only time's course within a window is adjusted for
+        known[place] = known[place] - (np.bincount(pair.groups, known[place]) / np.bincount(pair.groups))[pair.groups]
 
     def varying(effect: Floats, *cause: Floats) -> Floats:
         causes = np.reshape([*cause, *known], (-1, len(effect))).T
-        return _varying(effect, causes, parts, trend=pair.ordered)
+        return _varying(effect, causes, parts, pair.times)
 
     of_x, of_y = varying(x), varying(y)
-    forward = _log_p(of_x, varying(y, x), pair.ordered)
-    backward = _log_p(of_y, varying(x, y), pair.ordered)
+    forward = _log_p(of_x, varying(y, x), ordered)
+    backward = _log_p(of_y, varying(x, y), ordered)
     # A stable confounder can also make one direction fit, but it does not carry one variable's changes to the other.
-    carried = _log_p(of_x, of_y, pair.ordered) < FITS
+    carried = _log_p(of_x, of_y, ordered) < FITS
     return one_way(pair, forward, backward, fails=max(forward, backward) - _GAP, causal=carried)
 
 
-def _varying(effect: Floats, causes: Floats, parts: Sequence[Indices], *, trend: bool) -> Floats:
-    """Groups by those parameters of the mechanism that differ by more than their errors."""
+def _varying(effect: Floats, causes: Floats, parts: Sequence[Indices], times: int) -> Floats:
+    """Groups by those parameters of the mechanism that differ by more than their errors, slopes on time aside."""
     estimates, errors = fit_groups(_straightened(effect, causes, parts), causes, parts)
     if estimates[:, -1].min() < 1e-9:
         return np.empty((len(parts), 0))
@@ -48,7 +49,7 @@ def _varying(effect: Floats, causes: Floats, parts: Sequence[Indices], *, trend:
     precision = 1 / np.maximum(errors, 1e-9) ** 2
     spread = ((estimates - np.average(estimates, axis=0, weights=precision)) ** 2 * precision).sum(axis=0)
     kept = log_chi2(spread, np.full(len(spread), len(parts) - 1.0)) < _CERTAIN
-    kept[-2] &= not trend
+    kept[-1 - times : -1] = False
     return estimates[:, kept]
 
 

@@ -82,7 +82,7 @@ def _moments(noise: Floats, cause: Floats) -> tuple[float, float]:
         return _axes(np.column_stack([values, bounded, bounded**2, np.sign(values) * np.log1p(values**2)]), 1e-6)
 
     correlations = shapes(noise).T @ shapes(cause)
-    return len(noise) * float((correlations**2).sum()), max(correlations.size - 1, 1)
+    return (len(noise) - 1) * float((correlations**2).sum()), max(correlations.size - 1, 1)
 
 
 def _axes(columns: Floats, tolerance: float) -> Floats:

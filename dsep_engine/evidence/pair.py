@@ -30,7 +30,8 @@ class Pair:
     """Two adjacent numeric variables, on the rows where they and their known causes all have values.
 
     `given` has a column for each known cause, or dummies for it. `groups` numbers the domains or windows of time
-    in which either mechanism may differ, and is all 0 if both are stable. `ordered` says that they are windows.
+    in which either mechanism may differ, and is all 0 if both are stable. The last `times` columns of `given` are the
+    numeric contexts that were cut into windows. `both_change` says that each is proved adjacent to a context.
     """
 
     names: tuple[str, str]
@@ -38,28 +39,28 @@ class Pair:
     y: Floats
     given: Floats
     groups: Indices
-    ordered: bool = False
+    times: int = 0
     both_change: bool = False
 
     def oriented(self, weight: float, cause_weight: float | None = None) -> list[Assumption]:
         """Say that x causes y if `weight` is positive, and the reverse if it is negative.
 
         That the effect is no ancestor of the cause gets `abs(weight)`. That the cause is an ancestor of the effect
-        also needs them not to be merely confounded, and gets `cause_weight` if there is one.
+        also needs them not to be merely confounded, and gets no more than `cause_weight`.
         """
         cause, effect = self.names if weight > 0 else self.names[::-1]
-        cause_weight = abs(weight) if cause_weight is None or not weight else cause_weight
+        cause_weight = abs(weight) if cause_weight is None else min(cause_weight, abs(weight))
         claims = {~Ancestor(effect, cause): abs(weight), Ancestor(cause, effect): cause_weight}
         return [Assumption(claim, round(size, 3)) for claim, size in claims.items() if round(size, 3) > 0]
 
     def strata(self) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """x, y and `given`, standardised, in each group where both vary in enough rows. Long data are thinned."""
+        """x, y and `given`, standardised, in each group where both vary in enough rows: about `MAX_ROWS` in all."""
         order = np.lexsort((self.y, self.x))  # so that the order of the rows does not matter
-        sizes = np.bincount(self.groups)
-        step = max(1, min(math.ceil(len(order) / MAX_ROWS), int(np.median(sizes[self.groups])) // (2 * MIN_ROWS)))
-        for group in np.flatnonzero(sizes >= MIN_ROWS):
-            rows = order[self.groups[order] == group]
-            rows = np.random.default_rng(0).permutation(rows)[::step][:MAX_ROWS]
+        order, sizes = np.random.default_rng(0).permutation(order), np.bincount(self.groups)
+        largest = np.argsort(-sizes, kind="stable")[: (sizes >= MIN_ROWS).sum()]
+        sizes = np.minimum(sizes[largest], MAX_ROWS // np.clip(len(largest), 1, 5))
+        for group, size in zip(largest, sizes[sizes.cumsum() <= MAX_ROWS], strict=False):
+            rows = order[self.groups[order] == group][:size]
             table = standardised(np.column_stack([self.x[rows], self.y[rows], self.given[rows]]))
             if len(rows) >= max(MIN_ROWS, 5 * table.shape[1]) and table[:, :2].any(axis=0).all():
                 yield table[:, 0], table[:, 1], table[:, 2:][:, table[:, 2:].any(axis=0)]
@@ -92,7 +93,7 @@ def pair_of(data: Dataset, x: str, y: str, causes: Sequence[str], *, both_change
     numeric = [name for name in contexts if not data.columns[name].levels]
     given = data.matrix([*(name for name in causes if name not in contexts), *numeric])[rows]
     x_values, y_values = (data.columns[name].values[rows] for name in (x, y))
-    return Pair((x, y), x_values, y_values, given, groups_of(data, contexts, rows), bool(numeric), both_change)
+    return Pair((x, y), x_values, y_values, given, groups_of(data, contexts, rows), len(numeric), both_change)
 
 
 def usable_rows(data: Dataset, effects: Sequence[str], causes: Sequence[str]) -> Indices:

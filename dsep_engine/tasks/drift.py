@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.tasks import text
+from dsep_engine.tasks.discover import Discovery
 from dsep_engine.tasks.panel import Panel
 from dsep_engine.tasks.results import Result
 from dsep_engine.values.errors import InputError
@@ -50,6 +51,15 @@ class Drift(Result):
         import pandas as pd
 
         return pd.DataFrame(self._records(), columns=_COLUMNS)
+
+
+def changing_unproved(found: Discovery) -> list[str]:
+    """A note on the variables that no set separates from a context, although no direct edge is proved."""
+    context = set(found.basis.context)
+    touched = {name for edge in found.pag.edges if context & {edge.x, edge.y} for name in (edge.x, edge.y)}
+    names = text.listed(name for name in found.pag.variables if name in touched - context - set(found.changing))
+    note = f"Also adjacent to a context: {names}. Each changes directly, or is confounded with a cause that changes."
+    return [note] if names else []
 
 
 def check_drift(facts: Facts) -> None:

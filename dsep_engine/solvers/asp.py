@@ -14,7 +14,8 @@ from dsep_engine.solvers.program import Program
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Or, Statement
 
-OPTIONS = ["--warn=none"]
+SMALL = 7  # up to this many variables, improving on models beats core-guided search
+OPTIONS=[]
 EAGER_ROWS = 400  # with more facts than this, walks are grounded only for those that a graph has got wrong
 
 
@@ -53,11 +54,14 @@ class AspSolver(GroupSolver):
             if not set(group) & set(job.pending()):
                 control.interrupt()
 
+        target = max(map(job.target, group))
+        bounded = target < self.problem.ceiling and self.problem.n <= SMALL
+        control.configuration.solve.opt_mode = f"opt,{target - 1 - offset}" if bounded else "opt"  # type: ignore[union-attr]
         result = self._solve(control, assumed, stop, on_model=on_model, on_unsat=on_bound)
         if result.interrupted or result.unknown:
             return
         if result.unsatisfiable:
-            board.prove(group, INFINITE)
+            board.prove(group, target if bounded else INFINITE)
             return
         graph, cost, loss = graphs[-1]
         board.prove(group, cost)
@@ -130,7 +134,9 @@ class AspSolver(GroupSolver):
         messages: list[str] = []
         # clingo adds up the weights of equivalent literals in 32 bits, so heavy problems must keep them apart.
         heavy = problem.ceiling >= 2**30
-        control = clingo.Control(OPTIONS + ["--eq=0"] * bool(heavy), logger=lambda _, message: messages.append(message))
+        strategy = "bb" if problem.n <= SMALL else "usc,oll,disjoint,stratify"
+        options = ["--warn=none", f"--opt-strategy={strategy}", *["--eq=0"] * heavy, *OPTIONS]
+        control = clingo.Control(options, logger=lambda _, message: messages.append(message))
         control.enable_cleanup = False
         try:
             control.add(problem.rules)

@@ -23,7 +23,8 @@ class Board:
         self.goals: list[Statement] = [TRUE, ~TRUE]
         self.upper, self.seen = [INFINITE, INFINITE], [INFINITE, INFINITE]
         self.witness: list[Graph | None] = [None, None]
-        self._lower = [problem.offset, INFINITE]
+        required, allowed = problem.envelope
+        self._lower = [problem.offset if required.within(allowed) else INFINITE, INFINITE]
         self._numbers = {goal: number for number, goal in enumerate(self.goals)}
         self._losses: dict[Graph, int] = {}
         self._lock = threading.RLock()

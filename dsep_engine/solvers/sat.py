@@ -48,7 +48,7 @@ class SatSolver(GroupSolver):
         bound, weights = self._base[0], dict(self._base[1])
         level = max(weights.values(), default=0) // STRATUM_RATIO
         cores: list[tuple[list[int], int]] = []
-        while not stop.is_set() and bound < (target := max(map(job.target, group))):
+        while not stop.is_set() and bound < (target := min(map(job.target, group))):
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)

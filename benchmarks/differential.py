@@ -1,0 +1,23 @@
+"""Hold every back end to brute force on many random problems. Needs the `test` extra."""
+
+import argparse
+import sys
+from functools import cache
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from backends import QuickGraphs, check_random_problem
+
+from dsep_engine.values.assumptions import GRAPH_CLASSES
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--first", type=int, default=1000, help="the first seed")
+parser.add_argument("--count", type=int, default=10_000)
+options = parser.parse_args()
+listing = cache(QuickGraphs)
+for seed in range(options.first, options.first + options.count):
+    if seed % 5 == 0:
+        check_random_problem(seed, tuple("abcd"), GRAPH_CLASSES[seed % 20 == 0], listing=listing)
+    else:
+        check_random_problem(seed, tuple("abc"), GRAPH_CLASSES[seed % 4], interventions=seed % 3 == 0)
+print(f"{options.count:,} problems: every back end agrees with brute force.")

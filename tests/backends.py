@@ -1,0 +1,86 @@
+"""Each back end on its own, and a check of all of them against brute force."""
+
+import math
+import random
+from functools import cache
+
+import brute
+import numpy as np
+import pytest
+
+from dsep_engine.engine import Reasoner
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers import warm_up
+from dsep_engine.solvers.asp import AspSolver
+from dsep_engine.solvers.base import Solver
+from dsep_engine.solvers.branching import Branch, BranchAndCut
+from dsep_engine.solvers.lp import Workshop, prove
+from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.values.errors import Contradiction
+from dsep_engine.values.statements import Confounded, Edge, Junction, Not
+
+LATTICE_BACK_ENDS = ("asp", "sat", "auto", "branching", "walks", "lazy walks")
+GENERAL_BACK_ENDS = ("asp", "auto", "lazy walks")
+
+
+class BranchingAlone(Solver):
+    """Branch and cut with no help from annealing or conflict learning."""
+
+    def work(self, job, stop):
+        group = tuple(job.pending())
+        list(BranchAndCut(*Workshop(self.problem).open(job, stop)).slices(job, Branch(group, [], 0)))
+        prove(job, group, INFINITE)
+
+
+ALONE = {
+    "branching": BranchingAlone,
+    "walks": lambda problem: AspSolver(problem, lattice=False),
+    "lazy walks": lambda problem: AspSolver(problem, lattice=False, eager_rows=0),
+}
+
+
+def reasoner(back_end, facts, **options):
+    if back_end in ("auto", "branching"):
+        cache_kernels()
+    result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
+    if back_end in ALONE:
+        result._team.named = ALONE[back_end](result._problem)
+    return result
+
+
+cache_kernels = cache(warm_up)
+
+
+class QuickGraphs(brute.AllGraphs):
+    """Lists the graphs as brute force does, but reads them by direct separation, which other tests hold to NetworkX."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.read = [
+            Graph.of([*(Edge(*e) for e in edges), *(Confounded(*c) for c in confounded)], self.names)
+            for edges, confounded in self.graphs
+        ]
+
+    def truth(self, statement):
+        if isinstance(statement, Not | Junction):
+            return super().truth(statement)
+        if statement not in self._truths:
+            self._truths[statement] = np.array([graph.holds(statement) for graph in self.read])
+        return self._truths[statement]
+
+
+def check_random_problem(seed, names, graph_class, interventions=False, listing=brute.all_graphs):
+    context = names[: random.Random(seed).choice([0, 0, 1, 2])]
+    facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names))
+    graphs = listing(names, graph_class, context if graph_class == "dag" else ())
+    losses = graphs.losses(facts, assumptions, jci)
+    general = interventions or graph_class.startswith("cyclic")
+    for back_end in GENERAL_BACK_ENDS if general else LATTICE_BACK_ENDS:
+        solver = reasoner(back_end, facts, assume=assumptions, jci=jci, graph=graph_class, jobs=1)
+        if losses.min() == math.inf:
+            with pytest.raises(Contradiction):
+                solver.best_graph()
+            continue
+        expected = [(graphs.confidence(losses, query),) * 2 for query in queries]
+        assert [answer.bounds for answer in solver.answer(queries)] == expected, (seed, back_end)
+        assert solver.best_graph().bounds == (round(losses.min(), 3),) * 2, (seed, back_end)

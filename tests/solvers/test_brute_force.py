@@ -1,0 +1,59 @@
+import random
+
+import brute
+import pytest
+from backends import LATTICE_BACK_ENDS, check_random_problem, reasoner
+
+from dsep_engine.values.assumptions import GRAPH_CLASSES
+from dsep_engine.values.errors import Contradiction
+from dsep_engine.values.facts import Facts
+
+ABC = ("a", "b", "c")
+
+
+@pytest.mark.parametrize("interventions", [False, True])
+@pytest.mark.parametrize("graph_class", GRAPH_CLASSES)
+def test_three_variables(graph_class, interventions):
+    for seed in range(25):
+        check_random_problem(seed, ABC, graph_class, interventions)
+
+
+def test_four_variables():
+    for seed in range(8):
+        check_random_problem(seed, (*ABC, "d"), "dag")
+
+
+@pytest.mark.parametrize("graph_class", ["admg", "dag"])
+def test_two_variables(graph_class):
+    for seed in range(10):
+        check_random_problem(seed, ("a", "b"), graph_class)
+
+
+def test_adjustment_sets():
+    graphs = brute.all_graphs(ABC)
+    for seed in range(20):
+        facts, assumptions, _, _ = brute.random_problem(seed, ABC)
+        rng = random.Random(seed)
+        queries = [brute.random_statement(rng, ABC, adjustment=True) for _ in range(12)]
+        losses = graphs.losses(facts, assumptions)
+        if losses.min() < float("inf"):
+            answers = reasoner("auto", facts, assume=assumptions).answer(queries)
+            assert [each.confidence for each in answers] == [graphs.confidence(losses, query) for query in queries]
+
+
+def bounds(back_end, facts, assumptions, jci, queries):
+    try:
+        return [answer.bounds for answer in reasoner(back_end, facts, assume=assumptions, jci=jci).answer(queries)]
+    except Contradiction:
+        return None
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_back_ends_agree_on_five_variables_in_any_order(seed):
+    names = tuple("abcde")
+    facts, *rest = brute.random_problem(seed, names, names[: seed % 3], most_facts=30)
+    expected = bounds("walks", facts, *rest)
+    rng = random.Random(seed)
+    for back_end in LATTICE_BACK_ENDS:
+        shuffled = Facts.of(rng.sample(list(facts), len(facts)), rng.sample(names, 5), facts.context)
+        assert bounds(back_end, shuffled, *rest) == expected

@@ -103,7 +103,7 @@ class Engine:
         *,
         assume: Claim | Iterable[Claim] = (),
         knowledge: FilePath | Iterable[FilePath] = (),
-        evidence: str | Source | Iterable[str | Source] | None = (),
+        evidence: str | Source | Iterable[str | Source] = (),
         target: str | None = None,
         shift: str | None = None,
         jci: str | int | None = None,
@@ -128,7 +128,7 @@ class Engine:
         self._options = {"jci": jci, "graph": graph, "solver": solver, "min_confidence": min_confidence}
         self._options |= {"time_limit": time_limit, "jobs": jobs, "rules": rules, "progress": progress}
         self._exact = exact
-        self._sources = _several(evidence or (), str) if isinstance(evidence or (), Iterable) else [evidence]
+        self._sources = _several(evidence, str if isinstance(evidence, Iterable) else object) if evidence else []
         self._panels: dict[tuple[str | None, str | None], Panel] = {}
         self._panel = self._panel_for(target, shift)
 

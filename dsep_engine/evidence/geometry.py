@@ -38,7 +38,8 @@ def igci(pair: Pair) -> list[Assumption]:
 
 def _follows_reference(values: Floats) -> bool:
     ranks = midranks(values)
-    return bool(1 - np.corrcoef([values, ranks, ndtri(ranks)])[0, 1:].max() < _MAX_DEPARTURE / len(values))
+    correlation = max(np.corrcoef(values, scores)[0, 1] for scores in (ranks, ndtri(ranks)))
+    return bool(1 - correlation < _MAX_DEPARTURE / len(values))
 
 
 def _score(x: Floats, y: Floats, given: Floats) -> float:

@@ -12,9 +12,10 @@ from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
 from dsep_engine.solvers.kernels.relaxation import Relaxation
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, PAUSED, Rules
+from dsep_engine.solvers.refuting import Refuter
 
 SLICE = 500_000  # of effort, counted in row updates: about ten milliseconds
-P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=1., per=1., share=4, cd=1, cdn=8)
+P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=.7, per=.3, share=4, cd=3, cdn=8, gap=3000, retry=4, leaf=2)
 
 
 @dataclass(eq=False)
@@ -28,11 +29,12 @@ class Branch:
 
 class BranchAndCut:
     def __init__(self, lattice: Lattice, rules: Rules) -> None:
+        self._refuter = Refuter(lattice, rules)
         self._lattice, self._rules = lattice, rules
         cost, self._constant = lattice.objective(len(rules.use_start) - 1)
-        self._lp = Relaxation.of(rules, cost, np.array([P[k] for k in 'bal damp moves passes over tol maxstep H minr grace ema pw H0'.split()],float))
+        self._lp = Relaxation.of(rules, cost, np.array([P[k] for k in 'bal damp moves passes over tol maxstep H minr grace ema pw H0 gap retry'.split()],float))
         self._state = Assignment.empty(rules)
-        self._feasible = start_over(rules, self._state)
+        self._feasible = start_over(rules, self._state, np.zeros(0, np.int64))
         self._root_size = int(self._state.size[0])
         prior = np.full(len(cost), 1.0)
         prior[np.abs(lattice.above)] = 1000 * P['above']
@@ -55,7 +57,8 @@ class BranchAndCut:
         status = EXHAUSTED if any(map(self._rules_out, [1, *branch.path])) else PAUSED
         for literal in branch.path:
             decide(state, literal)
-        tree.depth[0], tree.rounds[0], tree.bound[0], tree.step[0] = 0, 0, branch.bound - self._constant, P['s0']
+        tree.depth[0] = tree.rounds[0] = tree.retry_from[0] = 0
+        tree.bound[0], tree.step[0] = branch.bound - self._constant, P['s0']
         while status != EXHAUSTED:
             goals.target[:] = [min(job.target(goal), board.problem.ceiling) - self._constant for goal in group]
             status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
@@ -63,9 +66,22 @@ class BranchAndCut:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)
                 confirm(job, group, board.offer(self._lattice.graph(truth), loss))
-            elif status == PAUSED:
+            elif status == t.STUCK:
+                self._hand_over(job, group, goals)
+            if status in (PAUSED, t.STUCK):
                 branch.bound = int(tree.bound[self._first_fork() - 1]) + self._constant
                 yield
+
+    def _hand_over(self, job: Job, group: list[int], goals: t.Goals) -> None:
+        """Let conflict-driven search try the goals that are alive at this node, with all that is fixed here."""
+        fixed = self._state.trail[self._root_size : self._state.size[0]]
+        self._refuter.restrict(np.where(self._state.value[fixed], fixed, -fixed))
+        failures = 0
+        for place in np.flatnonzero(goals.dead_from == t.ALIVE).tolist():
+            if self._refuter.attempt(job, group[place], int(P["leaf"] * SLICE)):
+                goals.dead_from[place] = self._tree.depth[0]
+            elif (failures := failures + 1) == 2:
+                return
 
     def give_away(self, branch: Branch) -> Branch | None:
         """Split off the largest part of the present search that has not been started."""

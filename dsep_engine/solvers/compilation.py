@@ -11,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-COMPILE_SECONDS = 180  # a compiler that started longer ago than this is taken to have died
+COMPILE_SECONDS = 180  # the background compiler ends itself after this long
 
 
 @cache
@@ -38,7 +38,8 @@ def compile_in_background() -> bool:
         if not started.exists() or time.time() - started.stat().st_mtime > COMPILE_SECONDS:
             started.parent.mkdir(parents=True, exist_ok=True)
             started.touch()
-            command = [sys.executable, "-P", "-c", "import dsep_engine.solvers as solvers; solvers.warm_up()"]
+            watchdog = f"import faulthandler; faulthandler.dump_traceback_later({COMPILE_SECONDS}, exit=True)"
+            command = [sys.executable, "-P", "-c", f"{watchdog}; from dsep_engine.solvers import warm_up; warm_up()"]
             silent = subprocess.DEVNULL
             subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
     except OSError:

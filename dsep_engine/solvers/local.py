@@ -31,9 +31,8 @@ class Annealer:
             np.zeros((len(self.goals), 2, n), np.int64),
             np.random.default_rng(seed).integers(1, 2**63, 1),
         )
-        self._reported = self._walker.best_loss.copy()
 
-    def run(self, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
+    def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
         land, walker = self._land, self._walker
         start = None if afresh else self.board.witness[goal]
@@ -45,18 +44,19 @@ class Annealer:
                 heat = (hot * (Q["cold"] / hot) ** (step / calls) for step in (call, call + 1))
                 anneal(land, walker, int(land.goals[self._place[goal]]), moves // calls + 1, *heat)
                 if call % 4 == 3:
-                    self._report()
-        self._report()
+                    self.report(job)
+        self.report(job)
 
-    def _report(self) -> None:
+    def report(self, job: Job) -> None:
+        """Note every goal's least loss, and have the graphs checked that bring the job forward."""
         board, walker = self.board, self._walker
-        for place in np.flatnonzero(walker.best_loss < self._reported).tolist():
-            goal, loss = self.goals[place], int(walker.best_loss[place])
-            board.seen[goal] = min(board.seen[goal], loss)
-            if loss < board.upper[goal] and (goal == ANY_GRAPH or len(self.goals) <= CHECKED_GOALS):
-                graph = board.problem.graph(*walker.best_graph[place].view(np.uint64))
-                board.offer(graph, loss, [goal] if len(self.goals) <= CHECKED_GOALS else None)
-        self._reported[:] = walker.best_loss
+        few = len(self.goals) <= CHECKED_GOALS
+        for place, (goal, loss) in enumerate(zip(self.goals, walker.best_loss.tolist(), strict=True)):
+            if loss < self._land.penalty:
+                board.seen[goal] = min(board.seen[goal], loss)
+                if (few or goal == ANY_GRAPH) and loss < job.target(goal):
+                    graph = board.problem.graph(*walker.best_graph[place].view(np.uint64))
+                    board.offer(graph, loss, [goal] if few else None)
 
 
 class LocalSearch(Solver):
@@ -68,11 +68,11 @@ class LocalSearch(Solver):
         self._seed = seed
 
     def work(self, job: Job, stop: threading.Event) -> None:
-        annealer = None
+        annealer, every_bound = None, Job(job.board, job.goals)
         while (pending := job.pending()) and not stop.is_set():
             turn = next(self._rounds)
             annealer = annealer or Annealer(job.board, list(job.goals), 1000 * turn + self._seed)
             moves = 100 * self.problem.n << min(turn // 2, 8)
-            annealer.run(ANY_GRAPH, moves, stop, afresh=turn % 4 == 2)
+            annealer.run(every_bound, ANY_GRAPH, moves, stop, afresh=turn % 4 == 2)
             for step in range(min(len(pending), 4)):
-                annealer.run(pending[(4 * turn + step) % len(pending)], moves // 8, stop)
+                annealer.run(every_bound, pending[(4 * turn + step) % len(pending)], moves // 8, stop)

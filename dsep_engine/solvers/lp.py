@@ -104,7 +104,8 @@ class LpWorker(Solver):
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
             if not self._number:
-                self._annealer.run(ANY_GRAPH, self._moves(P["first"]), stop)
+                self._annealer.run(job, ANY_GRAPH, self._moves(P["first"]), stop)
+        self._annealer.report(job)
         while not stop.is_set() and job.pending():
             if branch := shop.take(job):
                 self._explore(job, branch, stop)
@@ -122,7 +123,7 @@ class LpWorker(Solver):
         shop, annealer = self._shop, self._annealer
         assert annealer
         if not branch.path and job.margin == INFINITE and ANY_GRAPH not in branch.group:
-            annealer.run(branch.group[0], self._moves(P["per"] / 8), stop)
+            annealer.run(job, branch.group[0], self._moves(P["per"] / 8), stop)
         for slices, _ in enumerate(self._slices(job, branch), 1):
             shop.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
@@ -132,7 +133,7 @@ class LpWorker(Solver):
             if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
                 goal = branch.group[0 if ANY_GRAPH in branch.group else slices.bit_length() % len(branch.group)]
                 for turn in range(slices // 8 + 1):
-                    annealer.run(goal, min(slices, 8) * int(8000 / P["share"]), stop, afresh=(turn + slices.bit_length()) % 2 == 0)
+                    annealer.run(job, goal, min(slices, 8) * int(8000 / P["share"]), stop, afresh=(turn + slices.bit_length()) % 2 == 0)
                 if slices >= 256 and not branch.path and len(branch.group) > 1:
                     self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():
@@ -147,7 +148,11 @@ class LpWorker(Solver):
         for turn in count():
             if not branch.path and (logical or turn % P["cdn"] == P["cdn"] - 1):
                 effort = int(SLICE * P["cd"])
-                if all(self._refuter.attempt(job, goal, effort) for goal in islice(goals, len(branch.group))):
+                for goal in islice(goals, len(branch.group)):
+                    if not self._refuter.attempt(job, goal, effort):
+                        break
+                    prove(job, (goal,), INFINITE)
+                else:
                     return
             self._search = self._search or BranchAndCut(self._lattice, self._rules)
             tree = tree or self._search.slices(job, branch)

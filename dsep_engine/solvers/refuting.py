@@ -1,5 +1,8 @@
 """Conflict-driven search over the lattice, driven from Python in short slices."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.board import Job
 from dsep_engine.solvers.cnf import Lattice
@@ -18,23 +21,26 @@ class Refuter:
         self._least = constant + int(cost[cost < 0].sum())
         self._learner = Learner.of(rules, cost)
         self._state = Assignment.empty(rules, SPARE_CLAUSES, SPARE_LITERALS)
-        self._budget = -INFINITE
+        self.restrict(np.zeros(0, np.int64))
+
+    def restrict(self, given: NDArray[np.int64]) -> None:
+        """From now on, search only graphs in which these literals hold. They must agree with the unit clauses."""
+        self._given, self._budget = given, -INFINITE
 
     def attempt(self, job: Job, goal: int, effort: int) -> bool:
-        """Try to settle a goal, and tell whether that worked. Each better graph found renews the effort."""
+        """Whether no graph is left that beats the goal's target. Each better graph found renews the effort."""
         board, learner = job.board, self._learner
         wanted = self._lattice.literal(board.goals[goal])
         while (target := min(job.target(goal), board.problem.ceiling)) > board.lower(goal):
-            feasible = target - self._least <= self._budget or start_over(self._rules, self._state)
+            if target - self._least > self._budget:
+                learner.spent[0] = not start_over(self._rules, self._state, self._given)
             self._budget = target - self._least
-            status = refute(self._rules, self._state, learner, wanted, self._budget, effort) if feasible else EXHAUSTED
+            status = refute(self._rules, self._state, learner, wanted, self._budget, effort)
             if status == MODEL:
                 loss = self._least + int(learner.paid[len(learner.cost)])
                 confirm(job, [goal], board.offer(self._lattice.graph(learner.phase), loss))
                 continue
-            if status == FULL or not feasible or self._state.size[1] == 0:
+            if status == FULL:
                 self._budget = -INFINITE
-            if status != EXHAUSTED:
-                return False
-            board.prove([goal], target)
+            return status == EXHAUSTED
         return True

@@ -36,6 +36,7 @@ class Learner(NamedTuple):
     phase: Any
     seen: Any
     culprits: Any
+    spent: Any  # whether no model at all is left within the budget
 
     @classmethod
     def of(cls, rules: Rules, cost: Any) -> "Learner":
@@ -43,7 +44,7 @@ class Learner(NamedTuple):
         paid, level, level_start, culprits = np.zeros((4, len(cost) + PLACES), np.int64)
         activity = np.append(1, np.diff(rules.use_start)[1:] * 1e-4)
         flags = np.zeros((2, len(cost)), np.bool_)
-        return cls(cost, dearest * np.sign(cost[dearest]), paid, level, level_start, activity, *flags, culprits)
+        return cls(cost, dearest * np.sign(cost[dearest]), paid, level, level_start, activity, *flags, culprits, np.zeros(1, np.bool_))
 
 
 @kernel
@@ -150,11 +151,11 @@ def refute(rules: Rules, state: Assignment, learner: Learner, wanted: int, budge
     What is learnt stays valid while the budget does not grow. After `MODEL`, `learner.phase` holds the model.
     """
     level, counted, conflicts = np.int64(0), np.int64(0), 0
-    while True:
+    while not learner.spent[0]:
         broken = _settle(rules, state, learner, counted, level, budget)
         effort -= 8 * (state.size[0] - counted) + len(learner.cost) // 16
         if broken != NONE and level == 0:
-            state.size[1] = 0  # marks the state as spent
+            learner.spent[0] = True
             return EXHAUSTED
         clauses = state.clauses[0]
         if clauses + 2 >= len(state.clause_start) or state.clause_start[clauses] + len(learner.cost) > len(state.literals):
@@ -179,3 +180,4 @@ def refute(rules: Rules, state: Assignment, learner: Learner, wanted: int, budge
             level += 1
             learner.level_start[level] = counted
             decide(state, literal)
+    return EXHAUSTED

@@ -124,8 +124,8 @@ def propagate(rules: Rules, state: Assignment) -> int:
 
 
 @kernel
-def start_over(rules: Rules, state: Assignment) -> bool:
-    """Forget everything learnt and assigned, and propagate the rules alone. False if they clash."""
+def start_over(rules: Rules, state: Assignment, given: Any) -> bool:
+    """Forget everything learnt and assigned, and propagate the rules and the given literals. False if they clash."""
     state.value[:] = FREE
     state.first_watch[:] = NONE
     state.size[0] = state.size[1] = state.clauses[0] = 0
@@ -139,4 +139,6 @@ def start_over(rules: Rules, state: Assignment) -> bool:
         if length == 1:
             decide(state, np.int64(rules.literals[start]))
         add_clause(state, length)
+    for literal in given:
+        decide(state, literal)
     return propagate(rules, state) == NONE

@@ -9,6 +9,7 @@ from dsep_engine.solvers.kernels.propagation import NONE, Assignment, decide, is
 from dsep_engine.solvers.kernels.relaxation import Relaxation, add_cuts, certify, load_rows, relax
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, FREE, MODEL, PAUSED, Rules, culprit
 
+STUCK = 3
 ALIVE = 1 << 30
 LOWEST = -(1 << 60)
 SAVED_DEPTH = 48
@@ -32,7 +33,8 @@ class Tree(NamedTuple):
     trail_size: Any  # before the decision
     bound: Any
     rounds: Any  # of work on the relaxation
-    distance: Any  # how far the decision moved its variable; 0 once the gain is recorded
+    retry_from: Any  # the depth from which the search may next report that it is stuck
+    distance: Any  # how far the decision moved its variable, if it was fractional
     step: Any
     level: Any  # the last bound certified, which unlike `bound` may fall
     pace: Any  # how fast that has been rising
@@ -46,7 +48,7 @@ class Tree(NamedTuple):
 
     @classmethod
     def empty(cls, lp: Relaxation, prior: Any) -> "Tree":
-        whole, real = np.zeros((5, len(prior) + 2), np.int64), np.zeros((4, len(prior) + 2))
+        whole, real = np.zeros((6, len(prior) + 2), np.int64), np.zeros((4, len(prior) + 2))
         saved = (np.empty((SAVED_DEPTH, len(part)), part.dtype) for part in (lp.name, lp.dual, lp.x))
         counts = np.zeros(SAVED_DEPTH, np.int64)
         return cls(np.zeros(1, np.int64), *whole, *real, counts, *saved, np.zeros((len(prior), 2, 2)), prior, np.zeros(2, np.int64))
@@ -128,7 +130,7 @@ def _enter(state: Assignment, tree: Tree, depth: int, literal: int, distance: fl
     tree.nodes[0] += 1
     tree.decision[depth], tree.last_child[depth], tree.trail_size[depth] = literal, last_child, state.size[0]
     tree.bound[depth], tree.level[depth], tree.step[depth] = tree.bound[depth - 1], tree.level[depth - 1], tree.step[depth - 1]
-    tree.distance[depth], tree.rounds[depth] = distance, 0
+    tree.distance[depth], tree.rounds[depth], tree.retry_from[depth] = distance, 0, tree.retry_from[depth - 1]
     decide(state, literal)
 
 
@@ -178,8 +180,20 @@ def _improves(lp: Relaxation, goals: Goals) -> bool:
 
 
 @kernel
+def _only_logic_is_left(lp: Relaxation, state: Assignment, gap: int) -> bool:
+    """Whether the bound has little more to gain, because the gap is small or nothing that costs is fractional."""
+    unsettled = 0
+    for variable in range(len(lp.x)):
+        unsettled += state.value[variable] == FREE and lp.cost[variable] != 0 and WHOLE < lp.x[variable] < 1 - WHOLE
+    return gap < lp.P[13] or unsettled == 0
+
+
+@kernel
 def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, effort: int) -> int:
-    """Go on until the tree is exhausted, `lp.x` rounds to a model that some goal wants, or the effort is spent."""
+    """Go on until the tree is exhausted, `lp.x` rounds to a model that some goal wants, or the effort is spent.
+
+    `STUCK` offers the present node to a search that learns from conflicts. It may mark goals dead before resuming.
+    """
     limit = lp.effort[0] + effort
     while lp.effort[0] < limit:
         lp.effort[0] += 1000
@@ -192,10 +206,15 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
                 return EXHAUSTED
         elif alive == 1 and undecided:
             decide(state, undecided)
-        elif undecided:
+        elif undecided and cutoff - tree.bound[depth] >= lp.P[13]:
             _split(lp, state, tree, undecided, 0.0)
         elif tree.rounds[depth] < (lp.P[8] if depth else 3) or tree.pace[depth] * (lp.P[7] if depth else lp.P[12]) > cutoff - tree.bound[depth]:
             _tighten(rules, lp, state, tree, goals, cutoff)
+        elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, cutoff - tree.bound[depth]):
+            tree.retry_from[depth] = depth + int(lp.P[14])
+            return STUCK
+        elif undecided:
+            _split(lp, state, tree, undecided, 0.0)
         else:
             for variable in range(len(lp.x)):
                 lp.x[variable] = lp.x[variable] if state.value[variable] == FREE else state.value[variable]

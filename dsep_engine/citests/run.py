@@ -11,11 +11,11 @@ import numpy as np
 from dsep_engine.citests import dispatch, notes
 from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.campaign import Campaign, Memory
-from dsep_engine.citests.columns import label
+from dsep_engine.citests.columns import Floats, label
 from dsep_engine.citests.dataset import Dataset, listed, prepare
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank
-from dsep_engine.citests.weights import DEFAULT_WEIGHTS, WEIGHINGS
+from dsep_engine.citests.weights import WEIGHINGS, WEIGHTS, cautious
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
 from dsep_engine.values.sets import mask_of, members, singletons
@@ -42,7 +42,7 @@ def run_tests(
     alpha: float = DEFAULT_ALPHA,
     max_given: int | None = None,
     schedule: str = "auto",
-    weights: str = DEFAULT_WEIGHTS,
+    weights: str = "auto",
     do: Mapping[Any, Iterable[str]] | None = None,
     focus: Names = (),
     jobs: int | None = None,
@@ -68,7 +68,9 @@ def run_tests(
         options["test"] = require_known(
             {"kci": "kernel"}.get(str(test).lower(), str(test).lower()), dispatch.TESTS, "test"
         )
-    require_known(weights, WEIGHINGS, "kind of weights")
+    require_known(weights, WEIGHTS, "kind of weights")
+    if weights == "cautious" and do:
+        raise InputError("cautious weights pool the domains, which known interventions forbid. Use --weights p.")
     options["jci"] = require_known("123" if jci is None else str(jci), ("0", "1", "12", "123"), "JCI level")
     weigh([], alpha)  # refuses a bad alpha before any work
     if jobs == 0:
@@ -148,13 +150,18 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
     related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
     remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
     requests = requests[ran]
-    return Facts(
+    weights = options["weights"]
+    if weights == "auto":
+        weights = "cautious" if dataset.target and options["test"] == "auto" else "p"
+    if weights == "cautious":
+        remarks.append("Independences are weighed cautiously; --weights p gives the plain distance from ln alpha.")
+    facts = Facts(
         names,
         requests.x,
         requests.y,
         requests.given,
         do[ran],
-        *WEIGHINGS[options["weights"]](details, options["alpha"]),
+        *WEIGHINGS["p" if weights == "cautious" else weights](details, options["alpha"]),
         details=details,
         context=dataset.context,
         jci=jci,
@@ -164,6 +171,15 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
         notes=tuple(remarks),
         source=dataset,
     )
+    return cautious(facts, partial(_pooled_log_p, dataset), options["alpha"]) if weights == "cautious" else facts
+
+
+def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
+    """NaN where a side is a categorical measurement: a straight line misfits it, which would pass for dependence."""
+    table = dispatch.table_for(tuple(dataset.columns.values()), mask_of(dataset.context, facts.variables), "gaussian")
+    found = dispatch.run(table, Requests(facts.x, facts.y, facts.given), "gaussian", None, lambda _: None)
+    misfit = (singletons(facts.x) | singletons(facts.y)) & np.uint64(table.categorical & ~table.contexts) != 0
+    return np.where(misfit, np.nan, found["log_p"])
 
 
 def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]:

@@ -1,16 +1,35 @@
 """From test results to weighted facts."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.citests.columns import Floats
-from dsep_engine.values.facts import TEST_WEIGHT_CAP, weigh
+from dsep_engine.values.facts import TEST_WEIGHT_CAP, Facts, weigh
 
 Details = Mapping[str, NDArray[Any]]
 Weighted = tuple[NDArray[np.bool_], Floats]
+
+# Chosen on simulated adaptation tasks; benchmarks/adaptation_study.py measures them on others.
+CAUTIOUS_MARGIN = 0.5
+_SYSTEM_SHARE = 0.25
+
+
+def cautious(facts: Facts, pooled_log_p: Callable[[Facts], Floats], alpha: float) -> Facts:
+    """Lighten the independences among facts weighed by p, since missed dependences cause most false proofs.
+
+    A test that looks for many kinds of dependence has less power against the plainest, so an independence weighs no
+    more than pooled partial correlation grants it. One between two system variables then keeps only a share:
+    paths that nearly cancel, and near copies in the given set, fake those most often.
+    """
+    found, weight = facts.select(facts.independent), facts.weight.copy()
+    context = np.isin(facts.variables, facts.context)
+    granted = np.fmin(found.weight, pooled_log_p(found) - np.log(alpha)).clip(0)
+    weight[facts.independent] = (granted * np.where(context[found.x] | context[found.y], 1, _SYSTEM_SHARE)).round(3)
+    return replace(facts, weight=weight, min_confidence=CAUTIOUS_MARGIN)
 
 
 def _by_p(details: Details, alpha: float) -> Weighted:
@@ -29,5 +48,4 @@ def _constant(details: Details, alpha: float) -> Weighted:
 
 # Each takes the columns of `Facts.details` and alpha, and returns (independent, weight).
 WEIGHINGS: dict[str, Callable[[Details, float], Weighted]] = {"p": _by_p, "bic": _by_bic, "constant": _constant}
-WEIGHTS = tuple(WEIGHINGS)
-DEFAULT_WEIGHTS = "p"
+WEIGHTS = ("auto", "cautious", *WEIGHINGS)

@@ -106,7 +106,7 @@ facts = _together(
     _testing("--alpha", metavar="A", type=float, help="The level of each test.  [default: 0.05]"),
     _testing("--max-given", metavar="K", type=click.IntRange(min=0), help="The largest conditioning set."),
     _testing("--schedule", metavar="auto|all|adaptive", help="Which tests to run.  [default: all, to ten variables]"),
-    _testing("--weights", metavar="p|bic|constant", help="How a test result becomes a weight."),
+    _testing("--weights", metavar="NAME", help="p, cautious, bic or constant.  [default: cautious with a target]"),
     _testing("--categorical", metavar="A,B", **_NAMES, help="Columns to take as categories."),
     _testing("--continuous", metavar="A,B", **_NAMES, help="Columns to take as numbers."),
     _testing("--evidence", metavar="NAME", **_NAMES, help="Also orient by changes, lingam, anm, pnl or igci."),

@@ -10,7 +10,7 @@ import numpy as np
 
 from dsep_engine.engine import Deadline
 from dsep_engine.tasks import backtest as backtests
-from dsep_engine.tasks.coverage import gaps
+from dsep_engine.tasks.coverage import gaps, unmeasured
 from dsep_engine.tasks.explain import SOLVING_SHARE, explain_all
 from dsep_engine.tasks.invariance import invariance
 from dsep_engine.tasks.panel import Panel
@@ -47,15 +47,18 @@ def adapt(
         trial = Trial(data, sources, known, model.predictor if model else None)
     on_labels = cache(trial.transfer) if trial and len(trial.test) else None
 
+    lacking = () if data is None else unmeasured(data)
+
     def usable(given: Given) -> bool:
-        return on_labels is None or not on_labels(given).rejected
+        return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
 
     deadline = panel.start()
     solving = panel.allow(deadline, SOLVING_SHARE if explain or backtest else 1.0)
     result = separating_sets(panel, top=top, usable=usable, deadline=solving)
     spent = panel.options["time_limit"] - deadline.remaining
-    result.invariance = invariance(panel.facts)
-    shortlist = _shortlist(result.proved, model.max_sets) if model else [answer.given for answer in result.proved]
+    result.invariance, result.unmeasured = invariance(panel.facts), lacking
+    proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
+    shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
     if model and trial:
         result.model_errors = {given: trial.source_error(given) for given in shortlist}
     if on_labels:

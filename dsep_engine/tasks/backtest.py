@@ -120,7 +120,7 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, deadline: Deadli
         try:
             if not (stopped or deadline.expired):
                 facts = _without_labels(data, sources, hidden)
-                carried = [a for a in panel.assumptions if not set(a.statement.names()) & set(data.context)]
+                carried = [a for a in panel.stated if not set(a.statement.names()) & set(data.context)]
                 seconds = deadline.remaining / (len(sources) - done)
                 options = panel.options | {"time_limit": seconds, "progress": False, "rules": ""}
                 inner = Panel(facts, carried, data.target, False, **options)

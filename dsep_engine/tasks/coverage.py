@@ -42,6 +42,11 @@ def gaps(data: Dataset, given: Given) -> tuple[Gap, ...]:
     return tuple(gap for gap in found if len(gap.features) == 1 or gap.share > single + notable)
 
 
+def unmeasured(data: Dataset) -> Given:
+    """The features without any value in the target domain, from which nothing can be predicted there."""
+    return tuple(name for name in data.candidates if np.isnan(data.columns[name].values[data.is_target]).all())
+
+
 def covered(data: Dataset, given: Given) -> NDArray[np.bool_]:
     """For each row of the target domain, whether the sources have rows like it."""
     return ~np.any([np.zeros(data.is_target.sum(), np.bool_), *_strange(data, given).values()], axis=0)

@@ -47,6 +47,7 @@ class Panel:
             no_edge = Assumption(~Edge(facts.shift, target), source="the shift does not act on the target directly")
             others = (other for other in assume if not (other.hard and other.statement == no_edge.statement))
             self.assumptions = (no_edge, *others)
+        self.stated = self.assumptions  # without any that a subclass learns from the data
 
     @cached_property
     def reasoners(self) -> list[Reasoner]:

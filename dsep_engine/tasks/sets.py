@@ -47,7 +47,8 @@ class SeparatingSets(Answers[SetAnswer]):
     """An answer for each set that was tried: all subsets of `features` if `exhaustive`.
 
     `labelled` holds each proved set's trial on labelled target rows, and `model_errors` the source errors of the
-    user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set.
+    user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set, which holds none of the features that
+    are `unmeasured` in the target domain.
     """
 
     target: str
@@ -56,6 +57,7 @@ class SeparatingSets(Answers[SetAnswer]):
     exhaustive: bool
     all_features_error: float | None
     facts: Facts = field(compare=False)
+    unmeasured: Given = ()
     invariance: Invariance | None = None
     labelled: Mapping[Given, Transfer] = field(default_factory=dict)
     model_errors: Mapping[Given, float] = field(default_factory=dict)
@@ -89,6 +91,8 @@ class SeparatingSets(Answers[SetAnswer]):
     def warnings(self) -> list[str]:
         """What speaks against relying on the proofs."""
         found = [coverage.warning(self.gaps)] if self.gaps else []
+        if self.unmeasured:
+            found.append(f"No set with {text.listed(self.unmeasured)} is recommended: the target domain has no values.")
         if rejected := sum(transfer.rejected for transfer in self.labelled.values()):
             found.append(
                 f"The labelled target rows reject {text.count(rejected, 'proved set')}. A test erred, the predictor "
@@ -106,7 +110,9 @@ class SeparatingSets(Answers[SetAnswer]):
         if self.best is not None:
             return self.best, "proved"
         if fallback == "all":
-            return self.features, "fallback: all features, not proved"
+            return tuple(
+                name for name in self.features if name not in self.unmeasured
+            ), "fallback: all features, not proved"
         if fallback is None:
             raise Abstention(
                 f"no features are proved to transfer. To predict anyway, name a fallback: {' or '.join(FALLBACKS)}."
@@ -174,7 +180,8 @@ class SeparatingSets(Answers[SetAnswer]):
         return None if self.invariance is None else self.invariance.tested.get(given)
 
     def _rejected(self, given: Given) -> bool:
-        return given in self.labelled and self.labelled[given].rejected
+        lacking = not set(given).isdisjoint(self.unmeasured)
+        return lacking or (given in self.labelled and self.labelled[given].rejected)
 
     def _recommendation(self, best: SetAnswer) -> str:
         target = quote(self.target)
@@ -195,7 +202,9 @@ class SeparatingSets(Answers[SetAnswer]):
 
     def _no_proof(self) -> str:
         if self.proved:
-            return "Every proved set fails on the labelled target rows, so none is recommended."
+            causes = {"fails on the labelled target rows": self.labelled, "lacks target values": self.unmeasured}
+            cause = " or ".join(cause for cause, applies in causes.items() if applies)
+            return f"Every proved set {cause}, so none is recommended."
         verdicts = {answer.verdict for answer in self.answers}
         if "unknown" in verdicts:
             return "No set was proved before the search stopped. A longer --time-limit may settle the unknown ones."

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, RidgeClassifier
@@ -161,3 +162,11 @@ def test_a_few_target_labels_expose_a_shift_that_acts_on_y(offset):
 def test_bad_input_is_named(parameters, arguments, message):
     with pytest.raises(InputError, match=message):
         SeparatingSetRegressor(**parameters).fit(**{"X": FEATURES, "y": Y.mask(NEW)} | arguments)
+
+
+def test_earlier_steps_transform_the_target_rows_by_metadata_routing():
+    with config_context(enable_metadata_routing=True):
+        selector = SeparatingSetSelector(backtest=False).set_fit_request(X_target=True, groups=True)
+        steps = [("scale", StandardScaler()), ("select", selector), ("model", LinearRegression())]
+        pipeline = Pipeline(steps, transform_input=["X_target"]).fit(FEATURES[~NEW], Y[~NEW], **APART)
+        assert pipeline.predict(FEATURES[NEW]) == pytest.approx(BY_HAND)

@@ -171,3 +171,10 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path):
     assert "script" not in tags and len(links) == 2 and all(link.startswith("data:") for link in links)
     for expected in (name, "JCI 1", "Why is", "could not be run", "Z _||_ flat"):
         assert expected in "".join(words)
+
+
+def test_a_feature_that_the_target_domain_lacks_is_not_recommended():
+    data = chain()
+    result = dsep.Engine(facts_of(data.assign(X=data.X.mask(data.site == 2))), exact=False).separating_sets()
+    assert [answer.given for answer in result.proved] == [("X",)] and result.best is None
+    assert "lacks target values" in result.conclusion() and result.choose("all")[0] == ("Z",)

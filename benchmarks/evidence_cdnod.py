@@ -1,6 +1,6 @@
 """`discover --graph dag --evidence changes` beside causal-learn's CD-NOD, on the same tasks in one process.
 
-python benchmarks/evidence_cdnod.py domains|time [--tasks 12] [--rows 600] [--tests kci fisherz]
+python benchmarks/evidence_cdnod.py domains|time [--tasks 8] [--rows 600] [--tests kci fisherz]
 """
 
 import argparse
@@ -38,7 +38,7 @@ def peer(data, model, test):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["domains", "time"])
-    parser.add_argument("--tasks", type=int, default=12)
+    parser.add_argument("--tasks", type=int, default=8)
     parser.add_argument("--rows", type=int, default=600)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--tests", nargs="*", default=["kci", "fisherz"])

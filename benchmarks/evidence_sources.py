@@ -1,6 +1,6 @@
 """What each source of evidence orients where its assumption holds, and what it says where it does not.
 
-python benchmarks/evidence_sources.py [MODEL ...] [--tasks 60]
+python benchmarks/evidence_sources.py [MODEL ...] [--tasks 30]
 """
 
 import argparse
@@ -52,7 +52,7 @@ def one_task(model, seed, counts):
 
     gaussian = draw(graph, model if changing else "gaussian", rng, rows, changing=())
     plain, informed = engines(gaussian, model, "auto")
-    counts["gaussian open"] += len(open_edges(marks(plain)))
+    counts["gaussian edges"] += sum(x < y and "C" not in (x, y) for x, y in marks(plain))
     counts["gaussian spoke"] += len({frozenset(claim.statement.names()) for claim in informed.evidence})
 
     _, informed = engines(draw(CONFOUNDED, model, rng, rows).drop(columns="L"), model)
@@ -63,7 +63,7 @@ def one_task(model, seed, counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS)
-    parser.add_argument("--tasks", type=int, default=60)
+    parser.add_argument("--tasks", type=int, default=30)
     arguments = parser.parse_args()
     warm_up()
     results = {model: Counter() for model in arguments.models}
@@ -76,7 +76,7 @@ def main():
             f"{n['oriented']} ({n['oriented'] / max(n['open'], 1):.0%})",
             f"{n['right']} ({n['right'] / max(n['oriented'], 1):.0%})",
             n["whole"],
-            f"{n['gaussian spoke']} of {n['gaussian open']}",
+            f"{n['gaussian spoke']} of {n['gaussian edges']}",
             *(f"{n[key]} of {arguments.tasks}" for key in ("confounded spoke", "confounded false")),
         ]
         print(f"| {model} | " + " | ".join(map(str, cells)) + " |")

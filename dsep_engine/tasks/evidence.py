@@ -1,4 +1,4 @@
-"""Put the edges that the tests leave open to other sources of evidence, and weigh what they say with the tests."""
+"""Put the edges that the tests find to other sources of evidence, and weigh what they say with the tests."""
 
 from __future__ import annotations
 
@@ -53,10 +53,11 @@ class Outline:
     def changing(self, name: str) -> bool:
         return any(self.adjacent(context, name) == "proved" for context in self.context)
 
-    def open_edges(self) -> list[Names]:
-        """The pairs proved adjacent that have a circle at an end."""
-        edges = (pair for pair in combinations(sorted(self.system), 2) if self.adjacent(*pair) == "proved")
-        return [(x, y) for x, y in edges if {self.ancestor(x, y), self.ancestor(y, x)} & {"open", "unknown"}]
+    def edges(self) -> list[Names]:
+        return [pair for pair in combinations(sorted(self.system), 2) if self.adjacent(*pair) == "proved"]
+
+    def is_open(self, x: str, y: str) -> bool:
+        return bool({self.ancestor(x, y), self.ancestor(y, x)} & {"open", "unknown"})
 
     def causes(self, pair: Names) -> tuple[str, ...]:
         """What to adjust for: proved common causes, and proved causes and contexts that may touch either variable.
@@ -95,18 +96,24 @@ class EvidencePanel(Panel):
 
     @cached_property
     def reasoners(self) -> list[Reasoner]:
-        """Ask in rounds, since an edge oriented in one round may be a known cause in the next."""
+        """Ask in rounds, since an edge oriented in one round may be a known cause in the next.
+
+        Edges that the tests orient are asked about too: one missed dependence can turn them the wrong way.
+        """
         deadline = Deadline(self.options["time_limit"] * _SHARE)
-        asked: dict[Names, tuple[str, ...]] = {}
+        asked: dict[Names, list[tuple[str, ...]]] = {}
         said: dict[tuple[Source, Names], list[Assumption]] = {}
         found: tuple[Assumption, ...] = ()
         settled, panel = False, self._with(found)
         try:
             while not (settled or deadline.expired or panel.interrupted):
                 outline = Outline(panel, deadline.share(0.5))
-                for names in outline.open_edges():
-                    if asked.get(names) != (causes := outline.causes(names)) and not deadline.expired:
-                        asked[names] = causes
+                heard = {names for _, names in said}
+                for names in outline.edges():
+                    causes = outline.causes(names)
+                    wanted = (names not in heard or outline.is_open(*names)) and causes not in asked.get(names, ())
+                    if wanted and not deadline.expired:
+                        asked.setdefault(names, []).append(causes)
                         said |= self._consult(names, causes, all(map(outline.changing, names)))
                 before, found = found, tuple(claim for claims in said.values() for claim in claims)
                 if not (settled := found == before):
@@ -120,7 +127,9 @@ class EvidencePanel(Panel):
         self.assumptions = panel.assumptions
         self.notes = [self._tally(source, said, len(asked)) for source in self.sources]
         if not settled:
-            self.notes.append("The search for open edges was cut short (see --time-limit), so evidence may be missing.")
+            self.notes.append(
+                "The search for edges to orient was cut short (see --time-limit), so evidence may be missing."
+            )
         return panel.reasoners
 
     @property
@@ -165,7 +174,7 @@ class EvidencePanel(Panel):
 
     def _tally(self, source: Source, said: Iterable[tuple[Source, Names]], edges: int) -> str:
         spoke = sum(speaker == source for speaker, _ in said)
-        note = f"Evidence {source.name} spoke on {spoke} of {text.count(edges, 'open edge')}."
+        note = f"Evidence {source.name} spoke on {spoke} of {text.count(edges, 'edge')}."
         if edges and not spoke and source == SOURCES["changes"]:
             note += f" It needs two changing neighbours and at least {MIN_GROUPS} domains or windows of time."
         return note

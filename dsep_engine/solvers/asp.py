@@ -9,13 +9,11 @@ import numpy as np
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.base import GroupSolver, confirm
 from dsep_engine.solvers.board import Job
-from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.solvers.problem import INFINITE, SMALL, Problem
 from dsep_engine.solvers.program import Program
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Or, Statement
 
-SMALL = 7  # up to this many variables, improving on models beats core-guided search
-OPTIONS=[]
 EAGER_ROWS = 400  # with more facts than this, walks are grounded only for those that a graph has got wrong
 
 
@@ -135,7 +133,7 @@ class AspSolver(GroupSolver):
         # clingo adds up the weights of equivalent literals in 32 bits, so heavy problems must keep them apart.
         heavy = problem.ceiling >= 2**30
         strategy = "bb" if problem.n <= SMALL else "usc,oll,disjoint,stratify"
-        options = ["--warn=none", f"--opt-strategy={strategy}", *["--eq=0"] * heavy, *OPTIONS]
+        options = ["--warn=none", f"--opt-strategy={strategy}", *["--eq=0"] * heavy]
         control = clingo.Control(options, logger=lambda _, message: messages.append(message))
         control.enable_cleanup = False
         try:

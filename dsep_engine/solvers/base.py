@@ -62,7 +62,7 @@ def race(solvers: Sequence[Solver], job: Job, seconds: float, tick: Callable[[],
             failures.append(failure)
         stop.set()
 
-    threads = [threading.Thread(target=run, args=(solver,), daemon=True) for solver in solvers]
+    threads = [threading.Thread(target=run, args=(solver,)) for solver in solvers]
     end = time.monotonic() + seconds
     try:
         for thread in threads:

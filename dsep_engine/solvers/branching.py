@@ -10,12 +10,11 @@ from dsep_engine.solvers.board import Job
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
-from dsep_engine.solvers.kernels.relaxation import Relaxation
+from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, Relaxation
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, PAUSED, Rules
 from dsep_engine.solvers.refuting import Refuter
 
 SLICE = 500_000  # of effort, counted in row updates: about ten milliseconds
-P = dict(anc=20., adj=20., above=20., d=20., w=0.0, bal=1, damp=.2, moves=6, passes=2, over=1.5, tol=.05, maxstep=2e-3, H=10, minr=2, grace=6, ema=.4, pw=.3, H0=50, s0=3e-4, first=.7, per=.3, share=4, cd=3, cdn=8, gap=3000, retry=4, leaf=2)
 
 
 @dataclass(eq=False)
@@ -32,17 +31,11 @@ class BranchAndCut:
         self._refuter = Refuter(lattice, rules)
         self._lattice, self._rules = lattice, rules
         cost, self._constant = lattice.objective(len(rules.use_start) - 1)
-        self._lp = Relaxation.of(rules, cost, np.array([P[k] for k in 'bal damp moves passes over tol maxstep H minr grace ema pw H0 gap retry'.split()],float))
+        self._lp = Relaxation.of(rules, cost)
         self._state = Assignment.empty(rules)
         self._feasible = start_over(rules, self._state, np.zeros(0, np.int64))
         self._root_size = int(self._state.size[0])
-        prior = np.full(len(cost), 1.0)
-        prior[np.abs(lattice.above)] = 1000 * P['above']
-        prior[np.abs(lattice.connected)] = 1000 * P['d']
-        prior += P['w'] * np.minimum(np.abs(cost), 20000)
-        prior[np.abs(lattice.ancestor)] = 1000 * P['anc']
-        prior[np.abs(lattice.adjacent)] = 1000 * P['adj']
-        self._tree = t.Tree.empty(self._lp, prior)
+        self._tree = t.Tree.empty(self._lp)
 
     def _rules_out(self, literal: int) -> bool:
         """Whether propagation alone, before any search, shows that no graph makes the literal true."""
@@ -58,7 +51,7 @@ class BranchAndCut:
         for literal in branch.path:
             decide(state, literal)
         tree.depth[0] = tree.rounds[0] = tree.retry_from[0] = 0
-        tree.bound[0], tree.step[0] = branch.bound - self._constant, P['s0']
+        tree.bound[0], tree.step[0] = branch.bound - self._constant, FIRST_STEP
         while status != EXHAUSTED:
             goals.target[:] = [min(job.target(goal), board.problem.ceiling) - self._constant for goal in group]
             status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
@@ -78,7 +71,7 @@ class BranchAndCut:
         self._refuter.restrict(np.where(self._state.value[fixed], fixed, -fixed))
         failures = 0
         for place in np.flatnonzero(goals.dead_from == t.ALIVE).tolist():
-            if self._refuter.attempt(job, group[place], int(P["leaf"] * SLICE)):
+            if self._refuter.attempt(job, group[place], 2 * SLICE):
                 goals.dead_from[place] = self._tree.depth[0]
             elif (failures := failures + 1) == 2:
                 return

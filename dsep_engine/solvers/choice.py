@@ -10,12 +10,13 @@ from dsep_engine.solvers import compilation
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.board import Job
-from dsep_engine.solvers.problem import Problem
+from dsep_engine.solvers.problem import SMALL, Problem
 from dsep_engine.values.statements import Adjusts, Separated
 
-SMALL = 7  # up to this many variables, clingo may well finish before Numba has loaded
 CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
 FIRST_TURN = 0.5
+FEW_FACTS = 50
+CLINGO_SHARE = 0.25  # of the time, beside local search
 
 
 class Team:
@@ -67,16 +68,11 @@ class Team:
         atoms = [atom for statement in statements for atom in statement.atoms()]
         if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
             return None
-        if problem.suits_lattice and not any(isinstance(atom, Separated) and atom.do for atom in atoms):
+        if problem.fits_lattice and (problem.suits_lattice or (~problem.hard).sum() > FEW_FACTS) and not any(isinstance(atom, Separated) and atom.do for atom in atoms):
             return lambda: [(self._workers, 1)]
         if problem.n <= SMALL or problem.hard.all():
             return None
-        return lambda: self._beside_clingo(self._walkers, 0.25)
-
-    def _beside_clingo(self, others: list[Solver], clingo_share: float) -> list[tuple[list[Solver], float]]:
-        if self.cores > 1 and clingo_share == 1:
-            return [([self._asp, *others[:-1]], 1)]
-        return [(others, 1), ([self._asp, *others[:-1]], clingo_share)]
+        return lambda: [(self._walkers, 1), ([self._asp, *self._walkers[:-1]], CLINGO_SHARE * self.cores)]
 
     @cached_property
     def _workers(self) -> list[Solver]:

@@ -18,7 +18,6 @@ from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, 
 
 Literals = NDArray[np.int32]
 TRUE, FALSE = 1, -1
-WIDEST = 32  # no clause is longer
 
 
 class Lattice(Circuit):
@@ -157,8 +156,6 @@ class Lattice(Circuit):
         return int(entry[atom.given] if atom.kind == "connected" else entry)
 
     def new_conjunction(self, parts: tuple[int, ...]) -> int:
-        if len(parts) >= WIDEST:
-            return self.all_of([self.all_of(parts[::2]), self.all_of(parts[1::2])])
         if not parts:
             return TRUE
         self.count += 1

@@ -7,15 +7,15 @@ from itertools import count, cycle, islice
 
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.board import ANY_GRAPH, Job
-from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut, P
+from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
-from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.solvers.problem import INFINITE, SMALL, Problem
 from dsep_engine.solvers.refuting import Refuter
 
 HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
-SMALL = 7
+RARELY = 32
 IDLE_SECONDS = 0.002
 
 
@@ -104,7 +104,7 @@ class LpWorker(Solver):
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
             if not self._number:
-                self._annealer.run(job, ANY_GRAPH, self._moves(P["first"]), stop)
+                self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
         self._annealer.report(job)
         while not stop.is_set() and job.pending():
             if branch := shop.take(job):
@@ -116,14 +116,11 @@ class LpWorker(Solver):
                 with shop.lock:
                     shop.idle -= 1
 
-    def _moves(self, share: float) -> int:
-        return int(share * 60 * 2**self.problem.n)
-
     def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
         shop, annealer = self._shop, self._annealer
         assert annealer
         if not branch.path and job.margin == INFINITE and ANY_GRAPH not in branch.group:
-            annealer.run(job, branch.group[0], self._moves(P["per"] / 8), stop)
+            annealer.run(job, branch.group[0], 2 << self.problem.n, stop)
         for slices, _ in enumerate(self._slices(job, branch), 1):
             shop.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
@@ -133,7 +130,7 @@ class LpWorker(Solver):
             if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
                 goal = branch.group[0 if ANY_GRAPH in branch.group else slices.bit_length() % len(branch.group)]
                 for turn in range(slices // 8 + 1):
-                    annealer.run(job, goal, min(slices, 8) * int(8000 / P["share"]), stop, afresh=(turn + slices.bit_length()) % 2 == 0)
+                    annealer.run(job, goal, min(slices, 8) * 1000, stop, afresh=(turn + slices.bit_length()) % 2 == 0)
                 if slices >= 256 and not branch.path and len(branch.group) > 1:
                     self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():
@@ -146,10 +143,9 @@ class LpWorker(Solver):
         logical = self.problem.n <= SMALL or not self.problem.dense
         goals, tree = cycle(branch.group), None
         for turn in count():
-            if not branch.path and (logical or turn % P["cdn"] == P["cdn"] - 1):
-                effort = int(SLICE * P["cd"])
+            if not branch.path and (logical or turn % RARELY == RARELY - 1):
                 for goal in islice(goals, len(branch.group)):
-                    if not self._refuter.attempt(job, goal, effort):
+                    if not self._refuter.attempt(job, goal, 3 * SLICE):
                         break
                     prove(job, (goal,), INFINITE)
                 else:

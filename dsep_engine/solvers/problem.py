@@ -18,7 +18,8 @@ from dsep_engine.values.statements import And, Confounded, Edge, Not, Or, Statem
 
 UNITS_PER_NAT = 1000
 INFINITE = 1 << 60  # the loss of a graph that breaks something hard
-MAX_LATTICE = 11
+MAX_LATTICE = 12
+SMALL = 7  # up to this many variables, searches that learn from conflicts do best
 
 
 class Problem:
@@ -75,8 +76,8 @@ class Problem:
 
     @property
     def suits_lattice(self) -> bool:
-        """Whether there are also enough facts to repay its size."""
-        return self.fits_lattice and (self.n <= 7 or len(self.cost) * 20 >= self._statements)
+        """Whether clingo can also ground it soon, and there are enough facts to repay that."""
+        return self.fits_lattice and (self.n <= SMALL or (self.n <= 10 and len(self.cost) * 20 >= self._statements))
 
     @property
     def dense(self) -> bool:

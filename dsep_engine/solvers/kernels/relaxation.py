@@ -13,6 +13,8 @@ from dsep_engine.solvers.kernels import kernel
 from dsep_engine.solvers.kernels.rules import CLASH, FREE, PLACES, Rules
 
 ROW_WIDTH = 8  # the room for entries, for each row of room
+MOVES, PASSES, OVERSHOOT = 6, 2, 1.5
+LEAST_STEP, FIRST_STEP, MOST_STEP = 1e-6, 3e-4, 2e-3  # how far x moves for each unit of reduced cost
 
 
 class Relaxation(NamedTuple):
@@ -36,14 +38,13 @@ class Relaxation(NamedTuple):
     present: Any  # by name
     checked_x: Any  # where each variable was when its constraints were last checked
     stale: Any  # by constraint
-    slack: Any
+    slack: Any  # scratch, as are the next two
     old_x: Any
     old_dual: Any
     effort: Any
-    P: Any
 
     @classmethod
-    def of(cls, rules: Rules, cost: Any, P) -> "Relaxation":
+    def of(cls, rules: Rules, cost: Any) -> "Relaxation":
         count, clauses = len(cost), len(rules.clause_start) - 1
         room = 2 * len(rules.faces) + count + 64
         return cls(
@@ -66,7 +67,6 @@ class Relaxation(NamedTuple):
             old_x=np.zeros(count, np.float32),
             old_dual=np.zeros(room, np.float32),
             effort=np.zeros(1, np.int64),
-            P=P,
         )
 
 
@@ -170,13 +170,13 @@ def add_cuts(rules: Rules, lp: Relaxation, value: Any, tolerance: float) -> int:
 
 
 @kernel
-def relax(lp: Relaxation, value: Any, step: float, moves: int, passes: int) -> float:
-    """Move x `moves` times. Each time, go over the rows and shift each one's dual until its row is just met.
+def relax(lp: Relaxation, value: Any, step: float) -> float:
+    """Move x a few times. Each time, go over the rows and shift each one's dual until its row is just met.
 
-    Returns the step that would have balanced how far x and the duals moved.
+    Returns the next step, nudged towards the one that would have moved x and the duals equally far.
     """
     pull, x, zero, one = lp.pull, lp.x, np.float32(0), np.float32(1)
-    scale, unscale, over = np.float32(step), np.float32(1 / step), np.float32(lp.P[4])
+    scale, unscale, over = np.float32(step), np.float32(1 / step), np.float32(OVERSHOOT)
     for variable in range(len(x)):
         lp.old_x[variable] = x[variable]
         pull[variable] = x[variable] - scale * lp.cost[variable] if value[variable] == FREE else x[variable]
@@ -185,8 +185,8 @@ def relax(lp: Relaxation, value: Any, step: float, moves: int, passes: int) -> f
         lp.old_dual[row] = lp.dual[row]
         for at in range(lp.start[row], lp.start[row + 1]):
             pull[lp.variable[at]] += lp.dual[row] * lp.coefficient[at]
-    for _ in range(moves):
-        for _ in range(passes):
+    for _ in range(MOVES):
+        for _ in range(PASSES):
             for row in range(lp.rows[0]):
                 missing = lp.bound[row]
                 for at in range(lp.start[row], lp.start[row + 1]):
@@ -206,8 +206,8 @@ def relax(lp: Relaxation, value: Any, step: float, moves: int, passes: int) -> f
     for row in range(lp.rows[0]):
         duals_moved += (lp.dual[row] - lp.old_dual[row]) ** 2
         lp.dual[row] *= unscale
-    lp.effort[0] += moves * (passes * lp.rows[0] + len(x) // 32)
-    return step * math.sqrt(x_moved / duals_moved)
+    lp.effort[0] += MOVES * (PASSES * lp.rows[0] + len(x) // 32)
+    return min(max(step * min(max(x_moved / duals_moved, 1e-4), 1e4) ** 0.1, LEAST_STEP), MOST_STEP)
 
 
 @kernel

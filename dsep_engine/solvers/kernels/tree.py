@@ -12,8 +12,11 @@ from dsep_engine.solvers.kernels.rules import EXHAUSTED, FREE, MODEL, PAUSED, Ru
 STUCK = 3
 ALIVE = 1 << 30
 LOWEST = -(1 << 60)
-SAVED_DEPTH = 48
-WHOLE = 0.02
+SAVED_DEPTH = 48  # deeper nodes start from wherever the last one left the relaxation
+WHOLE = 0.02  # a value this near to 0 or 1 is not worth a split
+SMALL_GAP = 3000  # about the weight of one independence
+PATIENCE, ROOT_PATIENCE = 10, 50  # a node is split once its bound would need more rounds than this to prune it
+RETRY_LEVELS = 4
 
 
 class Goals(NamedTuple):
@@ -34,7 +37,6 @@ class Tree(NamedTuple):
     bound: Any
     rounds: Any  # of work on the relaxation
     retry_from: Any  # the depth from which the search may next report that it is stuck
-    distance: Any  # how far the decision moved its variable, if it was fractional
     step: Any
     level: Any  # the last bound certified, which unlike `bound` may fall
     pace: Any  # how fast that has been rising
@@ -42,16 +44,12 @@ class Tree(NamedTuple):
     saved_names: Any
     saved_duals: Any
     saved_x: Any
-    gains: Any  # [variable, value]: the sum and count of the rises per unit seen when branching that way
-    prior: Any  # for each variable, the gain to expect before any is seen
-    nodes: Any
 
     @classmethod
-    def empty(cls, lp: Relaxation, prior: Any) -> "Tree":
-        whole, real = np.zeros((6, len(prior) + 2), np.int64), np.zeros((4, len(prior) + 2))
+    def empty(cls, lp: Relaxation) -> "Tree":
+        whole, real = np.zeros((6, len(lp.x) + 2), np.int64), np.zeros((3, len(lp.x) + 2))
         saved = (np.empty((SAVED_DEPTH, len(part)), part.dtype) for part in (lp.name, lp.dual, lp.x))
-        counts = np.zeros(SAVED_DEPTH, np.int64)
-        return cls(np.zeros(1, np.int64), *whole, *real, counts, *saved, np.zeros((len(prior), 2, 2)), prior, np.zeros(2, np.int64))
+        return cls._make([np.zeros(1, np.int64), *whole, *real, np.zeros(SAVED_DEPTH, np.int64), *saved])
 
 
 @kernel
@@ -71,18 +69,18 @@ def _cutoff(state: Assignment, goals: Goals) -> tuple[int, int, int]:
 @kernel
 def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, cutoff: int) -> None:
     """One round on the relaxation. Its reduced costs drop goals, and fix variables that no goal can afford to flip."""
-    depth, value, P = tree.depth[0], state.value, lp.P
+    depth, value = tree.depth[0], state.value
     load_rows(rules, lp, value, lp.name[: lp.rows[0]], lp.dual[: lp.rows[0]])
-    add_cuts(rules, lp, value, P[5] if cutoff - tree.bound[depth] > 1000 else 1e-3)
-    balanced = relax(lp, value, tree.step[depth], int(P[2]), int(P[3]))
-    tree.step[depth] = min(max(tree.step[depth] * min(max(P[0] * balanced / tree.step[depth], 0.01), 100.0) ** P[1], 1e-6), P[6])
+    add_cuts(rules, lp, value, 0.05 if cutoff - tree.bound[depth] > SMALL_GAP // 3 else 1e-3)
+    tree.step[depth] = relax(lp, value, tree.step[depth])
     bound, shift = certify(lp, value)
     level = (bound - 1 >> shift) + 1
-    change = abs(level - tree.level[depth]) if level < tree.bound[depth] and tree.rounds[depth] < P[9] else max(level - tree.bound[depth], 0)
-    tree.pace[depth] = change if tree.rounds[depth] == 0 else P[10] * tree.pace[depth] + (1 - P[10]) * change
+    # After a split the bound first dips and then recovers, which also counts as progress.
+    recovering = level < tree.bound[depth] and tree.rounds[depth] < 6
+    change = abs(level - tree.level[depth]) if recovering else max(level - tree.bound[depth], 0)
+    tree.pace[depth] = 0.4 * tree.pace[depth] + 0.6 * change if tree.rounds[depth] else change
     tree.level[depth], tree.bound[depth] = level, max(tree.bound[depth], level)
     tree.rounds[depth] += 1
-    tree.nodes[1] += 1
     for goal in range(len(goals.literal)):
         literal = goals.literal[goal]
         extra = lp.reduced[abs(literal)] * np.sign(literal) if value[abs(literal)] == FREE else 0
@@ -95,27 +93,18 @@ def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals:
 
 
 @kernel
-def _choose(lp: Relaxation, state: Assignment, tree: Tree) -> int:
-    """The fractional variable expected to raise both children most, signed towards the cheaper child; or 0."""
-    best, chosen, weight = 0.0, 0, lp.P[11]
+def _choose(lp: Relaxation, state: Assignment) -> int:
+    """The fractional variable whose rows carry most of the bound, signed towards its nearer value; or 0."""
+    best, chosen, strain = 0.0, 0, lp.pull
+    strain[:] = 100
+    for row in range(lp.rows[0]):
+        for at in range(lp.start[row], lp.start[row + 1]):
+            strain[lp.variable[at]] += lp.dual[row] * abs(lp.coefficient[at])
     for variable in range(len(lp.x)):
         x = lp.x[variable]
-        if state.value[variable] == FREE and WHOLE < x < 1 - WHOLE:
-            gains, prior = tree.gains[variable], tree.prior[variable]
-            down = x * (gains[0, 0] + prior * weight) / (gains[0, 1] + weight)
-            up = (1 - x) * (gains[1, 0] + prior * weight) / (gains[1, 1] + weight)
-            if down * up > best:
-                best, chosen = down * up, variable if up < down else -variable
+        if state.value[variable] == FREE and WHOLE < x < 1 - WHOLE and x * (1 - x) * strain[variable] ** 2 > best:
+            best, chosen = x * (1 - x) * strain[variable] ** 2, variable if x > 0.5 else -variable
     return chosen
-
-
-@kernel
-def _record_gain(tree: Tree, reached: int) -> None:
-    depth = tree.depth[0]
-    if tree.distance[depth]:
-        gains = tree.gains[abs(tree.decision[depth]), np.int64(tree.decision[depth] > 0)]
-        gains[0] += max(reached - tree.bound[depth - 1], 0) / tree.distance[depth]
-        gains[1] += 1
 
 
 @kernel
@@ -125,25 +114,23 @@ def _copy(source: Any, destination: Any, count: int) -> None:
 
 
 @kernel
-def _enter(state: Assignment, tree: Tree, depth: int, literal: int, distance: float, last_child: int) -> None:
-    tree.depth[0] = depth
-    tree.nodes[0] += 1
+def _enter(state: Assignment, tree: Tree, depth: int, literal: int, last_child: int) -> None:
+    tree.depth[0], tree.rounds[depth] = depth, 0
     tree.decision[depth], tree.last_child[depth], tree.trail_size[depth] = literal, last_child, state.size[0]
-    tree.bound[depth], tree.level[depth], tree.step[depth] = tree.bound[depth - 1], tree.level[depth - 1], tree.step[depth - 1]
-    tree.distance[depth], tree.rounds[depth], tree.retry_from[depth] = distance, 0, tree.retry_from[depth - 1]
+    tree.bound[depth], tree.level[depth] = tree.bound[depth - 1], tree.level[depth - 1]
+    tree.step[depth], tree.retry_from[depth] = tree.step[depth - 1], tree.retry_from[depth - 1]
     decide(state, literal)
 
 
 @kernel
-def _split(lp: Relaxation, state: Assignment, tree: Tree, literal: int, distance: float) -> None:
+def _split(lp: Relaxation, state: Assignment, tree: Tree, literal: int) -> None:
     depth = tree.depth[0]
-    _record_gain(tree, tree.bound[depth])
     if depth < SAVED_DEPTH:
         tree.saved_rows[depth] = lp.rows[0]
         _copy(lp.name, tree.saved_names[depth], lp.rows[0])
         _copy(lp.dual, tree.saved_duals[depth], lp.rows[0])
         _copy(lp.x, tree.saved_x[depth], len(lp.x))
-    _enter(state, tree, depth + 1, literal, distance, np.int64(0))
+    _enter(state, tree, depth + 1, literal, np.int64(0))
 
 
 @kernel
@@ -162,8 +149,7 @@ def _backtrack(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goal
         rows = tree.saved_rows[depth - 1]
         _copy(tree.saved_x[depth - 1], lp.x, len(lp.x))
         load_rows(rules, lp, state.value, tree.saved_names[depth - 1, :rows], tree.saved_duals[depth - 1, :rows])
-    distance = tree.distance[depth] and 1 - tree.distance[depth]
-    _enter(state, tree, depth, -tree.decision[depth], distance, np.int64(1))
+    _enter(state, tree, depth, -tree.decision[depth], np.int64(1))
     return True
 
 
@@ -180,12 +166,24 @@ def _improves(lp: Relaxation, goals: Goals) -> bool:
 
 
 @kernel
+def _any_free(state: Assignment, goals: Goals) -> int:
+    """What to split on when no goal wants the point and yet the bound falls short. 0 if everything is assigned."""
+    for goal in range(len(goals.literal)):
+        if goals.dead_from[goal] == ALIVE and state.value[abs(goals.literal[goal])] == FREE:
+            return goals.literal[goal]
+    for variable in range(len(state.value)):
+        if state.value[variable] == FREE:
+            return variable
+    return 0
+
+
+@kernel
 def _only_logic_is_left(lp: Relaxation, state: Assignment, gap: int) -> bool:
     """Whether the bound has little more to gain, because the gap is small or nothing that costs is fractional."""
     unsettled = 0
     for variable in range(len(lp.x)):
         unsettled += state.value[variable] == FREE and lp.cost[variable] != 0 and WHOLE < lp.x[variable] < 1 - WHOLE
-    return gap < lp.P[13] or unsettled == 0
+    return gap < SMALL_GAP or unsettled == 0
 
 
 @kernel
@@ -200,40 +198,28 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
         depth = tree.depth[0]
         consistent = propagate(rules, state) == NONE
         cutoff, alive, undecided = _cutoff(state, goals)
-        if not consistent or tree.bound[depth] >= cutoff:
-            _record_gain(tree, cutoff if cutoff != LOWEST else tree.bound[depth])
+        gap = cutoff - tree.bound[depth]
+        if not consistent or gap <= 0:
             if not _backtrack(rules, lp, state, tree, goals):
                 return EXHAUSTED
         elif alive == 1 and undecided:
             decide(state, undecided)
-        elif undecided and cutoff - tree.bound[depth] >= lp.P[13]:
-            _split(lp, state, tree, undecided, 0.0)
-        elif tree.rounds[depth] < (lp.P[8] if depth else 3) or tree.pace[depth] * (lp.P[7] if depth else lp.P[12]) > cutoff - tree.bound[depth]:
+        elif undecided and gap >= SMALL_GAP:
+            _split(lp, state, tree, undecided)
+        elif tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap:
             _tighten(rules, lp, state, tree, goals, cutoff)
-        elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, cutoff - tree.bound[depth]):
-            tree.retry_from[depth] = depth + int(lp.P[14])
+        elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, gap):
+            tree.retry_from[depth] = depth + RETRY_LEVELS
             return STUCK
-        elif undecided:
-            _split(lp, state, tree, undecided, 0.0)
         else:
             for variable in range(len(lp.x)):
                 lp.x[variable] = lp.x[variable] if state.value[variable] == FREE else state.value[variable]
-            literal = _choose(lp, state, tree)
-            if literal:
-                _split(lp, state, tree, literal, abs((literal > 0) - lp.x[abs(literal)]))
-                continue
-            literal = culprit(rules, state.value, lp.x)
+            literal = undecided or _choose(lp, state) or culprit(rules, state.value, lp.x)
             if literal == 0 and _improves(lp, goals):
                 return MODEL
-            # No goal wants this point, yet the bound falls short. Split on a goal that it misses, or on anything.
-            for goal in range(len(goals.literal)):
-                if literal == 0 and goals.dead_from[goal] == ALIVE and state.value[abs(goals.literal[goal])] == FREE:
-                    literal = goals.literal[goal]
-            for variable in range(len(lp.x)):
-                if literal == 0 and state.value[variable] == FREE:
-                    literal = variable
+            literal = literal or _any_free(state, goals)
             if literal:
-                _split(lp, state, tree, literal, 0.0)
+                _split(lp, state, tree, literal)
             else:
                 tree.bound[depth] = -LOWEST
     return PAUSED

@@ -6,5 +6,8 @@
 broken(independent(X,Y,S,J),W) :- independent(X,Y,S,J,W), connected(X,Y,S,J).
 broken(dependent(X,Y,S,J),W) :- dependent(X,Y,S,J,W), not connected(X,Y,S,J).
 
-:- broken(_,hard).
-:~ broken(What,W), W != hard. [W,What]
+% clingo adds up the weights of equivalent atoms in 32 bits. A forced choice keeps each weight on an atom of its own.
+{ paid(What,W) } :- broken(What,W), W != hard.
+% Nothing hard can be paid for.
+:- broken(What,W), not paid(What,W).
+:~ paid(What,W). [W,What]

@@ -35,7 +35,7 @@ class BranchingAlone(Solver):
 ALONE = {
     "branching": BranchingAlone,
     "walks": lambda problem: AspSolver(problem, lattice=False),
-    "lazy walks": lambda problem: AspSolver(problem, lattice=False, eager_rows=0),
+    "lazy walks": lambda problem: AspSolver(problem, lattice=False, lazy=True),
 }
 
 

@@ -188,7 +188,9 @@ class Reasoner:
         high = _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
         best_false, best_true = (min(board.upper[side], board.seen[side]) for side in (goal ^ 1, goal))
         estimate = _difference(best_false, best_true, 0.0)
-        if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
+        if board.votes[goal] or board.votes[goal ^ 1]:
+            estimate = round(math.log((board.votes[goal] + 0.5) / (board.votes[goal ^ 1] + 0.5)), 3)
+        elif math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
             estimate = 0.0
         return Answer(statement, min(max(estimate, low), high), (low, high), self.margin)
 

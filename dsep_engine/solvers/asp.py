@@ -14,6 +14,7 @@ from dsep_engine.solvers.program import Program
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Or, Statement
 
+MOST_STEPS = 400_000  # walks times the edges that each may follow: a few seconds of grounding
 EAGER_ROWS = 400  # with more facts than this, walks are grounded only for those that a graph has got wrong
 
 
@@ -24,12 +25,15 @@ class AspSolver(GroupSolver):
     breaks none of the facts left out.
     """
 
-    def __init__(self, problem: Problem, *, lattice: bool | None = None, eager_rows: int = EAGER_ROWS) -> None:
+    def __init__(self, problem: Problem, *, lattice: bool | None = None, lazy: bool = False) -> None:
         super().__init__(problem)
         self.lattice = problem.suits_lattice if lattice is None else lattice
-        self.rows = np.full(len(problem.cost), self.lattice or len(problem.cost) <= eager_rows)
+        self._most_rows = MOST_STEPS // max(int((~problem.apart).sum()), 1)
+        eager = problem.n <= SMALL or len(problem.cost) <= min(EAGER_ROWS, self._most_rows)
+        self.rows = np.full(len(problem.cost), self.lattice or (eager and not lazy))
         self._control: clingo.Control | None = None
         self._searching: clingo.Control | None = None
+        self._program: Program
         self._steps = 0
 
     def interrupt(self) -> None:
@@ -42,10 +46,8 @@ class AspSolver(GroupSolver):
         offset, graphs = self._program.offset, []
 
         def on_model(model: clingo.Model) -> None:
-            graph, cost = self._graph(model), offset + sum(model.cost)
-            loss = board.offer(graph, cost if self.rows.all() else None)
-            confirm(job, group, loss)
-            graphs.append((graph, cost, loss))
+            graphs.append(self._graph(model))
+            confirm(job, group, board.offer(graphs[-1]))
 
         def on_bound(bound: Sequence[int]) -> None:
             board.prove(group, offset + sum(bound))
@@ -61,10 +63,12 @@ class AspSolver(GroupSolver):
         if result.unsatisfiable:
             board.prove(group, target if bounded else INFINITE)
             return
-        graph, cost, loss = graphs[-1]
+        # The statistics hold the whole cost; a model's own is cut to 32 bits, as may be a bound, which only lowers it.
+        cost = offset + round(sum(control.statistics["summary"].get("costs", ())))
+        loss = board.offer(graphs[-1], cost if self.rows.all() else None)
         board.prove(group, cost)
-        if cost < loss:
-            self._refine(graph)
+        if cost < loss and not self._refine(graphs[-1]):
+            stop.set()
 
     def satisfy(self, statements: Sequence[Statement], stop: threading.Event) -> Graph | list[Statement]:
         """A graph that meets all the statements or, if there is none, some of them that already clash."""
@@ -92,14 +96,21 @@ class AspSolver(GroupSolver):
         finally:
             self._searching = None
 
-    def _refine(self, graph: Graph) -> None:
-        """Take in facts that the graph breaks: the weightiest, and of those the ones with the smallest sets."""
+    def _refine(self, graph: Graph) -> bool:
+        """Take in facts that the graph breaks: the weightiest, and of those the ones with the smallest sets.
+
+        False if there is no room for more.
+        """
         problem = self.problem
         missed = np.flatnonzero(problem.broken_rows(graph) & ~self.rows)
         missed = missed[np.lexsort((np.bitwise_count(problem.given[missed]), -np.abs(problem.cost[missed])))]
         _, first_of_pair = np.unique(problem.x[missed] * problem.n + problem.y[missed], return_index=True)
-        self.rows[missed[np.sort(first_of_pair)[: max(2 * problem.n, self.rows.sum() // 4)]]] = True
-        self._control = None
+        taken = int(self.rows.sum())
+        batch = min(max(2 * problem.n, taken // 4), self._most_rows - taken)
+        if batch > 0:
+            self.rows[missed[np.sort(first_of_pair)[:batch]]] = True
+            self._control = None
+        return batch > 0
 
     def _prepare(self, statements: Sequence[Statement], stop: threading.Event) -> tuple[clingo.Control, list[int]]:
         """A grounded program, and its solver literal for each statement."""
@@ -130,10 +141,8 @@ class AspSolver(GroupSolver):
     def _ground(self, text: str) -> clingo.Control:
         problem = self.problem
         messages: list[str] = []
-        # clingo adds up the weights of equivalent literals in 32 bits, so heavy problems must keep them apart.
-        heavy = problem.ceiling >= 2**30
         strategy = "bb" if problem.n <= SMALL else "usc,oll,disjoint,stratify"
-        options = ["--warn=none", f"--opt-strategy={strategy}", *["--eq=0"] * heavy]
+        options = ["--warn=none", f"--opt-strategy={strategy}"]
         control = clingo.Control(options, logger=lambda _, message: messages.append(message))
         control.enable_cleanup = False
         try:

@@ -46,7 +46,13 @@ def confirm(job: Job, group: list[int], loss: int) -> None:
         raise InternalError("a solver returned a graph that does not meet the condition it was given")
 
 
-def race(solvers: Sequence[Solver], job: Job, seconds: float, tick: Callable[[], object] = bool, until: Callable[[], bool] = bool) -> None:
+def race(
+    solvers: Sequence[Solver],
+    job: Job,
+    seconds: float,
+    tick: Callable[[], object] = bool,
+    until: Callable[[], bool] = bool,
+) -> None:
     """Run solvers side by side until one finishes, time is up, or `until` says so.
 
     They run in threads so that the clock and Ctrl-C are heard even while a library holds on, as in grounding.

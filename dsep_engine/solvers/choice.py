@@ -10,6 +10,7 @@ from dsep_engine.solvers import compilation
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.problem import SMALL, Problem
 from dsep_engine.values.statements import Adjusts, Separated
 
@@ -42,12 +43,14 @@ class Team:
             race(solvers, job, min(limit, end - time.monotonic()), tick, until)
             return bool(job.pending()) and time.monotonic() < end
 
+        if self.problem.n > SMALL:
+            prove_evident(job.board, job.pending())
         turns = self._plan(job)
         if turns is None:
             attempt([self.named])
             return
         if "dsep_engine.solvers.kernels" not in sys.modules:
-            if self.problem.n <= SMALL or not self.problem.dense:
+            if self.problem.n <= SMALL or len(self.problem.cost) <= FEW_FACTS:
                 start = time.monotonic()
                 unfinished = attempt([self._asp], CLINGO_SECONDS - Team._spent_before_loading)
                 Team._spent_before_loading += time.monotonic() - start
@@ -68,7 +71,12 @@ class Team:
         atoms = [atom for statement in statements for atom in statement.atoms()]
         if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
             return None
-        if problem.fits_lattice and (problem.suits_lattice or (~problem.hard).sum() > FEW_FACTS) and not any(isinstance(atom, Separated) and atom.do for atom in atoms):
+        worth_lattice = problem.n <= 10 or (~problem.hard).sum() > FEW_FACTS
+        if (
+            problem.fits_lattice
+            and worth_lattice
+            and not any(isinstance(atom, Separated) and atom.do for atom in atoms)
+        ):
             return lambda: [(self._workers, 1)]
         if problem.n <= SMALL or problem.hard.all():
             return None

@@ -182,7 +182,9 @@ class Lattice(Circuit):
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
         """Read the graph from the truth value of each variable."""
         bits = 1 << np.arange(self.problem.n)
-        return self.problem.graph(*(bits @ (truth[np.abs(table)] & (table > 0)) for table in (self.edge, self.confounded)))
+        return self.problem.graph(
+            *(bits @ (truth[np.abs(table)] & (table > 0)) for table in (self.edge, self.confounded))
+        )
 
 
 def require_lattice(problem: Problem) -> None:
@@ -211,7 +213,7 @@ def weighted_cnf(problem: Problem) -> str:
     elif problem.offset:
         soft.append((FALSE, problem.offset))
     top = sum(weight for _, weight in soft) + 1
-    lines = ["c Weights are thousandths of a nat. 'c var N \"statement\"': variable N is true when the statement holds."]
+    lines = ["c Weights are thousandths of a nat. After 'c var N' stands the statement that N means."]
     lines += [f"c var {number} {json.dumps(str(statement))}" for number, statement in meanings]
     lines.append(f"p wcnf {lattice.count} {len(hard) + len(soft)} {top}")
     lines += [f"{top} {' '.join(map(str, clause))} 0" for clause in hard]

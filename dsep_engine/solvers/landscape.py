@@ -53,7 +53,9 @@ def landscape(problem: Problem, goals: Sequence[Statement]) -> Landscape:
     gates = Gates(kinds, first, second, np.array(circuit.parts, np.int64), np.zeros(len(kinds), np.bool_))
     empty_loss = problem.offset - int(cost[cost < 0].sum())
     required, allowed = map(masks_of, problem.envelope)
-    return Landscape(walks, gates, empty_loss, penalty, assumed.reshape(-1, 2), required, allowed, _pairs(problem), literals)
+    return Landscape(
+        walks, gates, empty_loss, penalty, assumed.reshape(-1, 2), required, allowed, _pairs(problem), literals
+    )
 
 
 def _walks(n: int, x: Any, y: Any, given: Any, do: Any, cost: Any) -> tuple[Walks, Any]:

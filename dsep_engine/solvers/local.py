@@ -7,12 +7,13 @@ import numpy as np
 
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
-from dsep_engine.solvers.kernels.annealing import Walker, anneal
+from dsep_engine.solvers.kernels.annealing import LEAST_SCALE, Walker, anneal
 from dsep_engine.solvers.kernels.scoring import Shape
 from dsep_engine.solvers.landscape import landscape, masks_of
 from dsep_engine.solvers.problem import Problem
 
-Q = dict(hot=0.5, warm=0.2, cold=0.01)
+HOT, WARM, COLD = 0.5, 0.2, 0.01  # temperatures, as shares of the loss for each variable
+REHEATS, SETTLED = (3000, 5000, 8000, 3000), 300  # temperatures in units of loss
 WORDS_PER_CALL = 20_000_000  # a fraction of a second, after which the clock is heard
 CHECKED_GOALS = 600  # with more, the graphs of single goals only feed estimates, as checking each would take too long
 
@@ -34,18 +35,27 @@ class Annealer:
 
     def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
-        land, walker = self._land, self._walker
         start = None if afresh else self.board.witness[goal]
-        walker.accepted[:] = masks_of(start) if start and start.acyclic else land.required
+        self._walker.accepted[:] = masks_of(start) if start and start.acyclic else self._land.required
+        self._cool(goal, moves, WARM if start else HOT, COLD, stop)
+        self.report(job)
+
+    def poll(self, moves: int, heat: int, stop: threading.Event) -> None:
+        """Reheat the last graph, let it settle, and count the result as a vote for each goal that it meets."""
+        land, walker = self._land, self._walker
+        scale = max(int(walker.best_loss[0]), LEAST_SCALE) / self.board.problem.n
+        self._cool(ANY_GRAPH, moves, max(heat / scale, WARM / 4), max(SETTLED / scale, COLD), stop)
+        if not stop.is_set() and anneal(land, walker, int(land.goals[0]), 1, 1.0, 1.0) < land.penalty:
+            met = land.gates.truth[np.abs(land.goals)] == (land.goals > 0)
+            self.board.votes.update(np.array(self.goals)[met].tolist())
+
+    def _cool(self, goal: int, moves: int, hot: float, cold: float, stop: threading.Event) -> None:
+        land = self._land
         calls = moves * (land.walks.source.size + len(land.goals)) // WORDS_PER_CALL + 1
-        hot = Q["warm" if start else "hot"]
         for call in range(calls):
             if not stop.is_set():
-                heat = (hot * (Q["cold"] / hot) ** (step / calls) for step in (call, call + 1))
-                anneal(land, walker, int(land.goals[self._place[goal]]), moves // calls + 1, *heat)
-                if call % 4 == 3:
-                    self.report(job)
-        self.report(job)
+                heat = (hot * (cold / hot) ** (step / calls) for step in (call, call + 1))
+                anneal(land, self._walker, int(land.goals[self._place[goal]]), moves // calls + 1, *heat)
 
     def report(self, job: Job) -> None:
         """Note every goal's least loss, and have the graphs checked that bring the job forward."""
@@ -60,19 +70,24 @@ class Annealer:
 
 
 class LocalSearch(Solver):
-    """Ever longer coolings: afresh, from the best graph, and for one goal at a time. It proves nothing by itself."""
+    """Reheats and cools over and over. It finds upper bounds and estimates, and proves nothing by itself."""
 
-    def __init__(self, problem: Problem, seed: int = 0) -> None:
+    def __init__(self, problem: Problem, seed: int) -> None:
         super().__init__(problem)
-        self._rounds = count()
-        self._seed = seed
+        self._turns, self._seed = count(), seed
+        self._annealer: Annealer | None = None
 
     def work(self, job: Job, stop: threading.Event) -> None:
-        annealer, every_bound = None, Job(job.board, job.goals)
+        every_bound, moves = Job(job.board, job.goals), 5 * self.problem.n**2
+        if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
+            self._annealer = Annealer(job.board, list(job.goals), self._seed)
+            self._annealer.run(every_bound, ANY_GRAPH, 2 * moves, stop)
+        annealer = self._annealer
         while (pending := job.pending()) and not stop.is_set():
-            turn = next(self._rounds)
-            annealer = annealer or Annealer(job.board, list(job.goals), 1000 * turn + self._seed)
-            moves = 100 * self.problem.n << min(turn // 2, 8)
-            annealer.run(every_bound, ANY_GRAPH, moves, stop, afresh=turn % 4 == 2)
-            for step in range(min(len(pending), 4)):
-                annealer.run(every_bound, pending[(4 * turn + step) % len(pending)], moves // 8, stop)
+            turn = next(self._turns)
+            if turn % 32 == 31:
+                annealer.run(every_bound, pending[turn // 32 % len(pending)], moves, stop)
+                annealer.run(every_bound, ANY_GRAPH, 4 * moves, stop, afresh=turn % 64 == 63)
+            annealer.poll(moves, REHEATS[turn % len(REHEATS)], stop)
+            if turn % 8 == 0 or stop.is_set():
+                annealer.report(every_bound)

@@ -163,5 +163,5 @@ class Facts:
 
     def __repr__(self) -> str:
         contexts = f"; contexts {', '.join(self.context)}" if self.context else ""
-        heading = f"{len(self):,} facts ({self.independent.sum():,} independences) on {', '.join(self.variables)}"
+        heading = f"Facts on {', '.join(self.variables)}: {len(self):,} ({self.independent.sum():,} independent)"
         return "\n".join([heading + contexts, *self.notes])

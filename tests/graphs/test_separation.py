@@ -29,7 +29,11 @@ def test_separation_follows_the_definition_by_paths(cyclic, sigma):
         do = np.array([rng.choice([0, 0, 1, 2, 12]) for _ in x], np.uint64)
         expected = [
             not brute.separated(
-                brute.with_latents(NAMES, edges, confounded, names_of(j, NAMES)), NAMES[a], NAMES[b], names_of(s, NAMES), sigma
+                brute.with_latents(NAMES, edges, confounded, names_of(j, NAMES)),
+                NAMES[a],
+                NAMES[b],
+                names_of(s, NAMES),
+                sigma,
             )
             for a, b, s, j in zip(x, y, given, do, strict=True)
         ]

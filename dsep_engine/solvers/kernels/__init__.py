@@ -4,19 +4,22 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dsep_engine.solvers.compilation import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 lowest_bit = cast(Callable[[Any], int], trailing_zeros)
+int64 = cast(Callable[[Any], int], np.int64)  # one width and no constants, so that each kernel compiles once
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, so it needs no reference counts and runs without the GIL."""
     config: Any = numba.config
+    options: Any = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
     try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", _nrt=False))
+        return cast(Function, numba.njit(function, **options))
     finally:
         config.CACHE_DIR = usual

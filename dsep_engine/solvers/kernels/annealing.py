@@ -87,8 +87,11 @@ def _save(shape: Shape, masks: Any) -> None:
 
 
 @kernel
-def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> None:
-    """Walk from the accepted graph, cooling from `hot` to `cold`, and keep to graphs where literal `wanted` holds."""
+def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> int:
+    """Walk from the accepted graph, cooling from `hot` to `cold`, and keep to graphs where literal `wanted` holds.
+
+    Returns the loss of the graph accepted last, with the penalty if `wanted` is false there.
+    """
     shape, side = walker.shape, 0
     walker.connections[0] = 0
     facts_loss, energy, scale = land.empty_loss, 1 << 62, 1 << 62
@@ -97,7 +100,9 @@ def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float,
             shape.parents[node], shape.siblings[node] = walker.accepted[0, node], walker.accepted[1, node]
         if (move and not _propose(land, walker)) or not arrange(shape):
             continue
-        trial_facts_loss = facts_loss + rescore(land.walks, shape, walker.connections[side], walker.connections[1 - side])
+        trial_facts_loss = facts_loss + rescore(
+            land.walks, shape, walker.connections[side], walker.connections[1 - side]
+        )
         evaluate(land.gates, shape, walker.connections[1 - side])
         loss = trial_facts_loss
         for literal, cost in land.assumed:
@@ -112,3 +117,4 @@ def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float,
             facts_loss, energy, side = trial_facts_loss, trial, 1 - side
             scale = min(scale, loss)
             _save(shape, walker.accepted)
+    return energy

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsep_engine.solvers.kernels import kernel
+from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.propagation import (
     NONE,
     Assignment,
@@ -43,8 +43,9 @@ class Learner(NamedTuple):
         dearest = np.argsort(-np.abs(cost), kind="stable")[: np.count_nonzero(cost)]
         paid, level, level_start, culprits = np.zeros((4, len(cost) + PLACES), np.int64)
         activity = np.append(1, np.diff(rules.use_start)[1:] * 1e-4)
-        flags = np.zeros((2, len(cost)), np.bool_)
-        return cls(cost, dearest * np.sign(cost[dearest]), paid, level, level_start, activity, *flags, culprits, np.zeros(1, np.bool_))
+        phase, seen = np.zeros((2, len(cost)), np.bool_)
+        costly, spent = dearest * np.sign(cost[dearest]), np.zeros(1, np.bool_)
+        return cls(cost, costly, paid, level, level_start, activity, phase, seen, culprits, spent)
 
 
 @kernel
@@ -52,7 +53,9 @@ def _explain_face(rules: Rules, state: Assignment, face: int, forced: int, culpr
     code, power, count = 0, 1, 0
     for variable in rules.faces[face]:
         earlier = state.value[variable] != FREE and (not forced or state.position[variable] < state.position[forced])
-        digit = state.value[variable] if earlier else 1 - state.value[variable] if forced and variable == forced else FREE
+        digit = (
+            state.value[variable] if earlier else 1 - state.value[variable] if forced and variable == forced else FREE
+        )
         code, power = code + power * digit, 3 * power
     for variable in rules.faces[face][::-1]:
         power //= 3
@@ -92,7 +95,7 @@ def _explain(rules: Rules, state: Assignment, learner: Learner, reason: int, for
 def _learn(rules: Rules, state: Assignment, learner: Learner, reason: int, level: int, budget: int) -> int:
     """Learn the clause at the first unique implication point, jump back and apply it. Return the new level."""
     clause = state.literals[state.clause_start[state.clauses[0]] :]
-    length, open_paths, at, forced = 1, 0, state.size[0], np.int64(0)
+    length, open_paths, at, forced = 1, 0, state.size[0], int64(0)
     while True:
         for variable in learner.culprits[: _explain(rules, state, learner, reason, forced, budget)]:
             if learner.level[variable] and not learner.seen[variable]:
@@ -115,7 +118,7 @@ def _learn(rules: Rules, state: Assignment, learner: Learner, reason: int, level
         if learner.level[abs(clause[i])] > back:
             back, clause[1], clause[i] = learner.level[abs(clause[i])], clause[i], clause[1]
     undo(state, learner.level_start[back + 1])
-    assign(state, np.int64(clause[0]), len(rules.faces) + state.clauses[0])
+    assign(state, int64(clause[0]), len(rules.faces) + state.clauses[0])
     add_clause(state, length)
     learner.activity[0] /= DECAY
     for variable in range(len(learner.activity) - 1 if learner.activity[0] > 1e100 else -1, -1, -1):
@@ -139,7 +142,7 @@ def _settle(rules: Rules, state: Assignment, learner: Learner, counted: int, lev
         for literal in learner.costly:
             if learner.paid[counted] + abs(learner.cost[abs(literal)]) < budget:
                 break
-            assign(state, -literal, np.int64(COST))
+            assign(state, -literal, int64(COST))
         if counted == state.size[0]:
             return NONE
 
@@ -150,7 +153,7 @@ def refute(rules: Rules, state: Assignment, learner: Learner, wanted: int, budge
 
     What is learnt stays valid while the budget does not grow. After `MODEL`, `learner.phase` holds the model.
     """
-    level, counted, conflicts = np.int64(0), np.int64(0), 0
+    level, counted, conflicts = int64(0), int64(0), 0
     while not learner.spent[0]:
         broken = _settle(rules, state, learner, counted, level, budget)
         effort -= 8 * (state.size[0] - counted) + len(learner.cost) // 16
@@ -158,7 +161,9 @@ def refute(rules: Rules, state: Assignment, learner: Learner, wanted: int, budge
             learner.spent[0] = True
             return EXHAUSTED
         clauses = state.clauses[0]
-        if clauses + 2 >= len(state.clause_start) or state.clause_start[clauses] + len(learner.cost) > len(state.literals):
+        if clauses + 2 >= len(state.clause_start) or state.clause_start[clauses] + len(learner.cost) > len(
+            state.literals
+        ):
             return FULL
         if broken != NONE:
             level, conflicts = _learn(rules, state, learner, broken, level, budget), conflicts + 1

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsep_engine.solvers.kernels import kernel
+from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.rules import CLASH, FREE, PLACES, Rules, face_code
 
 NONE = -1
@@ -31,7 +31,7 @@ class Assignment(NamedTuple):
         tables = np.zeros(clauses, np.int64), np.zeros(1, np.int64), np.zeros(2 * variables, np.int32)
         by_variable = np.zeros((3, variables), np.int64)
         value, size = np.zeros(variables, np.int8), np.zeros(2, np.int64)
-        return cls(value, *by_variable, size, literals, *tables, np.zeros(2 * clauses, np.int32))
+        return cls._make([value, *by_variable, size, literals, *tables, np.zeros(2 * clauses, np.int32)])
 
 
 @kernel
@@ -51,7 +51,7 @@ def assign(state: Assignment, literal: int, reason: int) -> None:
 
 @kernel
 def decide(state: Assignment, literal: int) -> None:
-    assign(state, literal, np.int64(NONE))
+    assign(state, literal, int64(NONE))
 
 
 @kernel
@@ -75,13 +75,13 @@ def add_clause(state: Assignment, length: int) -> None:
 @kernel
 def _visit_clauses(state: Assignment, false: int, faces: int) -> int:
     """Move each watch off a literal that has become false, or assign what its clause forces. Return a broken one."""
-    literals, earlier, watch = state.literals, NONE, np.int64(state.first_watch[false])
+    literals, earlier, watch = state.literals, NONE, int64(state.first_watch[false])
     while watch != NONE:
-        later, start = np.int64(state.next_watch[watch]), state.clause_start[watch >> 1]
-        other, moved = np.int64(literals[start + 1 - (watch & 1)]), False
+        later, start = int64(state.next_watch[watch]), state.clause_start[watch >> 1]
+        other, moved = int64(literals[start + 1 - (watch & 1)]), False
         if not is_false(state, -other):
             for at in range(start + 2, state.clause_start[(watch >> 1) + 1]):
-                new = np.int64(literals[at])
+                new = int64(literals[at])
                 if not is_false(state, new):
                     literals[at], literals[start + (watch & 1)], moved = false, new, True
                     state.next_watch[watch], state.first_watch[new] = state.first_watch[new], watch
@@ -107,14 +107,14 @@ def propagate(rules: Rules, state: Assignment) -> int:
         variable = state.trail[state.size[1]]
         state.size[1] += 1
         for at in range(rules.use_start[variable + 1] - 1, rules.use_start[variable] - 1, -1):
-            face = np.int64(rules.uses[at])
+            face = int64(rules.uses[at])
             if face >= len(rules.faces):
                 break
             implied = rules.implied[face_code(rules, state.value, face)]
             if implied == CLASH:
                 return face
             for place in range(PLACES if implied else 0):
-                forced = np.int64(rules.faces[face, place])
+                forced = int64(rules.faces[face, place])
                 if implied >> place & (1 << PLACES | 1):
                     assign(state, -forced if implied >> place & 1 else forced, face)
         broken = _visit_clauses(state, -variable if state.value[variable] else variable, len(rules.faces))
@@ -129,15 +129,15 @@ def start_over(rules: Rules, state: Assignment, given: Any) -> bool:
     state.value[:] = FREE
     state.first_watch[:] = NONE
     state.size[0] = state.size[1] = state.clauses[0] = 0
-    decide(state, np.int64(0))
+    decide(state, int64(0))
     for at in range(len(rules.literals)):
         state.literals[at] = rules.literals[at]
     for clause in range(len(rules.clause_start) - 1):
         start, length = rules.clause_start[clause], rules.clause_start[clause + 1] - rules.clause_start[clause]
-        if length == 0 or (length == 1 and is_false(state, np.int64(rules.literals[start]))):
+        if length == 0 or (length == 1 and is_false(state, int64(rules.literals[start]))):
             return False
         if length == 1:
-            decide(state, np.int64(rules.literals[start]))
+            decide(state, int64(rules.literals[start]))
         add_clause(state, length)
     for literal in given:
         decide(state, literal)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsep_engine.solvers.kernels import kernel
+from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.rules import CLASH, FREE, PLACES, Rules
 
 ROW_WIDTH = 8  # the room for entries, for each row of room
@@ -74,7 +74,7 @@ class Relaxation(NamedTuple):
 def add_row(rules: Rules, lp: Relaxation, value: Any, name: int, dual: float) -> None:
     """Append a row, with assigned variables folded into its bound, unless it can no longer be violated."""
     row, facets = lp.rows[0], len(rules.facet_bounds)
-    end, clause = np.int64(lp.start[row]), name - len(rules.faces) * facets
+    end, clause = int64(lp.start[row]), name - len(rules.faces) * facets
     length = PLACES if clause < 0 else rules.clause_start[clause + 1] - rules.clause_start[clause]
     if row == len(lp.name) or end + length > len(lp.variable):
         return
@@ -109,11 +109,11 @@ def load_rows(rules: Rules, lp: Relaxation, value: Any, names: Any, duals: Any) 
     """Keep just those of these rows that have a dual, fitted to the assignment. They may be the present ones."""
     for row in range(lp.rows[0]):
         lp.present[lp.name[row]] = False
-        _mark_stale(rules, lp, np.int64(lp.name[row]))
+        _mark_stale(rules, lp, int64(lp.name[row]))
     lp.rows[0] = 0
     for row in range(len(names)):
         if duals[row] > 0:
-            add_row(rules, lp, value, np.int64(names[row]), np.float64(duals[row]))
+            add_row(rules, lp, value, int64(names[row]), np.float64(duals[row]))
     for variable in range(len(lp.x)):
         if value[variable] != FREE:
             lp.x[variable] = value[variable]
@@ -227,10 +227,10 @@ def certify(lp: Relaxation, value: Any) -> tuple[int, int]:
         lp.reduced[variable] = lp.cost[variable] << shift
     bound = 0
     for row in range(lp.rows[0]):
-        multiple = np.int64(np.float64(lp.dual[row]) * (1 << shift))
-        bound += multiple * np.int64(lp.bound[row])
+        multiple = int64(np.float64(lp.dual[row]) * (1 << shift))
+        bound += multiple * int64(lp.bound[row])
         for at in range(lp.start[row], lp.start[row + 1]):
-            lp.reduced[lp.variable[at]] -= multiple * np.int64(lp.coefficient[at])
+            lp.reduced[lp.variable[at]] -= multiple * int64(lp.coefficient[at])
     for variable in range(len(lp.cost)):
         reduced = lp.reduced[variable]
         bound += min(reduced, 0) if value[variable] == FREE else reduced * value[variable]

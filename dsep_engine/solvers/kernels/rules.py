@@ -19,7 +19,7 @@ class Rules(NamedTuple):
     """Constraint c is face c if c < len(faces), and otherwise clause c - len(faces). Variable 0 is always false."""
 
     faces: Any
-    implied: Any  # for each partly filled face, in base 3: the free places forced false, and above them those forced true
+    implied: Any  # for each partly filled face, in base 3: the free places forced false, then those forced true
     facets: Any
     facet_bounds: Any
     literals: Any

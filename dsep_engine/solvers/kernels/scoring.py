@@ -2,9 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from dsep_engine.solvers.kernels import kernel, lowest_bit
+from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
 
 CONNECTED, EDGE, CONFOUNDED, ANCESTOR, ADJACENT, CONJUNCTION = range(6)
 KINDS = ("connected", "edge", "confounded", "ancestor", "adjacent")
@@ -148,11 +146,13 @@ def evaluate(gates: Gates, shape: Shape, connections: Any) -> None:
         if kind == CONNECTED:
             truth = connections[(x >> 6) // words, y, (x >> 6) % words] >> (x & 63) & 1
         elif kind == ADJACENT:
-            truth = np.int64(_adjacent(shape, x, y))
+            truth = int64(_adjacent(shape, x, y))
         elif kind == CONJUNCTION:
             truth = 1
             for at in range(x, y):
                 truth &= holds(gates, gates.parts[at])
         else:
-            truth = (shape.parents if kind == EDGE else shape.ancestors if kind == ANCESTOR else shape.siblings)[y] >> x & 1
+            truth = (shape.parents if kind == EDGE else shape.ancestors if kind == ANCESTOR else shape.siblings)[
+                y
+            ] >> x & 1
         gates.truth[gate] = truth

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsep_engine.solvers.kernels import kernel
+from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.propagation import NONE, Assignment, decide, is_false, propagate, undo
 from dsep_engine.solvers.kernels.relaxation import Relaxation, add_cuts, certify, load_rows, relax
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, FREE, MODEL, PAUSED, Rules, culprit
@@ -130,7 +130,7 @@ def _split(lp: Relaxation, state: Assignment, tree: Tree, literal: int) -> None:
         _copy(lp.name, tree.saved_names[depth], lp.rows[0])
         _copy(lp.dual, tree.saved_duals[depth], lp.rows[0])
         _copy(lp.x, tree.saved_x[depth], len(lp.x))
-    _enter(state, tree, depth + 1, literal, np.int64(0))
+    _enter(state, tree, depth + 1, literal, int64(0))
 
 
 @kernel
@@ -149,7 +149,7 @@ def _backtrack(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goal
         rows = tree.saved_rows[depth - 1]
         _copy(tree.saved_x[depth - 1], lp.x, len(lp.x))
         load_rows(rules, lp, state.value, tree.saved_names[depth - 1, :rows], tree.saved_duals[depth - 1, :rows])
-    _enter(state, tree, depth, -tree.decision[depth], np.int64(1))
+    _enter(state, tree, depth, -tree.decision[depth], int64(1))
     return True
 
 
@@ -206,7 +206,9 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
             decide(state, undecided)
         elif undecided and gap >= SMALL_GAP:
             _split(lp, state, tree, undecided)
-        elif tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap:
+        elif (
+            tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap
+        ):
             _tighten(rules, lp, state, tree, goals, cutoff)
         elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, gap):
             tree.retry_from[depth] = depth + RETRY_LEVELS

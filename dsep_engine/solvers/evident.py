@@ -1,0 +1,36 @@
+"""Lower bounds that need no search: what a statement alone costs, given the facts on its own pair."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from dsep_engine.solvers.board import Board
+from dsep_engine.solvers.problem import INFINITE, conjuncts
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated, Statement
+
+
+def prove_evident(board: Board, goals: Iterable[int]) -> None:
+    problem = board.problem
+    n, (required, allowed) = problem.n, problem.envelope
+    plain = problem.do == 0
+    pair_of = problem.x * n + problem.y
+    joined = np.bincount(pair_of[plain], np.clip(problem.cost[plain], 0, problem.ceiling), n * n)
+
+    def least_cost(claim: Statement, truth: bool) -> int:
+        if isinstance(claim, Edge | Confounded | Ancestor) and (allowed if truth else required).holds(claim) != truth:
+            return INFINITE
+        if not isinstance(claim, Edge | Confounded | Adjacent | Separated):
+            return 0
+        x, y = sorted(map(problem.index, claim.names()[:2]))
+        if truth and (isinstance(claim, Edge | Confounded) or (isinstance(claim, Adjacent) and problem.acyclic)):
+            return int(joined[x * n + y])  # a joined pair is connected given every set
+        if isinstance(claim, Separated) and len(claim.left + claim.right) == 2 and not claim.do:
+            cost = int(
+                problem.cost[plain & (pair_of == x * n + y) & (problem.given == problem.mask(claim.given))].sum()
+            )
+            return max(-cost if truth else cost, 0)
+        return 0
+
+    for goal in goals:
+        costs = (least_cost(*part) for part in conjuncts([board.goals[goal]]))
+        board.prove([goal], problem.offset + max(costs, default=0))

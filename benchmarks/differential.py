@@ -16,8 +16,10 @@ parser.add_argument("--count", type=int, default=10_000)
 options = parser.parse_args()
 listing = cache(QuickGraphs)
 for seed in range(options.first, options.first + options.count):
-    if seed % 5 == 0:
-        check_random_problem(seed, tuple("abcd"), GRAPH_CLASSES[seed % 20 == 0], listing=listing)
+    if seed % 11 == 0:
+        check_random_problem(seed, tuple("abcd"), GRAPH_CLASSES[seed % 2], listing=listing)
     else:
         check_random_problem(seed, tuple("abc"), GRAPH_CLASSES[seed % 4], interventions=seed % 3 == 0)
+    if seed % 500 == 0:
+        print(f"seed {seed}", file=sys.stderr)
 print(f"{options.count:,} problems: every back end agrees with brute force.")

@@ -1,8 +1,9 @@
 import random
+from functools import cache
 
 import brute
 import pytest
-from backends import LATTICE_BACK_ENDS, check_random_problem, reasoner
+from backends import LATTICE_BACK_ENDS, QuickGraphs, check_random_problem, reasoner
 
 from dsep_engine.values.assumptions import GRAPH_CLASSES
 from dsep_engine.values.errors import Contradiction
@@ -19,8 +20,9 @@ def test_three_variables(graph_class, interventions):
 
 
 def test_four_variables():
-    for seed in range(8):
-        check_random_problem(seed, (*ABC, "d"), "dag")
+    listing = cache(QuickGraphs)
+    for seed in range(12):
+        check_random_problem(seed, (*ABC, "d"), "dag", listing=listing)
 
 
 @pytest.mark.parametrize("graph_class", ["admg", "dag"])

@@ -28,6 +28,7 @@ from dsep_engine.values.grammar import parse
 from dsep_engine.values.statements import Adjusts, Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
+MOST_CORES = 8  # unless more are asked for
 QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
@@ -69,12 +70,18 @@ class Reasoner:
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
         self.interrupted = False
-        self.notes: list[str] = []
         self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=graph, rules=rules)
         self._read(each.statement for each in self.assumptions)
         self._board = Board(self._problem)
-        cores = jobs if jobs and jobs > 0 else os.cpu_count() or 1
+        cores = jobs if jobs and jobs > 0 else min(os.cpu_count() or 1, MOST_CORES)
         self._team = Team(self._problem, require_known(solver, SOLVERS, "solver"), cores)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the answers were reached."""
+        polled = self._board.votes[ANY_GRAPH]
+        note = f"Estimates are log odds among {polled:,} good graphs from local search; only the bounds are certain."
+        return [note] if polled else []
 
     def answer(
         self, statements: Iterable[str | Statement], *, exact: bool = True, deadline: Deadline | None = None

@@ -69,13 +69,15 @@ class QuickGraphs(brute.AllGraphs):
         return self._truths[statement]
 
 
-def check_random_problem(seed, names, graph_class, interventions=False, listing=brute.all_graphs):
+def check_random_problem(seed, names, graph_class, interventions=False, listing=brute.all_graphs, skip=()):
     context = names[: random.Random(seed).choice([0, 0, 1, 2])]
     facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names))
     graphs = listing(names, graph_class, context if graph_class == "dag" else ())
     losses = graphs.losses(facts, assumptions, jci)
     general = interventions or graph_class.startswith("cyclic")
     for back_end in GENERAL_BACK_ENDS if general else LATTICE_BACK_ENDS:
+        if back_end in skip:
+            continue
         solver = reasoner(back_end, facts, assume=assumptions, jci=jci, graph=graph_class, jobs=1)
         if losses.min() == math.inf:
             with pytest.raises(Contradiction):

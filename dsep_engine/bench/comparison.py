@@ -136,7 +136,7 @@ def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> tuple[Status, f
         if task == "fit":
             bounds = {"least loss": engine.best_graph().bounds}
         else:
-            answers = engine.discover() if task == "discover" else engine.separating_sets()
+            answers = engine.discover() if task == "discover" else engine.separating_sets(backtest=False)
             bounds = {str(answer.statement): answer.bounds for answer in answers}
     except Contradiction:
         return "contradiction", time.perf_counter() - start, {}

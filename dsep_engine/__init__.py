@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests
-    from dsep_engine.evidence import Source
     from dsep_engine.estimators import SeparatingSetClassifier, SeparatingSetRegressor, SeparatingSetSelector
+    from dsep_engine.evidence import Source
     from dsep_engine.formats import read_graph, write_facts, write_graph
     from dsep_engine.graphs.mixed import Graph
     from dsep_engine.tasks.sets import Abstention

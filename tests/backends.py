@@ -74,7 +74,7 @@ def check_random_problem(seed, names, graph_class, interventions=False, listing=
     facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names))
     graphs = listing(names, graph_class, context if graph_class == "dag" else ())
     losses = graphs.losses(facts, assumptions, jci)
-    general = interventions or graph_class.startswith("cyclic")
+    general = interventions or graph_class == "cyclic-linear"
     for back_end in GENERAL_BACK_ENDS if general else LATTICE_BACK_ENDS:
         if back_end in skip:
             continue

@@ -3,103 +3,80 @@
 import json
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import faces
+from dsep_engine.solvers.acyclification import Tables, acyclify
 from dsep_engine.solvers.circuit import Atom, Circuit
+from dsep_engine.solvers.clauses import FALSE, TRUE, Clauses, Literals, symmetric
 from dsep_engine.solvers.problem import INFINITE, MAX_LATTICE, Problem
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import all_statements, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
 
-Literals = NDArray[np.int32]
-TRUE, FALSE = 1, -1
 
+class Lattice(Clauses, Circuit):
+    """`faces` has the nine variables of each face (see `faces.py`), and `blocks` all other clauses.
 
-class Lattice(Circuit):
-    """Variables count from 1 and a negative literal is a negation. Tables hold `FALSE` where an entry has no meaning.
-
-    `faces` has the nine variables of each face (see `faces.py`). `blocks` holds all other clauses, one a row,
-    padded with `FALSE`. `soft` maps a literal to what is paid when it is false.
+    `soft` maps a literal to what is paid when it is false.
     """
 
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+        Clauses.__init__(self)
+        Circuit.__init__(self, problem)
         require_lattice(problem)
-        self.count = TRUE
-        self.blocks: list[Literals] = [np.array([[TRUE]], np.int32)]
         self._declare()
-        self._ancestry()
-        self._adjacency()
-        self._faces()
+        graph = Tables(self.edge, self.confounded, self.ancestor)
+        acyclic = graph if problem.acyclic else acyclify(self, graph, self._member)
+        above = self._above(acyclic.ancestor)
+        self._acyclicity(acyclic, above)
+        self._adjacency(acyclic, above)
+        self.faces = self._faces(above)
+        if not problem.acyclic:  # the rules also hold with the true ancestors, which the queries are about
+            self.faces = np.vstack([self.faces, self._faces(self._above(self.ancestor))])
         self._instance()
-
-    def _fresh(self, wanted: NDArray[np.bool_]) -> Literals:
-        table = np.full(wanted.shape, FALSE, np.int32)
-        table[wanted] = np.arange(self.count + 1, (count := self.count + int(wanted.sum())) + 1)
-        self.count = count
-        return table
-
-    def _add(self, *columns: ArrayLike, any_of: Any = None) -> None:
-        """Add one clause for each entry of the broadcast columns, with the last axis of `any_of` as more literals."""
-        shape = np.broadcast_shapes(*map(np.shape, columns), () if any_of is None else any_of.shape[:-1])
-        block = np.empty((*shape, len(columns) + (0 if any_of is None else any_of.shape[-1])), np.int32)
-        for position, column in enumerate(columns):
-            block[..., position] = column
-        block[..., len(columns) :] = FALSE if any_of is None else any_of
-        block = block.reshape(-1, block.shape[-1])
-        self.blocks.append(block[(block != TRUE).all(axis=1)])
-
-    def _both(self, first: Any, second: Any) -> Literals:
-        """A table of literals for `first and second`."""
-        first, second = np.broadcast_arrays(first, second)
-        needed = (np.abs(first) != TRUE) & (np.abs(second) != TRUE)
-        result = self._fresh(needed)
-        new, a, b = result[needed], first[needed], second[needed]
-        self.blocks += [np.stack([-new, a], axis=1), np.stack([-new, b], axis=1), np.stack([new, -a, -b], axis=1)]
-        return np.where(first == TRUE, second, np.where(second == TRUE, first, result))
 
     def _declare(self) -> None:
         n, nodes = self.problem.n, np.arange(self.problem.n)
         self._member = (np.arange(1 << n) >> nodes[:, None] & 1).astype(np.bool_)
         self._upper = upper = nodes[:, None] < nodes
 
-        def symmetric(table: Literals) -> Literals:
-            return np.maximum(table, table.swapaxes(0, 1))
-
         def matrix(masks: tuple[int, ...]) -> NDArray[np.bool_]:
             return self._member[:, list(masks)]
 
         required, allowed = self.problem.envelope
-        self.connected = symmetric(self._fresh(upper[:, :, None] & ~self._member[:, None] & ~self._member))
-        self.adjacent = symmetric(self._fresh(upper))
-        self.ancestor = self._fresh(matrix(allowed.ancestors) & (upper | upper.T))
-        self.edge = self._fresh(matrix(allowed.parents))
-        self.confounded = symmetric(self._fresh(matrix(allowed.siblings) & upper))
-        self._add(np.concatenate([self.edge[matrix(required.parents)], self.confounded[matrix(required.siblings)]]))
+        self.connected = symmetric(self.fresh(upper[:, :, None] & ~self._member[:, None] & ~self._member))
+        self.adjacent = symmetric(self.fresh(upper))
+        self.ancestor = self.fresh(matrix(allowed.ancestors) & (upper | upper.T))
+        self.edge = self.fresh(matrix(allowed.parents))
+        self.confounded = symmetric(self.fresh(matrix(allowed.siblings) & upper))
+        self.add(np.concatenate([self.edge[matrix(required.parents)], self.confounded[matrix(required.siblings)]]))
 
-    def _ancestry(self) -> None:
-        n, edge, ancestor = self.problem.n, self.edge, self.ancestor
-        self._add(-edge, ancestor)
-        self._add(-ancestor[:, :, None], -ancestor, ancestor[:, None, :])  # with a false diagonal, also acyclicity
-        self._add(-ancestor, edge, any_of=self._both(ancestor[:, None, :], ancestor.T))
-        # above[w, T]: w is an ancestor of a member of T.
+    def _above(self, ancestor: Literals) -> Literals:
+        """Entry [w, T] says that w is an ancestor of a member of T."""
+        bits = 1 << np.arange(self.problem.n)
         outside = ~self._member & (self._member.sum(axis=0) > 1) & (ancestor != FALSE).any(axis=1)[:, None]
-        self.above = above = self._fresh(outside)
-        above[:, 1 << np.arange(n)] = ancestor
+        above = self.fresh(outside)
+        above[:, bits] = ancestor
         w, sets = np.nonzero(outside)
-        self._add(-above[w, sets], any_of=np.where(self._member.T[sets], ancestor[w], FALSE))
-        smaller = np.where(self._member.T[sets], above[w[:, None], sets[:, None] ^ 1 << np.arange(n)], FALSE)
-        self._add(above[w, sets][:, None], -smaller)
+        self.add(-above[w, sets], any_of=np.where(self._member.T[sets], ancestor[w], FALSE))
+        smaller = np.where(self._member.T[sets], above[w[:, None], sets[:, None] ^ bits], FALSE)
+        self.add(above[w, sets][:, None], -smaller)
+        return above
+
+    def _acyclicity(self, graph: Tables, above: Literals) -> None:
+        n, edge, ancestor = self.problem.n, graph.edge, graph.ancestor
+        self.add(-edge, ancestor)
+        self.add(-ancestor[:, :, None], -ancestor, ancestor[:, None, :])  # with a false diagonal, also acyclicity
+        self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], ancestor.T))
         # Every set has a member that is no ancestor of the others. It follows from acyclicity, and helps.
         sets = np.arange(1, 1 << n)[:, None]
-        self._add(any_of=np.where(self._member.T[1:], -above[np.arange(n), sets ^ 1 << np.arange(n)], FALSE))
+        self.add(any_of=np.where(self._member.T[1:], -above[np.arange(n), sets ^ 1 << np.arange(n)], FALSE))
 
-    def _adjacency(self) -> None:
+    def _adjacency(self, graph: Tables, above: Literals) -> None:
         """Rule 4. The pairs run along the first axis, and each pair's other variables along the later ones."""
         n = self.problem.n
         if n < 2:
@@ -107,45 +84,45 @@ class Lattice(Circuit):
         x, y = (side[:, None] for side in np.nonzero(self._upper))
         rest = np.array([[v for v in range(n) if v not in pair] for pair in combinations(range(n), 2)], np.intp)
         chosen = self._member[: n - 2, : 1 << n - 2].T
-        adjacent, inner = self.adjacent[x, y], self.above[rest, 1 << x | 1 << y]
+        adjacent, inner = self.adjacent[x, y], above[rest, 1 << x | 1 << y]
         connected = self.connected[x, y, (1 << rest) @ chosen.T]
-        self._add(-adjacent, connected)
+        self.add(-adjacent, connected)
         # A pair that is connected given exactly its ancestors is adjacent.
-        self._add(adjacent, -connected, any_of=np.where(chosen, -inner[:, None], inner[:, None]))
-        into = -self._both(-self.edge, -self.confounded)
-        self._add(-into, self.adjacent)
-        starts = self._both(into[x, rest], inner)
-        steps = self._both(self.confounded[rest[:, :, None], rest[:, None]], inner[:, None])
+        self.add(adjacent, -connected, any_of=np.where(chosen, -inner[:, None], inner[:, None]))
+        into = -self.both(-graph.edge, -graph.confounded)
+        self.add(-into, self.adjacent)
+        starts = self.both(into[x, rest], inner)
+        steps = self.both(graph.confounded[rest[:, :, None], rest[:, None]], inner[:, None])
         # An inducing path connects: `reached` holds at least for its colliders.
-        reached = self._fresh(inner != FALSE)
-        self._add(-starts, reached)
-        self._add(-reached[:, :, None], -steps, reached[:, None])
-        self._add(-reached, -into[y, rest], adjacent)
+        reached = self.fresh(inner != FALSE)
+        self.add(-starts, reached)
+        self.add(-reached[:, :, None], -steps, reached[:, None])
+        self.add(-reached, -into[y, rest], adjacent)
         # Only an inducing path does: however the other variables are cut in two, it crosses from x's part to y's.
         for size in range(n - 1):
             cuts = chosen[chosen.sum(axis=1) == size]
             near, far = (np.nonzero(part)[1].reshape(len(cuts), -1) for part in (cuts, ~cuts))
             crossing = steps[:, near[:, :, None], far[:, None]].reshape(len(x), len(cuts), -1)
             ways = np.concatenate([starts[:, far], crossing, into[y, rest][:, near]], axis=2)
-            self._add(-adjacent, into[x, y], self.edge[y, x], any_of=ways)
+            self.add(-adjacent, into[x, y], graph.edge[y, x], any_of=ways)
 
-    def _faces(self) -> None:
+    def _faces(self, above: Literals) -> Literals:
         triples = np.array(list(combinations(range(self.problem.n), 3)), np.intp).reshape(-1, 3)
         triple, given = np.nonzero(~self._member[triples].any(axis=1))
         w, given = triples[triple], given[:, None]
         x, y = np.roll(w, 1, axis=1), np.roll(w, 2, axis=1)
         d = self.connected
-        self.faces = np.hstack([d[x, y, given], d[x, y, given | 1 << w], self.above[w, given | 1 << x | 1 << y]])
+        return np.hstack([d[x, y, given], d[x, y, given | 1 << w], above[w, given | 1 << x | 1 << y]])
 
     def _instance(self) -> None:
         problem = self.problem
         wanted = self.connected[problem.x, problem.y, problem.given] * -np.sign(problem.cost)
-        self._add(wanted[problem.hard])
+        self.add(wanted[problem.hard])
         self.soft = dict(zip(wanted[~problem.hard].tolist(), np.abs(problem.cost[~problem.hard]).tolist(), strict=True))
         for statement, cost in problem.formulas:
             literal = self.literal(statement)
             if cost == INFINITE:
-                self._add(literal)
+                self.add(literal)
             else:
                 self.soft[literal] = self.soft.get(literal, 0) + cost
 
@@ -159,8 +136,8 @@ class Lattice(Circuit):
         if not parts:
             return TRUE
         self.count += 1
-        self._add(-self.count, parts)
-        self._add(self.count, any_of=-np.array(parts))
+        self.add(-self.count, parts)
+        self.add(self.count, any_of=-np.array(parts))
         return self.count
 
     def clauses(self, start: int = 0) -> Iterator[list[int]]:
@@ -190,8 +167,8 @@ class Lattice(Circuit):
 def require_lattice(problem: Problem) -> None:
     if not problem.fits_lattice or problem.rules:
         raise InputError(
-            f"the SAT encoding covers acyclic graphs on up to {MAX_LATTICE} variables, without interventions or extra "
-            "ASP rules. Use --solver auto, or convert to .lp."
+            f"the SAT encoding covers up to {MAX_LATTICE} variables, without interventions, extra ASP rules or "
+            "--graph cyclic-linear. Use --solver auto, or convert to .lp."
         )
 
 

@@ -71,13 +71,14 @@ class Problem:
 
     @property
     def fits_lattice(self) -> bool:
-        """Whether the lattice can state the facts."""
-        return self.acyclic and self.n <= MAX_LATTICE and not self.do.any()
+        """Whether the lattice can state the facts, as clauses. In ASP it also needs acyclic graphs."""
+        return self.sigma and self.n <= MAX_LATTICE and not self.do.any()
 
     @property
     def suits_lattice(self) -> bool:
         """Whether clingo can also ground it soon, and there are enough facts to repay that."""
-        return self.fits_lattice and (self.n <= SMALL or (self.n <= 10 and len(self.cost) * 20 >= self._statements))
+        repaid = self.n <= SMALL or (self.n <= 10 and len(self.cost) * 20 >= self._statements)
+        return self.fits_lattice and self.acyclic and repaid
 
     @property
     def dense(self) -> bool:

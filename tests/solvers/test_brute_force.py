@@ -25,7 +25,7 @@ def test_four_variables():
         check_random_problem(seed, (*ABC, "d"), "dag", listing=listing)
 
 
-@pytest.mark.parametrize("graph_class", ["admg", "dag"])
+@pytest.mark.parametrize("graph_class", ["admg", "dag", "cyclic"])
 def test_two_variables(graph_class):
     for seed in range(10):
         check_random_problem(seed, ("a", "b"), graph_class)
@@ -43,19 +43,21 @@ def test_adjustment_sets():
             assert [each.confidence for each in answers] == [graphs.confidence(losses, query) for query in queries]
 
 
-def bounds(back_end, facts, assumptions, jci, queries):
+def bounds(back_end, graph, facts, assumptions, jci, queries):
     try:
-        return [answer.bounds for answer in reasoner(back_end, facts, assume=assumptions, jci=jci).answer(queries)]
+        answers = reasoner(back_end, facts, assume=assumptions, jci=jci, graph=graph).answer(queries)
+        return [answer.bounds for answer in answers]
     except Contradiction:
         return None
 
 
+@pytest.mark.parametrize("graph", ["admg", "cyclic"])
 @pytest.mark.parametrize("seed", range(8))
-def test_back_ends_agree_on_five_variables_in_any_order(seed):
+def test_back_ends_agree_on_five_variables_in_any_order(seed, graph):
     names = tuple("abcde")
     facts, *rest = brute.random_problem(seed, names, names[: seed % 3], most_facts=30)
-    expected = bounds("walks", facts, *rest)
+    expected = bounds("walks", graph, facts, *rest)
     rng = random.Random(seed)
     for back_end in LATTICE_BACK_ENDS:
         shuffled = Facts.of(rng.sample(list(facts), len(facts)), rng.sample(names, 5), facts.context)
-        assert bounds(back_end, shuffled, *rest) == expected
+        assert bounds(back_end, graph, shuffled, *rest) == expected

@@ -31,7 +31,8 @@ def test_asp_lattice_has_one_model_for_each_class(graph_class, n, count):
     assert control.statistics["summary"]["models"]["enumerated"] == count
 
 
-@pytest.mark.parametrize(("graph_class", "n", "count"), CLASSES)
+# Under σ-separation, cycles bring no new class.
+@pytest.mark.parametrize(("graph_class", "n", "count"), [*CLASSES, ("cyclic", 3, 11), ("cyclic", 4, 248)])
 def test_sat_lattice_has_one_model_for_each_class(graph_class, n, count):
     lattice = Lattice(Problem(no_facts(n), graph_class=graph_class))
     control = clingo.Control(ENUMERATE)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsep_engine.solvers import faces
-from dsep_engine.solvers.cnf import FALSE, Lattice
+from dsep_engine.solvers.clauses import FALSE
+from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.kernels import kernel
 
 FREE = 2

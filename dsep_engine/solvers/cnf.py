@@ -31,12 +31,14 @@ class Lattice(Clauses, Circuit):
         self._declare()
         graph = Tables(self.edge, self.confounded, self.ancestor)
         acyclic = graph if problem.acyclic else acyclify(self, graph, self._member)
-        above = self._above(acyclic.ancestor)
-        self._acyclicity(acyclic, above)
+        above, through = self._above(acyclic.ancestor), self._through(acyclic.ancestor)
+        self._acyclicity(acyclic, above, through)
         self._adjacency(acyclic, above)
         self.faces = self._faces(above)
         if not problem.acyclic:  # the rules also hold with the true ancestors, which the queries are about
-            self.faces = np.vstack([self.faces, self._faces(self._above(self.ancestor))])
+            above, through = self._above(self.ancestor), self._through(self.ancestor)
+            self.faces = np.vstack([self.faces, self._faces(above)])
+        self._directed_paths(through)
         self._instance()
 
     def _declare(self) -> None:
@@ -67,11 +69,11 @@ class Lattice(Clauses, Circuit):
         self.add(above[w, sets][:, None], -smaller)
         return above
 
-    def _acyclicity(self, graph: Tables, above: Literals) -> None:
+    def _acyclicity(self, graph: Tables, above: Literals, through: Literals) -> None:
         n, edge, ancestor = self.problem.n, graph.edge, graph.ancestor
         self.add(-edge, ancestor)
         self.add(-ancestor[:, :, None], -ancestor, ancestor[:, None, :])  # with a false diagonal, also acyclicity
-        self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], ancestor.T))
+        self.add(-ancestor, edge, any_of=through)
         # Every set has a member that is no ancestor of the others. It follows from acyclicity, and helps.
         sets = np.arange(1, 1 << n)[:, None]
         self.add(any_of=np.where(self._member.T[1:], -above[np.arange(n), sets ^ 1 << np.arange(n)], FALSE))
@@ -105,6 +107,16 @@ class Lattice(Clauses, Circuit):
             crossing = steps[:, near[:, :, None], far[:, None]].reshape(len(x), len(cuts), -1)
             ways = np.concatenate([starts[:, far], crossing, into[y, rest][:, near]], axis=2)
             self.add(-adjacent, into[x, y], graph.edge[y, x], any_of=ways)
+
+    def _directed_paths(self, through: Literals) -> None:
+        """Only a variable that lies on a directed path can block it. That follows from the rules, and raises bounds."""
+        x, y, given = np.nonzero((self.connected != FALSE) & (self.ancestor != FALSE)[:, :, None])
+        blockers = np.where(self._member.T[given], through[x, y], FALSE)
+        self.add(-self.ancestor[x, y], self.connected[x, y, given], any_of=blockers)
+
+    def _through(self, ancestor: Literals) -> Literals:
+        """Entry [x, y, w] says that x is an ancestor of w, and w of y."""
+        return self.both(ancestor[:, None, :], ancestor.T)
 
     def _faces(self, above: Literals) -> Literals:
         triples = np.array(list(combinations(range(self.problem.n), 3)), np.intp).reshape(-1, 3)

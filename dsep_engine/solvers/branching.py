@@ -53,7 +53,8 @@ class BranchAndCut:
         tree.depth[0] = tree.rounds[0] = tree.retry_from[0] = 0
         tree.bound[0], tree.step[0] = branch.bound - self._constant, FIRST_STEP
         while status != EXHAUSTED:
-            goals.target[:] = [min(job.target(goal), board.problem.ceiling) - self._constant for goal in group]
+            targets = [job.target(goal) if board.lower(goal) < job.target(goal) else 0 for goal in group]
+            goals.target[:] = np.minimum(targets, board.problem.ceiling) - self._constant
             status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
             if status == MODEL:
                 truth = self._lp.x > 0.5

@@ -1,7 +1,7 @@
 """The default back end on the lattice: annealing finds the graphs, and branch and cut proves them best."""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import count, cycle, islice
 
@@ -16,6 +16,7 @@ from dsep_engine.solvers.refuting import Refuter
 
 HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
 RARELY = 32
+FIRST_PATIENCE = 32  # slices, after which a hard group lets the others go first
 IDLE_SECONDS = 0.002
 
 
@@ -38,6 +39,7 @@ class Workshop:
             if self._run is not stop:
                 self._run, self.idle = stop, 0
                 self._waiting: list[Branch] = []
+                self._setbacks: Counter[int] = Counter()
                 self._unfinished: dict[tuple[int, ...], list[Branch]] = {}
                 for goal in job.goals:
                     lattice.literal(job.board.goals[goal])
@@ -49,16 +51,32 @@ class Workshop:
         with self.lock:
             if self._waiting:
                 return self._waiting.pop()
-            taken = {goal for group in self._unfinished for goal in group}
-            groups = defaultdict(list)
-            for goal in job.pending():
-                if goal not in taken:
-                    groups[job.target(goal) if job.margin == INFINITE else 0].append(goal)
-            if not groups:
+            if not (groups := self._untaken(job)):
                 return None
             group = tuple(groups[min(groups)])
             self._unfinished[group] = [Branch(group, [], min(map(job.board.lower, group)))]
             return self._unfinished[group][0]
+
+    def _untaken(self, job: Job) -> dict[tuple[int, int], list[int]]:
+        """The groups that nobody works on, by how often they were set aside and then by target."""
+        taken = {goal for group in self._unfinished for goal in group}
+        groups = defaultdict(list)
+        for goal in job.pending():
+            if goal not in taken:
+                groups[self._setbacks[goal], job.target(goal) if job.margin == INFINITE else 0].append(goal)
+        return groups
+
+    def sets_aside(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> bool:
+        """Give up a dragging tree for now if others wait, so that a time-out leaves only the hard goals inexact."""
+        with self.lock:
+            setbacks = self._setbacks[branch.group[0]]
+            if self._run is not stop or slices != FIRST_PATIENCE * 16**setbacks or ANY_GRAPH in branch.group:
+                return False
+            if self._unfinished[branch.group] != [branch] or not any(key[0] <= setbacks for key in self._untaken(job)):
+                return False
+            del self._unfinished[branch.group]
+            self._setbacks.update(branch.group)
+            return True
 
     def add(self, branch: Branch | None, stop: threading.Event) -> None:
         with self.lock:
@@ -125,6 +143,9 @@ class LpWorker(Solver):
             shop.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
                 break
+            if shop.sets_aside(job, branch, slices, stop):
+                self._probe(job, branch.group, slices, stop)
+                return
             if shop.wants_work() and self._search:
                 shop.add(self._search.give_away(branch), stop)
             if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
@@ -160,7 +181,9 @@ class LpWorker(Solver):
         """While the shared tree drags on, give each goal a short search of its own: the costly ones fall at once."""
         assert self._rules
         search = BranchAndCut(self._lattice, self._rules)
-        goals = [goal for goal in job.pending() if goal in group and job.target(goal) < job.board.upper[goal]]
+        goals = [goal for goal in job.pending() if goal in group]
+        if job.margin < INFINITE:
+            goals = [goal for goal in goals if job.target(goal) < job.board.upper[goal]]
         for goal in goals:
             if stop.is_set():
                 return

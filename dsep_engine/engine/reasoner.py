@@ -94,7 +94,7 @@ class Reasoner:
         margin = min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
         self._run(Job(self._board, sides, margin), deadline, "verdicts")
         if exact:
-            self._run(Job(self._board, sides), deadline, "confidences")
+            self._run(Job(self._board, sides), deadline, "exact confidences (Ctrl-C keeps the verdicts)")
         return [self._answer(statement, goal) for statement, goal in zip(asked, goals, strict=True)]
 
     def best_graph(self, where: str | Statement | None = None, *, deadline: Deadline | None = None) -> Fit:

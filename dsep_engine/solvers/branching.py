@@ -45,7 +45,8 @@ class BranchAndCut:
         """Search the branch to its end, pausing after each slice with `branch.bound` brought up to date."""
         board, tree, state, group = job.board, self._tree, self._state, list(branch.group)
         literals = np.array([self._lattice.literal(board.goals[goal]) for goal in group])
-        goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE))
+        cases = np.array([self._lattice.cases(literal) for literal in literals], np.int64)
+        goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE), cases)
         undo(state, self._root_size)
         status = EXHAUSTED if any(map(self._rules_out, [1, *branch.path])) else PAUSED
         for literal in branch.path:

@@ -34,6 +34,7 @@ class Lattice(Clauses, Circuit):
         above, through = self._above(acyclic.ancestor), self._through(acyclic.ancestor)
         self._acyclicity(acyclic, above, through)
         self._adjacency(acyclic, above)
+        self._separators = above  # if any set separates a pair, its ancestors do
         self.faces = self._faces(above)
         if not problem.acyclic:  # the rules also hold with the true ancestors, which the queries are about
             above, through = self._above(self.ancestor), self._through(self.ancestor)
@@ -151,6 +152,12 @@ class Lattice(Clauses, Circuit):
         self.add(-self.count, parts)
         self.add(self.count, any_of=-np.array(parts))
         return self.count
+
+    def cases(self, literal: int) -> Literals:
+        """If the literal says that some set separates a pair: the literals that tell which set. Else `FALSE`s."""
+        for x, y in np.argwhere(self.adjacent == -literal)[:1] if literal < FALSE else ():
+            return -self._separators[:, 1 << x | 1 << y]
+        return np.full(self.problem.n, FALSE, np.int32)
 
     def clauses(self, start: int = 0) -> Iterator[list[int]]:
         """The clauses of `blocks[start:]` and, from the very start, of the faces."""

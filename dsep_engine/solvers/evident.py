@@ -24,6 +24,9 @@ def prove_evident(board: Board, goals: Iterable[int]) -> None:
         x, y = sorted(map(problem.index, claim.names()[:2]))
         if truth and (isinstance(claim, Edge | Confounded) or (isinstance(claim, Adjacent) and problem.acyclic)):
             return int(joined[x * n + y])  # a joined pair is connected given every set
+        if not truth and isinstance(claim, Adjacent):  # some set separates the pair
+            costs = problem.cost[plain & (pair_of == x * n + y)]
+            return max(-int(costs.max()), 0) if len(costs) == 1 << n - 2 else 0
         if isinstance(claim, Separated) and len(claim.left + claim.right) == 2 and not claim.do:
             cost = int(
                 problem.cost[plain & (pair_of == x * n + y) & (problem.given == problem.mask(claim.given))].sum()

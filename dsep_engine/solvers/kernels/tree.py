@@ -25,6 +25,7 @@ class Goals(NamedTuple):
     literal: Any
     target: Any
     dead_from: Any  # the depth from which it cannot be met on the present path
+    cases: Any  # by goal: literals to split on first, as the relaxation feels the goal only once they are set
 
 
 class Tree(NamedTuple):
@@ -105,6 +106,17 @@ def _choose(lp: Relaxation, state: Assignment) -> int:
         if state.value[variable] == FREE and WHOLE < x < 1 - WHOLE and x * (1 - x) * strain[variable] ** 2 > best:
             best, chosen = x * (1 - x) * strain[variable] ** 2, variable if x > 0.5 else -variable
     return chosen
+
+
+@kernel
+def _open_case(state: Assignment, goals: Goals) -> int:
+    """A free literal among the cases of a goal that holds here, or 0."""
+    for goal in range(len(goals.literal)):
+        if goals.dead_from[goal] == ALIVE and is_false(state, -goals.literal[goal]):
+            for literal in goals.cases[goal]:
+                if state.value[abs(literal)] == FREE:
+                    return literal
+    return 0
 
 
 @kernel
@@ -198,14 +210,14 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
         depth = tree.depth[0]
         consistent = propagate(rules, state) == NONE
         cutoff, alive, undecided = _cutoff(state, goals)
-        gap = cutoff - tree.bound[depth]
+        gap, case = cutoff - tree.bound[depth], undecided or _open_case(state, goals)
         if not consistent or gap <= 0:
             if not _backtrack(rules, lp, state, tree, goals):
                 return EXHAUSTED
         elif alive == 1 and undecided:
             decide(state, undecided)
-        elif undecided and gap >= SMALL_GAP:
-            _split(lp, state, tree, undecided)
+        elif case and gap >= SMALL_GAP:
+            _split(lp, state, tree, case)
         elif (
             tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap
         ):

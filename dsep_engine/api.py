@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -49,11 +49,16 @@ def run_tests(data: Any, **options: Any) -> Facts:
     """
     from dsep_engine import citests
 
+    options = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+
+    def table(part: Any) -> Any:
+        return formats.read_table(part, checked=partial(may_hold_numbers, options)) if _is_path(part) else part
+
     if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
         data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
     if isinstance(data, Mapping):
-        data = {label: formats.read_table(part) if _is_path(part) else part for label, part in data.items()}
-    return citests.run_tests(formats.read_table(data) if _is_path(data) else data, **options)
+        data = {label: table(part) for label, part in data.items()}
+    return citests.run_tests(table(data), **options)
 
 
 def read_facts(source: Any, **options: Any) -> Facts:
@@ -248,9 +253,21 @@ class Engine:
         return f"Engine on {self.facts!r}"
 
 
+def may_hold_numbers(options: Mapping[str, Any], column: str) -> bool:
+    """Whether `run_tests` with these options uses the column, and not as labels."""
+    from dsep_engine.citests.dataset import listed
+
+    def named(*keys: str) -> bool:
+        return any(column in listed(options.get(key), [column]) for key in keys)
+
+    used = not listed(options.get("variables")) or named("variables", "target", "context", "shift", "time")
+    return used and not named("categorical", "domain")
+
+
 def domain_labels(paths: Sequence[FilePath]) -> list[str]:
-    """A domain is named after its file, or after the whole path if two files share a name."""
-    for labels in ([Path(path).stem for path in paths], [str(path) for path in paths]):
+    """A domain is named after its file, or else its sheet, or else its whole path: the first that tells all apart."""
+    whole = [*map(str, paths)]
+    for labels in ([Path(path).stem for path in whole], [path.rpartition("#")[2] for path in whole], whole):
         if len(set(labels)) == len(labels):
             return labels
     raise InputError("one file is given twice. Give each domain's file once.")

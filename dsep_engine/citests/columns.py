@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.citests.labels import refuse_slips, spelling_key
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,19 +22,26 @@ Kind = Literal["continuous", "categorical", "time"]
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "?", "."})
 MAX_LEVELS = 200
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[./]\d\d?[./]\d{4}( .*)?")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|uuid)|unnamed: \d+|)|.*[a-z](Id|ID)")
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers with NaN where missing. Those of a categorical column index `levels`."""
+    """Numbers with NaN where missing. Those of a categorical column index `levels`; dates are seconds from `start`."""
 
     values: Floats
     kind: Kind = "continuous"
     levels: tuple[str, ...] = ()
+    start: datetime | None = None
 
     def at(self, rows: NDArray[Any]) -> Column:
-        return Column(self.values[rows], self.kind, self.levels)
+        return replace(self, values=self.values[rows])
+
+    def counts(self) -> dict[str, int]:
+        """The number of rows at each level."""
+        codes = self.values[~np.isnan(self.values)].astype(np.intp)
+        return dict(zip(self.levels, np.bincount(codes, minlength=len(self.levels)).tolist(), strict=True))
 
     def dummies(self) -> Floats:
         """One row for each level but the first, or the values themselves."""
@@ -58,6 +67,7 @@ def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
         parts = {label(name): as_frame(part, None)[0] for name, part in data.items()}
         if any(domain in part for part in parts.values()):
             raise InputError(f"the tables already have a column {domain!r}. Give their labels another --domain name.")
+        _refuse_respelt_columns(parts)
         return pd.concat([part.assign(**{domain: name}) for name, part in parts.items()], ignore_index=True), domain
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = pd.DataFrame(data, columns=[f"X{place + 1}" for place in range(data.shape[1])], copy=False)
@@ -81,6 +91,16 @@ def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
     return frame, domain
 
 
+def _refuse_respelt_columns(parts: Mapping[str, pd.DataFrame]) -> None:
+    """Dose in one table and dose in another would pass for two variables, each measured in some domains only."""
+    seen: dict[str, tuple[str, str]] = {}
+    for domain, part in parts.items():
+        for name in part.columns:
+            other, where = seen.setdefault(spelling_key(name), (name, domain))
+            if other != name and not any(name in each and other in each for each in parts.values()):
+                raise InputError(f"the column {other!r} of {where} is spelt {name!r} in {domain}. Write them alike.")
+
+
 def labels_of(series: pd.Series) -> Column:
     """Read any column as categories, sorted by label. Only an empty cell is missing: "NA" can name a domain."""
     codes, uniques = series.factorize()
@@ -93,7 +113,9 @@ def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Co
 
     if series.dtype.kind in "mM":
         if kind is None:
-            raise InputError(f"column {name!r} holds times. Name it with --time, or leave it out with --variables.")
+            raise _holds_times(name)
+        if kind == "time" and series.dtype.kind == "M":
+            return _from_dates(series)
         series = (series - series.min()).dt.total_seconds()
     if isinstance(series.dtype, pd.CategoricalDtype) and kind is None:
         kind = "categorical"
@@ -112,30 +134,33 @@ def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Co
         times = pd.to_datetime(pd.Series([*texts, None]), errors="coerce", format="ISO8601", utc=True)
         words = [place for place in words if pd.isna(times[place])]
         if not words:
-            return Column((times - times.min()).dt.total_seconds().to_numpy()[codes], "time")
-    if kind in ("continuous", "time") or (kind is None and np.isfinite(numbers).sum() > max(10, len(words))):
-        wanted = "a number or an ISO date" if kind == "time" else "a number"
+            return _from_dates(times).at(codes)
+    column, spoken = _coded(codes, texts), [str(texts[place]) for place in words]
+    if kind is None and all(map(_DATE.fullmatch, spoken)):
+        raise _holds_times(name)
+    # Among few different numbers, "3+" is one more category, and a rare "n.a." is not.
+    stray = (
+        not re.search(r"\d", "".join(spoken)) and 10 * np.isin(codes, words).sum() <= np.isfinite(numbers[codes]).sum()
+    )
+    if kind in ("continuous", "time") or (kind is None and (stray or np.isfinite(numbers).sum() > max(10, len(words)))):
+        wanted = "a number or a date written as 2024-12-31" if kind == "time" else "a number"
         raise InputError(
-            f"column {name!r}, data row {np.argmax(codes == words[0]) + 1}: {texts[words[0]]!r} is not {wanted}. "
+            f"column {name!r}, data row {np.argmax(codes == words[0]) + 1}: {spoken[0]!r} is not {wanted}. "
             "Correct it, or leave the cell empty if the value is missing."
+            + " If the column holds labels, name it with --categorical."
+            * (kind is None)
         )
-    column = _coded(codes, texts)
     if kind is None and len(column.levels) > max(10, (codes >= 0).sum() / 2):
         raise _identifier(name, f"it has {len(column.levels):,} different labels in {len(codes):,} rows")
+    _within_limit(name, column)
     if kind is None:
-        refuse_mixed_case(name, column, "name the column with --categorical")
-    return _within_limit(name, column)
+        refuse_slips(name, column.counts(), "name the column with --categorical")
+    return column
 
 
-def refuse_mixed_case(name: str, column: Column, remedy: str) -> None:
-    """Labels such as Yes and yes are a slip, but Aa and aa are genotypes, so the user must say."""
-    seen: dict[str, str] = {}
-    for level in column.levels:
-        if (other := seen.setdefault(level.casefold(), level)) != level:
-            raise InputError(
-                f"column {name!r} has the labels {other!r} and {level!r}, which differ only in letter case. "
-                f"Write them alike or, if they really differ, {remedy}."
-            )
+def _from_dates(dates: pd.Series) -> Column:
+    start = dates.min()
+    return Column((dates - start).dt.total_seconds().to_numpy(np.float64, na_value=np.nan), "time", start=start)
 
 
 def _from_numbers(name: str, values: Floats, kind: Kind | None, few: int) -> Column:
@@ -177,6 +202,10 @@ def _within_limit(name: str, column: Column) -> Column:
             "Merge some, or leave it out with --variables."
         )
     return column
+
+
+def _holds_times(name: str) -> InputError:
+    return InputError(f"column {name!r} holds times. Name it with --time, or leave it out with --variables.")
 
 
 def _identifier(name: str, reason: str) -> InputError:

@@ -9,17 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.citests.columns import (
-    MAX_LEVELS,
-    Column,
-    Floats,
-    Kind,
-    as_frame,
-    label,
-    labels_of,
-    read_column,
-    refuse_mixed_case,
-)
+from dsep_engine.citests.columns import MAX_LEVELS, Column, Floats, Kind, as_frame, label, labels_of, read_column
+from dsep_engine.citests.labels import refuse_slips, refuse_strays
+from dsep_engine.citests.table import MIN_ROWS
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import check_size
 
@@ -131,14 +123,15 @@ def _kept_rows(
             f"column {domain!r}, data row {stray[0] + 1}: the domain is missing. "
             "Label the row, or choose the domains to keep with --domains."
         )
-    if not chosen:
-        refuse_mixed_case(domain, every, "list the domains with --domains")
     levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)
     if not 0 < len(levels) <= MAX_LEVELS:
         raise InputError(
             f"column {domain!r} has {len(levels):,} different labels, and 1 to {MAX_LEVELS} domains can be tested. "
             "Choose some with --domains, or name a continuous column with --context or --time."
         )
+    if not chosen:
+        refuse_slips(domain, every.counts(), "list the domains with --domains")
+        refuse_strays(domain, every.counts(), MIN_ROWS, [label(options["target_domain"])])
     codes = [every.levels.index(name) for name in levels]
     rows = np.flatnonzero(np.isin(every.values, codes))
     return rows, Column(np.searchsorted(codes, every.values[rows]).astype(np.float64), "categorical", tuple(levels))
@@ -221,8 +214,8 @@ def _with_shift(dataset: Dataset, target: str | None, shift: str | None) -> Data
         level = 1
     elif target is not None:
         raise InputError(
-            f"cannot tell which rows are the target domain of {target!r}. Name the context that marks them with "
-            "--shift, or give --domain with --target-domain."
+            f"cannot tell which rows are the target domain of {target!r}. Name the column of domain labels with "
+            "--domain, or the 0/1 column that marks those rows with --shift."
         )
     else:
         return dataset

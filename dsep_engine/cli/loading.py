@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
     focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
     if options["shift"] and options["context"]:
         options = options | {"context": tuple(dict.fromkeys([*options["context"], options["shift"]]))}
-    contents = [formats.read_input(path, **given(options, _READING)) for path in paths]
+    checked = partial(api.may_hold_numbers, options)
+    contents = [formats.read_input(path, checked=checked, **given(options, _READING)) for path in paths]
     for path, content in zip(paths, contents, strict=True):
         if isinstance(content, Facts | Graph):
             if len(paths) > 1:

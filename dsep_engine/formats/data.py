@@ -6,13 +6,14 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dsep_engine.formats.cells import MISSING, NO_NUMBER, SODIUM, is_number, name_key, read_name
+from dsep_engine.formats.numbers import UnclearNumber, bare, decimal_mark, marks_of, value_of
 from dsep_engine.formats.output import FilePath, whole_file
 from dsep_engine.formats.sheet import SEPARATORS, Header, Sheet, first_rows, read_sheet, rows_below
 from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
@@ -21,19 +22,23 @@ from dsep_engine.values.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-_GROUPED = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|\d+)(?:[{1}]\d*)?|[{1}]\d+)(?:e[-+]?\d+)?|[-+]?inf"
-_NUMBER = {".": re.compile(_GROUPED.format(",", ".")), ",": re.compile(_GROUPED.format(".", ","))}
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
-_NEGATIVE = r"^\((.*\d)\)$|^(.*\d)-$"  # as accountants write it
+_STRAY_ADVICE = (
+    "Correct it, or write NA if the value is missing. If the column holds labels, name it with --categorical."
+)
 _FORMULA = r"^(?=[=+\-@\t\r])"
 
 
-def read_table(path: FilePath, *, variables: Collection[str] | None = None) -> pd.DataFrame:
+def every_column(_name: str) -> bool:
+    return True
+
+
+def read_table(path: FilePath, *, checked: Callable[[str], bool] = every_column) -> pd.DataFrame:
     """Read a data table from CSV, TSV, a workbook or Parquet.
 
-    A word in a column of numbers is an error, unless `variables` is given and leaves that column out.
+    A word in a column of numbers is an error if that column is `checked`. Otherwise the column holds labels.
     """
-    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), variables)
+    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), checked)
 
 
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
@@ -101,22 +106,26 @@ def _are_row_names(rows: list[list[str]]) -> bool:
     return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
 
 
-def parse_table(source: Source, variables: Collection[str] | None = None) -> pd.DataFrame:
+def parse_table(source: Source, checked: Callable[[str], bool]) -> pd.DataFrame:
     header, sample = data_header(source)
     named = [name for name in header.names if name]
     if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:
         raise source.error("the first row holds numbers, not names. Add a header that names each column.", header.line)
     if repeated := [name for name, count in Counter(named).items() if count > 1]:
         raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", header.line)
-    marks = {mark for row in sample for cell in row if len(fits := _marks(cell.lower())) == 1 for mark in fits}
-    decimal = marks.pop() if len(marks) == 1 else None
+    marks = {mark for row in sample for cell in row if len(fits := marks_of(cell.lower())) == 1 for mark in fits}
+    # A workbook's numbers say nothing of the decimal mark in the text that was typed beside them.
+    decimal = marks.pop() if len(marks) == 1 and not source.from_workbook else None
+    usual = None if source.from_workbook else {",": ".", ";": ","}.get(header.separator)
     frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".")
+    if decimal is None and usual != "." and (pointed := [at for at in frame if _may_be_grouped(frame[at])]):
+        frame = _read_cells(source, header, ".", as_text=pointed)
     frame = _without_footer(frame, source)
     columns = {}
     for place, name in enumerate(header.names):
         column = frame[place]
         if column.dtype.kind not in "biuf":
-            column = _read_column(column, source, header, decimal, strict=not variables or name in variables)
+            column = _read_column(column, source, header, decimal, usual, strict=checked(name))
         if name and name != "Unnamed: 0":
             columns[name] = column
         elif place and column.notna().any():
@@ -127,12 +136,17 @@ def parse_table(source: Source, variables: Collection[str] | None = None) -> pd.
     return table
 
 
+def _may_be_grouped(column: pd.Series) -> bool:
+    """Whether the points in what pandas took for decimals could all be thousands separators."""
+    return column.dtype.kind == "f" and column.round(3).equals(column)
+
+
 def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Drop notes below the table: rows with one cell of text, which no test could use. Refuse a row of totals."""
     end = len(frame)
     for row in frame.tail(20).to_numpy(object)[::-1].tolist():
         cells = [cell for cell in row if cell == cell and str(cell).strip()]
-        worded = bool(cells) and isinstance(cells[0], str) and not _marks(cells[0].strip().lower())
+        worded = bool(cells) and isinstance(cells[0], str) and not marks_of(cells[0].strip().lower())
         if cells and not (worded and len(cells) == 1 and cells[0] == row[0]):
             if worded and re.fullmatch(_TOTALS, cells[0]) and (frame[row.index(cells[0])] == cells[0]).sum() == 1:
                 raise source.error(f"the last row, {cells[0]!r}, sums up the others and is no observation. Delete it.")
@@ -141,7 +155,7 @@ def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
     return frame[:end]
 
 
-def _read_cells(source: Source, header: Header, decimal: str) -> pd.DataFrame:
+def _read_cells(source: Source, header: Header, decimal: str, as_text: Collection[object] = ()) -> pd.DataFrame:
     import pandas as pd
 
     width = len(header.names)
@@ -153,6 +167,7 @@ def _read_cells(source: Source, header: Header, decimal: str) -> pd.DataFrame:
                 names=range(width),
                 index_col=False,
                 decimal=decimal,
+                dtype=dict.fromkeys(as_text, str),
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=["", "NA", "NaN", "nan", "?"],
@@ -166,20 +181,16 @@ def _read_cells(source: Source, header: Header, decimal: str) -> pd.DataFrame:
         raise source.error("the table cannot be split into cells. Check that every double quote is closed.") from None
 
 
-def _marks(text: str) -> set[str]:
-    """The decimal marks under which this is a number."""
-    return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
-
-
-def _read_column(column: pd.Series, source: Source, header: Header, decimal: str | None, *, strict: bool) -> pd.Series:
+def _read_column(
+    column: pd.Series, source: Source, header: Header, decimal: str | None, usual: str | None, *, strict: bool
+) -> pd.Series:
     """A column that pandas left as text: numbers in another spelling, or labels."""
     import pandas as pd
 
     codes, distinct = pd.factorize(column)
     cells = [_tidy(str(cell)) for cell in distinct.tolist()]
-    texts = [" ".join(cell.lower().replace("−", "-").split()).strip("%$€£ ") for cell in cells]
-    texts = [re.sub(_NEGATIVE, r"-\1\2", text) if text.endswith((")", "-")) else text for text in texts]
-    marks = {place: _marks(text) for place, text in enumerate(texts) if text not in NO_NUMBER}
+    texts = [*map(bare, cells)]
+    marks = {place: marks_of(text) for place, text in enumerate(texts) if text not in NO_NUMBER}
     words = [place for place, fits in marks.items() if not fits]
 
     def refusal(place: int, cause: str) -> InputError:
@@ -187,20 +198,17 @@ def _read_column(column: pd.Series, source: Source, header: Header, decimal: str
         lines = (line for line, row in rows_below(source, header) if at < len(row) and _tidy(row[at]) == cells[place])
         return source.error(f"under {header.names[at]}, {cells[place]!r} {cause}", next(lines, None))
 
-    if not words and marks:
-        possible = set.intersection(*marks.values())
-        unclear = [place for place in marks if "," in texts[place] or "." in texts[place]]
-        if len(possible) == 2 and (decimal or not unclear or header.separator == ";"):
-            possible = {decimal or ","}
-        if len(possible) == 1:
-            spelling = str.maketrans(mark := possible.pop(), ".", " '’.,".replace(mark, ""))
-            numbers = [float(text.translate(spelling)) if text not in NO_NUMBER else np.nan for text in texts]
+    if not words and (marks or not cells):
+        try:
+            mark = decimal_mark({texts[place]: fits for place, fits in marks.items()}, decimal, usual)
+        except UnclearNumber as unclear:
+            if strict:
+                raise refusal(texts.index(unclear.text), unclear.cause) from None
+        else:
+            numbers = [np.nan if text in NO_NUMBER else value_of(text, mark) for text in texts]
             return pd.Series(np.array([*numbers, np.nan])[codes], column.index)
-        if strict:
-            odd = next((place for place in unclear if "," in texts[place]), unclear[0])
-            raise refusal(odd, "may have a decimal comma or a thousands separator. Save plain numbers, such as 1234.5.")
     elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:
-        raise refusal(words[0], "is not a number, unlike the rest. Correct it, or write NA if the value is missing.")
+        raise refusal(words[0], f"is not a number, unlike the rest. {_STRAY_ADVICE}")
     rarest_first = np.argsort(np.bincount(codes[codes >= 0])[::-1], stable=True)
     spellings = {_label_key(cell): cell for cell in (cells[-1 - place] for place in rarest_first.tolist())}
     words_alike = (spellings[_label_key(cell)] for cell in cells)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dsep_engine.formats.cells import read_set
-from dsep_engine.formats.data import parse_table
+from dsep_engine.formats.data import every_column, parse_table
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing, member_of, projected
 from dsep_engine.formats.finishing import finished, graph_facts
@@ -73,8 +73,9 @@ def read_input(
     format: str | None = None,
     names: Names = None,
     complete: bool = False,
+    checked: Callable[[str], bool] = every_column,
 ) -> Facts | Graph | pd.DataFrame:
-    """Read a file as `read_facts` does, but return a data table as a data frame and a graph as a `Graph`."""
+    """Read a file as `read_facts` does, but return a data table as `read_table` does and a graph as a `Graph`."""
     options = _options(context, variables, alpha, format, names, complete)
     if is_parquet(path):
         frame = read_parquet(path)
@@ -86,7 +87,7 @@ def read_input(
         return _content(source, found, options)
     if options.format not in (None, "data", "csv"):
         return _content(source, TABLE, options)
-    return parse_table(source, (*options.variables, *options.context) if options.variables else None)
+    return parse_table(source, checked)
 
 
 @overload

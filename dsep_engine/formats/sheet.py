@@ -143,7 +143,7 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
             else:
                 column += cells if is_number(cells[0]) else map(sys.intern, cells)
     named = [(name, columns[place]) for place, name in enumerate(header.names) if name not in header.names[:place]]
-    return Sheet(source.name, dict(named), lines)
+    return Sheet(source.name, dict(named), lines, source.unit)
 
 
 def _ragged(row: list[str], width: int) -> str:

@@ -29,6 +29,7 @@ class Source:
     name: str
     text: str
     unit: str = "line"
+    from_workbook: bool = False
 
     @cached_property
     def head(self) -> str:
@@ -61,7 +62,7 @@ def read_source(path: FilePath) -> Source:
     from bs4 import UnicodeDammit
 
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
-        return Source(str(path), _sheet_as_csv(*workbook.groups()))
+        return Source(str(path), _sheet_as_csv(*workbook.groups()), "row", from_workbook=True)
     text = UnicodeDammit(_read_bytes(path) or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     text = unicodedata.normalize("NFC", text)
     source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
@@ -100,6 +101,12 @@ def _read_bytes(path: FilePath) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+def _workbook_cell(value: object) -> str:
+    """The number 2.197 gets a fourth decimal. Only the text 2.197 could mean 2197."""
+    text = cell_text(value)
+    return text + "0" if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+
+
 def _sheet_as_csv(path: str, chosen: str | None) -> str:
     content = _read_bytes(path)
     with needs_files_extra(path):
@@ -118,5 +125,5 @@ def _sheet_as_csv(path: str, chosen: str | None) -> str:
         )
     rows = sheets[require_known(chosen or tables[0], tables, "sheet")].to_python(skip_empty_area=False)
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(cell_text, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_workbook_cell, row) for row in rows)
     return unicodedata.normalize("NFC", text.getvalue())

@@ -41,6 +41,18 @@ def test_every_form_of_input_gives_the_same_facts():
         assert log_ps(run_tests(data, domain="site")) == expected
 
 
+def test_labels_that_look_like_slips_are_kept_when_the_user_says_so():
+    frame = table().assign(site=["Iran"] * 290 + ["Iraq"] * 10, stage=["II", "II", "II", "II", "II", "III"] * 50)
+    assert run_tests(frame, domain="site", domains="Iran,Iraq").source.domains.levels == ("Iran", "Iraq")
+    assert run_tests(frame, categorical="site").source.columns["site"].levels == ("Iran", "Iraq")
+
+
+def test_a_column_spelt_otherwise_in_one_domains_table_is_refused():
+    frame = table().drop(columns="site")
+    with pytest.raises(InputError, match="'X' of a is spelt 'x ' in b"):
+        run_tests({"a": frame, "b": frame.rename(columns={"X": "x "})})
+
+
 @pytest.mark.parametrize("test", ["auto", "gaussian", "rank", "mixed", "kernel"])
 def test_column_order_units_and_labels_do_not_matter(test):
     frame = table().assign(W=lambda f: np.where(f.X + f.Z.to_numpy()[::-1] > 0, "u", "v"))
@@ -61,6 +73,12 @@ def test_column_order_units_and_labels_do_not_matter(test):
         ({"site": [None, *"a" * 299]}, {"domain": "site"}, "row 1: the domain is missing"),
         ({"site": ["A", *"a" * 299]}, {"domain": "site"}, "differ only in letter case"),
         ({"site": ["A", *"a" * 299]}, {}, "--categorical"),
+        ({"site": ["Leds"] * 9 + ["Leeds"] * 291}, {"domain": "site"}, "'Leds' in 9 rows and 'Leeds' in 291"),
+        ({"site": ["St Mary", "St. Mary"] * 150}, {"domain": "site"}, "spacing or punctuation"),
+        ({"site": ["Total", *"a" * 299]}, {"domain": "site"}, "'Total' in only 1 row"),
+        ({"site": ["femal"] + ["female"] * 299}, {}, "typing slip"),
+        ({"site": ["n.a.", 0, *[0, 1] * 149]}, {}, "'site', data row 1: 'n.a.' is not a number"),
+        ({"site": ["2024-01-01", "2024-02-01"] * 150}, {}, "holds times"),
         ({"X": [[1]] * 300}, {}, "one number or label"),
         ({}, {"domain": "site", "target": "site"}, "must be a system variable"),
         ({}, {"context": "sit"}, "Did you mean 'site'"),
@@ -122,7 +140,7 @@ def test_constant_and_empty_columns_stay_variables_and_are_named():
 
 def test_too_few_rows_give_no_fact():
     frame = table().assign(site=["a"] * 298 + ["b"] * 2)
-    facts = run_tests(frame, domain="site")
+    facts = run_tests(frame, domain="site", domains="a,b")
     assert noted(facts, "domain b (2)")
     assert not any("site" in (fact.x, fact.y) for fact in facts)
     assert len(run_tests(frame.head(3), variables="X,Y")) == 0

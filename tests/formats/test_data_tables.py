@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dsep_engine import run_tests
 from dsep_engine.formats import read_table, write_table
 from dsep_engine.values.errors import InputError
 
@@ -42,6 +43,9 @@ def test_a_table_reads_alike_however_it_was_saved(saved, content):
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: the row has 3 cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "double quote"),
         ('a,b\n"1,234",2\n987,4\n', "line 2: under a, '1,234' may have a decimal comma"),
+        ("a;b\n987;4\n2.197;2\n", "line 3: under a, '2.197' may have a decimal point"),
+        ("a;b\n1,5;4\n2.197;2\n", "line 3: under a, '2.197' may have a decimal point"),
+        ("a;b\n1,5;4\n2,5;4\n2.5;2\n", "line 4: under a, '2.5' needs a decimal point, and '1,5' a decimal comma"),
         ("a,b\n" + "".join(f"{i},1\n" for i in range(20)) + "<0.1,1\n", "line 22: under a, '<0.1' is not a number"),
         ("site,b\nnorth,1\nsouth,2\nTotal,3\n", "'Total', sums up the others"),
         ("a,b\n", "found no table"),
@@ -58,9 +62,33 @@ def test_labels_that_only_look_missing_or_alike_are_kept(saved):
     assert table.to_dict("list") == {"drug": ["None", "A", "-"], "gene": ["AA", "Aa", "aa"], "0": [1, 2, 3]}
 
 
-def test_an_unused_column_may_be_untidy(saved):
-    path = saved("a,b,c\n" + "".join(f"{i},1,2\n" for i in range(20)) + "high,1,2\n")
-    assert read_table(path, variables=["b", "c"]).shape == (21, 3)
+def test_a_column_that_is_unused_or_named_as_labels_may_mix_words_and_numbers(saved):
+    path = saved("a,b,c\n" + "".join(f"{i % 20},{i % 7},{i % 3}\n" for i in range(99)) + "X,1,2\n")
+    assert run_tests(path, variables="b,c").variables == ("b", "c")
+    assert "X" in run_tests(path, categorical="a").source.columns["a"].levels
+    with pytest.raises(InputError, match="line 101: under a, 'X' is not a number"):
+        run_tests(path, variables="b,c", target="a")
+
+
+def workbook(tmp_path, **columns):
+    pd.DataFrame(columns).to_excel(path := tmp_path / "book.xlsx", index=False)
+    return path
+
+
+def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(tmp_path):
+    table = read_table(workbook(tmp_path, a=["1,5", "2,25", "1.234,5"], b=[2.197, "-", 3], c=[0.5, "2.197", 1]))
+    expected = pd.DataFrame({"a": [1.5, 2.25, 1234.5], "b": [2.197, np.nan, 3], "c": [0.5, 2.197, 1]})
+    pd.testing.assert_frame_equal(table, expected)
+
+
+@pytest.mark.parametrize(("number", "text"), [(987, "2.197"), (987, "1,234"), (1.5, "1,234"), (2.197, "1,5")])
+def test_unclear_text_among_a_workbooks_numbers_is_refused(tmp_path, number, text):
+    with pytest.raises(InputError, match=f"row 4: under a, '{text}'"):
+        read_table(workbook(tmp_path, a=[number, number, text], b=[0.5, 0.25, 1.5]))
+
+
+def test_three_decimals_throughout_are_no_thousands(saved):
+    assert list(read_table(saved("a;b\n2.197;1\n-;2\n13.004;3\n"))["a"].dropna()) == [2.197, 13.004]
 
 
 def test_workbooks_and_parquet(tmp_path, saved):
@@ -88,3 +116,10 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path):
 
 def test_a_label_goes_by_its_commonest_spelling(saved):
     assert list(read_table(saved("a,site\n1,NORTH\n2,north\n3,north\n"))["site"]) == ["north"] * 3
+
+
+def test_sheets_of_one_workbook_name_their_domains(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
+        for name, values in zip(("North", "Coast"), np.random.default_rng(0).normal(size=(2, 30, 2)), strict=True):
+            pd.DataFrame(values, columns=["a", "b"]).to_excel(writer, sheet_name=name, index=False)
+    assert run_tests([f"{book}#North", f"{book}#Coast"]).source.domains.levels == ("Coast", "North")

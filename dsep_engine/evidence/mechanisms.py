@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -16,7 +17,7 @@ MIN_GROUP_ROWS = 15
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """A row of `estimates` and standard `errors` for each of `places`, which are domain labels or times.
+    """A row of `estimates` and standard `errors` for each of `places`, which are domain labels, numbers or dates.
 
     The columns are the level at the causes' overall means, a slope for each of `causes`, and the noise's deviation.
     """
@@ -24,7 +25,7 @@ class Mechanism:
     variable: str
     causes: tuple[str, ...]
     context: str
-    places: tuple[str, ...] | tuple[float, ...]
+    places: tuple[str, ...] | tuple[float, ...] | tuple[datetime, ...]
     estimates: Floats
     errors: Floats
 
@@ -69,7 +70,9 @@ def mechanism_of(data: Dataset, variable: str, causes: Sequence[str]) -> Mechani
     columns, context = [data.columns[name] for name in along], ", ".join(along)
     if not columns[0].levels:
         times = tuple(float(np.median(columns[0].values[rows[part]])) for part in parts)
-        return Mechanism(variable, tuple(terms), context, times, *fitted)
+        start = columns[0].start
+        dates = start and tuple(start + timedelta(seconds=time) for time in times)
+        return Mechanism(variable, tuple(terms), context, dates or times, *fitted)
     if data.domains is not None and not data.options["context"]:
         columns, context = [data.domains], data.options["domain"] or "domain"
     labels = tuple(", ".join(column.levels[int(column.values[rows[part[0]]])] for column in columns) for part in parts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,8 +50,15 @@ def _chart(mechanism: Mechanism, column: int) -> Panel:
             axes.set_xticks(range(0, len(values), step), labels, rotation=90 if upright else 0, **PLAIN)
             axes.set_xlim(-0.5, len(values) - 0.5)
         else:
-            axes.fill_between(mechanism.places, values - reach, values + reach, color=colour, alpha=0.2, linewidth=0)
-            axes.plot(mechanism.places, values, color=colour, linewidth=1.2)
+            places = np.array(mechanism.places)
+            axes.fill_between(places, values - reach, values + reach, color=colour, alpha=0.2, linewidth=0)
+            axes.plot(places, values, color=colour, linewidth=1.2)
+        if isinstance(first := mechanism.places[0], datetime):
+            from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+            axes.xaxis.set_major_locator(locator := AutoDateLocator(first.tzinfo, minticks=3, maxticks=7))
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, first.tzinfo))
+            axes.xaxis.get_offset_text().set_fontsize(FONT - 2)
         axes.axhline(average, color=GREY, linestyle="--", linewidth=0.8)
         axes.tick_params(labelsize=FONT - 2)
         axes.spines[["top", "right"]].set_visible(False)

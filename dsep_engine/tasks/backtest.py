@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -109,9 +110,15 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
 
 def backtest(panel: Panel, chosen: Given | None, prove: Prover, deadline: Deadline) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part."""
+    from dsep_engine.tasks.evidence import EvidencePanel
+
     data: Dataset = panel.facts.source
     if len(sources := sources_of(data)) < 2:
         return None
+    # The sources are asked afresh: what they said before rests on the labels that are now hidden.
+    make: Callable[..., Panel] = Panel
+    if isinstance(panel, EvidencePanel):
+        make = partial(EvidencePanel, evidence=panel.sources)
     rounds, stopped = [], panel.interrupted
     for done, (hidden, rows) in enumerate(sources.items()):
         trial = Trial(data, np.concatenate([others for name, others in sources.items() if name != hidden]), rows)
@@ -123,7 +130,7 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, deadline: Deadli
                 carried = [a for a in panel.stated if not set(a.statement.names()) & set(data.context)]
                 seconds = deadline.remaining / (len(sources) - done)
                 options = panel.options | {"time_limit": seconds, "progress": False, "rules": ""}
-                inner = Panel(facts, carried, data.target, False, **options)
+                inner = make(facts, carried, data.target, False, **options)
                 proved, settled = prove(inner)
                 stopped, unfinished = inner.interrupted, "" if settled else "time ran out"
         except InputError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.tasks import text
@@ -44,7 +45,8 @@ class Drift(Result):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"drift": [dict(zip(_COLUMNS, record, strict=True)) for record in self._records()]} | super().to_dict()
+        rows = ([cell.isoformat() if isinstance(cell, datetime) else cell for cell in row] for row in self._records())
+        return {"drift": [dict(zip(_COLUMNS, row, strict=True)) for row in rows]} | super().to_dict()
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each parameter in each domain or window, with its standard error."""

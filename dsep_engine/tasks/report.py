@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 from collections.abc import Sequence
+from datetime import timedelta
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,6 +79,8 @@ def _histogram(data: Dataset, name: str) -> dict[str, Any]:
     edges = np.histogram_bin_edges(np.concatenate(samples), bins)
     shares = np.array([np.histogram(values, edges)[0] / max(len(values), 1) for values in samples])
     low, high = (column.levels[0], column.levels[-1]) if column.levels else (f"{edges[0]:.4g}", f"{edges[-1]:.4g}")
+    if column.start:
+        low, high = (f"{column.start + timedelta(seconds=edge):%Y-%m-%d}" for edge in edges[[0, -1]])
     return {"name": name, "low": low, "high": high, "heights": (shares / (shares.max() or 1)).round(3).tolist()}
 
 

@@ -116,15 +116,9 @@ def rows_of(fact: Fact) -> int | None:
 
 def _p_value(fact: Fact) -> str:
     log_p = log_p_of(fact)
-    return (
-        ""
-        if log_p is None
-        else "0"
-        if log_p == -math.inf
-        else "<1e-300"
-        if log_p < math.log(1e-300)
-        else f"{math.exp(log_p):.2g}"
-    )
+    if log_p is None:
+        return ""
+    return "<1e-300" if -math.inf < log_p < math.log(1e-300) else f"{math.exp(log_p):.2g}"
 
 
 def _rows(fact: Fact) -> str:

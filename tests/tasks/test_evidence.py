@@ -138,3 +138,18 @@ def test_drift_matches_a_line_fitted_in_each_domain():
         line = linregress(part["X"], part["Y"])
         assert tuple(slopes.loc[label, ["estimate", "error"]]) == pytest.approx((line.slope, line.stderr))
     assert len(drift.plot("drift.png").axes) == 4
+
+
+@pytest.mark.parametrize("written", [lambda days: days, lambda days: days.astype(str)])
+def test_drift_along_dates_is_placed_at_dates(written):
+    days = pd.date_range("2010-01-01", periods=4000)
+    drift = dsep.Engine(dsep.run_tests(drifting()[["X"]].assign(day=written(days)), time="day")).drift()
+    assert json.loads(json.dumps(drift.to_dict()))["drift"][0]["place"].startswith("2010-02-19")
+    assert "2014" in [tick.get_text() for tick in drift.plot("drift.png").axes[0].get_xticklabels()]
+
+
+def test_the_backtest_asks_the_evidence_again_without_the_hidden_labels():
+    data, (pairs, source) = triangle()[["X", "Y"]].assign(site=np.resize(list("abc"), 1500)), spy()
+    facts = dsep.run_tests(data, domain="site", target="Y", target_domain="c")
+    dsep.Engine(facts, evidence=source).separating_sets(backtest=True)
+    assert [{*pair.y} for pair in pairs] == [{*data.Y[data.site.isin([*kept])]} for kept in ("ab", "b", "a")]

@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dsep_engine import api
-from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused
+from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
 from dsep_engine.tasks.adaptation import Model
 from dsep_engine.tasks.prediction import Floats, Given, Rows
 from dsep_engine.tasks.sets import FALLBACKS, Abstention, SeparatingSets
@@ -80,7 +80,7 @@ class SeparatingSetEstimator(BaseEstimator):
             raise InputError(f"max_sets must be at least 1, not {self.max_sets}.")
         table = as_table(X)
         validate_data(self, X, y, skip_check_array=True)
-        self._names = list(table)
+        self._names, self._numeric = list(table), list[str]()
         name = getattr(y, "name", None)
         target = unused(name if isinstance(name, str) and name else "y", table)
         table, labels, design = self._pooled(table, as_column(y, len(table), "y"), groups, X_target, y_target)
@@ -92,6 +92,8 @@ class SeparatingSetEstimator(BaseEstimator):
             design["categorical" if classifies else "continuous"] = [target]
         pooled = table.assign(**{target: values})
         facts = api.run_tests(pooled, target=target, test=self.test, alpha=self.alpha, **design)
+        self._numeric = [name for name in self._names if facts.source.kinds.get(name) == "continuous"]
+        table = with_numbers(table, self._numeric)
         if design["domain"] is not None:  # indicators built from the domains are no columns of X, so cannot be chosen
             facts = replace(facts, source=replace(facts.source, contexts_are_candidates=False))
 
@@ -165,7 +167,7 @@ class SeparatingSetEstimator(BaseEstimator):
     def _checked(self, X: Any) -> pd.DataFrame:
         table = as_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
-        return table.set_axis(self._names, axis=1)
+        return with_numbers(table.set_axis(self._names, axis=1), self._numeric)
 
     def _fitted(self, estimator: Any, features: pd.DataFrame, labels: Any) -> Any:
         """A fitted copy. With no features, all that can be learnt is the distribution of y."""

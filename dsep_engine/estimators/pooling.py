@@ -1,12 +1,13 @@
 """From scikit-learn's X and y to one table of all domains."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dsep_engine.citests.columns import as_frame
+from dsep_engine.citests.columns import as_frame, read_column
 from dsep_engine.values.errors import InputError
 
 
@@ -21,6 +22,12 @@ def as_table(X: Any) -> pd.DataFrame:
     else:
         raise InputError(f"X must be a table with a column for each feature, and has the shape {array.shape}.")
     return table
+
+
+def with_numbers(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """These columns as the tests read them. Left as text, a model would take each number for a category."""
+    text = (name for name in names if table[name].dtype.kind not in "biuf")
+    return table.assign(**{name: read_column(name, table[name], "continuous", 0).values for name in text})
 
 
 def as_column(values: Any, rows: int, name: str) -> pd.Series:

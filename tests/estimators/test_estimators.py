@@ -170,3 +170,10 @@ def test_earlier_steps_transform_the_target_rows_by_metadata_routing():
         steps = [("scale", StandardScaler()), ("select", selector), ("model", LinearRegression())]
         pipeline = Pipeline(steps, transform_input=["X_target"]).fit(FEATURES[~NEW], Y[~NEW], **APART)
         assert pipeline.predict(FEATURES[NEW]) == pytest.approx(BY_HAND)
+
+
+@pytest.mark.parametrize("dtype", [str, object])
+def test_numbers_stored_as_text_predict_as_numbers(dtype):
+    text = X.astype(dtype)
+    model = SeparatingSetRegressor(domain="site", backtest=False).fit(text, Y.mask(NEW))
+    assert model.predict(text[NEW]) == pytest.approx(BY_HAND)

@@ -120,8 +120,8 @@ def _kept_rows(
     chosen = listed(options["domains"], every.levels)
     if len(stray) and not chosen:
         raise InputError(
-            f"column {domain!r}, data row {stray[0] + 1}: the domain is missing. "
-            "Label the row, or choose the domains to keep with --domains."
+            f"column {domain!r}, data row {stray[0] + 1}: the domain is missing (empty, NA or the like). "
+            "Give every row its own label, or choose the domains to keep with --domains."
         )
     levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)
     if not 0 < len(levels) <= MAX_LEVELS:
@@ -153,6 +153,8 @@ def _read_columns(
     check_size(variables=len(names) + (domain is not None))
     if len(names) + (domain is not None) < 2:
         raise InputError(f"a test needs two variables, and there is only {', '.join(names) or domain}.")
+    if both := [name for name in named("categorical") if name in named("continuous")]:
+        raise InputError(f"{both[0]!r} is named with both --categorical and --continuous. Choose one.")
     kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "categorical")
     kinds.update((name, "continuous") for name in named("continuous"))
     kinds.update((name, "time") for name in named("time"))

@@ -1,6 +1,8 @@
 """The `dsep` command. Each subcommand has its own file, and imports what is heavy only when it runs."""
 
+import io
 import json
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -33,6 +35,8 @@ class _Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)

@@ -83,6 +83,8 @@ def read_parquet(path: FilePath) -> "pd.DataFrame":
         frame = pd.read_parquet(io.BytesIO(content))
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error}). Save it again.") from None
+    if any(frame.index.names):  # pandas keeps a named column, such as the domain, in the index
+        frame = frame.reset_index(allow_duplicates=True)
     return frame.rename(columns=lambda name: str(name).strip())
 
 

@@ -79,6 +79,7 @@ def test_column_order_units_and_labels_do_not_matter(test):
         ({"site": ["femal"] + ["female"] * 299}, {}, "typing slip"),
         ({"site": ["n.a.", 0, *[0, 1] * 149]}, {}, "'site', data row 1: 'n.a.' is not a number"),
         ({"site": ["2024-01-01", "2024-02-01"] * 150}, {}, "holds times"),
+        ({}, {"categorical": "X", "continuous": "X"}, "both --categorical and --continuous"),
         ({"X": [[1]] * 300}, {}, "one number or label"),
         ({}, {"domain": "site", "target": "site"}, "must be a system variable"),
         ({}, {"context": "sit"}, "Did you mean 'site'"),

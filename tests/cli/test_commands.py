@@ -173,3 +173,9 @@ def test_help_loads_nothing_heavy():
     )
     listing = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert all(f"\n  {name} " in listing for name in COMMANDS)
+
+
+def test_a_name_that_the_output_encoding_lacks_is_escaped(tmp_path):
+    (path := tmp_path / "facts.csv").write_text("x,y,given,p\nЖ,b,,0.5\n", encoding="utf-8")
+    result = CliRunner(charset="cp1252").invoke(main, ["test", str(path)], catch_exceptions=False)
+    assert "\\u0416" in result.stdout

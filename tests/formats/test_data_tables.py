@@ -100,7 +100,8 @@ def test_workbooks_and_parquet(tmp_path, saved):
     with pytest.raises(InputError, match="several sheets hold a table: Trial, Pilot"):
         read_table(book)
     write_table(frame, tmp_path / "t.parquet")
-    for path in (f"{book}#Trial", tmp_path / "t.parquet"):
+    frame.set_index("âge").to_parquet(tmp_path / "indexed.parquet")
+    for path in (f"{book}#Trial", tmp_path / "t.parquet", tmp_path / "indexed.parquet"):
         pd.testing.assert_frame_equal(read_table(path), frame, check_dtype=False)
     for name in ("bad.xlsx", "bad.parquet"):
         with pytest.raises(InputError, match="not a readable"):

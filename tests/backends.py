@@ -2,6 +2,7 @@
 
 import math
 import random
+from contextlib import suppress
 from functools import cache
 
 import brute
@@ -14,12 +15,16 @@ from dsep_engine.solvers import warm_up
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.branching import Branch, BranchAndCut
+from dsep_engine.solvers.encoding import Outdated
+from dsep_engine.solvers.large import LargeWorker
 from dsep_engine.solvers.lp import Workshop, prove
 from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.solvers.sparse import SparseLattice
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
 LATTICE_BACK_ENDS = ("asp", "sat", "auto", "branching", "walks", "lazy walks")
+SPARSE_BACK_ENDS = ("sparse", "sparse alone")
 GENERAL_BACK_ENDS = ("asp", "auto", "lazy walks")
 
 
@@ -32,7 +37,26 @@ class BranchingAlone(Solver):
         prove(job, group, INFINITE)
 
 
+class SparseAlone(Solver):
+    """Branch and cut on the sparse lattice, which must then find every graph by refining it."""
+
+    def work(self, job, stop):
+        workshop, group = Workshop(self.problem, SparseLattice), tuple(job.pending())
+        while job.pending():
+            with suppress(Outdated):
+                list(BranchAndCut(*workshop.open(job, stop)).slices(job, Branch(group, [], 0)))
+                prove(job, group, INFINITE)
+
+
+def back_ends(graph_class, interventions=False):
+    if interventions or graph_class == "cyclic-linear":
+        return GENERAL_BACK_ENDS
+    return LATTICE_BACK_ENDS + SPARSE_BACK_ENDS * (graph_class != "cyclic")
+
+
 ALONE = {
+    "sparse": lambda problem: LargeWorker(Workshop(problem, SparseLattice), 0),
+    "sparse alone": SparseAlone,
     "branching": BranchingAlone,
     "walks": lambda problem: AspSolver(problem, lattice=False),
     "lazy walks": lambda problem: AspSolver(problem, lattice=False, lazy=True),
@@ -40,7 +64,7 @@ ALONE = {
 
 
 def reasoner(back_end, facts, **options):
-    if back_end in ("auto", "branching"):
+    if back_end in ("auto", "branching", *SPARSE_BACK_ENDS):
         cache_kernels()
     result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
     if back_end in ALONE:
@@ -74,8 +98,7 @@ def check_random_problem(seed, names, graph_class, interventions=False, listing=
     facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names))
     graphs = listing(names, graph_class, context if graph_class == "dag" else ())
     losses = graphs.losses(facts, assumptions, jci)
-    general = interventions or graph_class == "cyclic-linear"
-    for back_end in GENERAL_BACK_ENDS if general else LATTICE_BACK_ENDS:
+    for back_end in back_ends(graph_class, interventions):
         if back_end in skip:
             continue
         solver = reasoner(back_end, facts, assume=assumptions, jci=jci, graph=graph_class, jobs=1)

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -69,7 +69,7 @@ class Reasoner:
             raise InputError(f"the time limit must be 0 or more seconds, not {time_limit}.")
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
-        self.interrupted = False
+        self.interrupted = self._polled = False
         self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=graph, rules=rules)
         self._read(each.statement for each in self.assumptions)
         self._board = Board(self._problem)
@@ -79,9 +79,10 @@ class Reasoner:
     @property
     def notes(self) -> list[str]:
         """What the user should know about how the answers were reached."""
-        polled = self._board.votes[ANY_GRAPH]
-        note = f"Estimates are log odds among {polled:,} good graphs from local search; only the bounds are certain."
-        return [note] if polled else []
+        if not self._polled:
+            return []
+        graphs = self._board.votes[ANY_GRAPH]
+        return [f"The estimate beside an unknown verdict is the log odds among {graphs:,} graphs from local search."]
 
     def answer(
         self, statements: Iterable[str | Statement], *, exact: bool = True, deadline: Deadline | None = None
@@ -195,11 +196,14 @@ class Reasoner:
         high = _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
         best_false, best_true = (min(board.upper[side], board.seen[side]) for side in (goal ^ 1, goal))
         estimate = _difference(best_false, best_true, 0.0)
-        if board.votes[goal] or board.votes[goal ^ 1]:
-            estimate = round(math.log((board.votes[goal] + 0.5) / (board.votes[goal ^ 1] + 0.5)), 3)
-        elif math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
+        if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
             estimate = 0.0
-        return Answer(statement, min(max(estimate, low), high), (low, high), self.margin)
+        answer = Answer(statement, min(max(estimate, low), high), (low, high), self.margin)
+        if answer.verdict == "unknown" and (board.votes[goal] or board.votes[goal ^ 1]):
+            self._polled = True
+            odds = round(math.log((board.votes[goal] + 0.5) / (board.votes[goal ^ 1] + 0.5)), 3)
+            return replace(answer, confidence=min(max(odds, low), high))
+        return answer
 
 
 def _difference(false_loss: int, true_loss: int, if_both_infinite: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.board import Job
-from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
 from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, Relaxation
@@ -27,7 +27,7 @@ class Branch:
 
 
 class BranchAndCut:
-    def __init__(self, lattice: Lattice, rules: Rules) -> None:
+    def __init__(self, lattice: Encoding, rules: Rules) -> None:
         self._refuter = Refuter(lattice, rules)
         self._lattice, self._rules = lattice, rules
         cost, self._constant = lattice.objective(len(rules.use_start) - 1)

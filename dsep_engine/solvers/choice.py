@@ -17,6 +17,8 @@ from dsep_engine.values.statements import Adjusts, Separated
 CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
 FIRST_TURN = 0.5
 FEW_FACTS = 50
+FULL_LATTICE = 10  # variables; with more, it pays only if most statements have a fact
+MOST_SPARSE_FACTS = 30_000
 CLINGO_SHARE = 0.25  # of the time, beside local search
 
 
@@ -71,13 +73,12 @@ class Team:
         atoms = [atom for statement in statements for atom in statement.atoms()]
         if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
             return None
-        worth_lattice = problem.n <= 10 or (~problem.hard).sum() > FEW_FACTS
-        if (
-            problem.fits_lattice
-            and worth_lattice
-            and not any(isinstance(atom, Separated) and atom.do for atom in atoms)
-        ):
+        observed = not problem.do.any() and not any(isinstance(atom, Separated) and atom.do for atom in atoms)
+        soft, few = int((~problem.hard).sum()), problem.n <= FULL_LATTICE
+        if observed and problem.fits_lattice and (few or problem.dense or (soft > FEW_FACTS and not problem.acyclic)):
             return lambda: [(self._workers, 1)]
+        if observed and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS:
+            return lambda: [(self._large_workers, 1)]
         if problem.n <= SMALL or problem.hard.all():
             return None
         return lambda: [(self._walkers, 1), ([self._asp, *self._walkers[:-1]], CLINGO_SHARE * self.cores)]
@@ -88,6 +89,15 @@ class Team:
 
         workshop = Workshop(self.problem)
         return [LpWorker(workshop, number) for number in range(self.cores)]
+
+    @cached_property
+    def _large_workers(self) -> list[Solver]:
+        from dsep_engine.solvers.large import LargeWorker
+        from dsep_engine.solvers.lp import Workshop
+        from dsep_engine.solvers.sparse import SparseLattice
+
+        workshop = Workshop(self.problem, SparseLattice)
+        return [LargeWorker(workshop, number) for number in range(self.cores)]
 
     @cached_property
     def _walkers(self) -> list[Solver]:

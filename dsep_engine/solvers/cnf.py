@@ -5,30 +5,26 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import faces
 from dsep_engine.solvers.acyclification import Tables, acyclify
-from dsep_engine.solvers.circuit import Atom, Circuit
-from dsep_engine.solvers.clauses import FALSE, TRUE, Clauses, Literals, symmetric
+from dsep_engine.solvers.circuit import Atom
+from dsep_engine.solvers.clauses import FALSE, TRUE, Literals, symmetric
+from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.problem import INFINITE, MAX_LATTICE, Problem
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import all_statements, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
 
 
-class Lattice(Clauses, Circuit):
-    """`faces` has the nine variables of each face (see `faces.py`), and `blocks` all other clauses.
-
-    `soft` maps a literal to what is paid when it is false.
-    """
+class Lattice(Encoding):
+    """Every statement and every face, so that each model is a real graph."""
 
     def __init__(self, problem: Problem) -> None:
-        Clauses.__init__(self)
-        Circuit.__init__(self, problem)
         require_lattice(problem)
-        self._declare()
+        super().__init__(problem)
+        self._member = member = (np.arange(1 << problem.n) >> np.arange(problem.n)[:, None] & 1).astype(np.bool_)
+        self.connected = symmetric(self.fresh(self._upper[:, :, None] & ~member[:, None] & ~member))
         graph = Tables(self.edge, self.confounded, self.ancestor)
         acyclic = graph if problem.acyclic else acyclify(self, graph, self._member)
         above, through = self._above(acyclic.ancestor), self._through(acyclic.ancestor)
@@ -40,23 +36,7 @@ class Lattice(Clauses, Circuit):
             above, through = self._above(self.ancestor), self._through(self.ancestor)
             self.faces = np.vstack([self.faces, self._faces(above)])
         self._directed_paths(through)
-        self._instance()
-
-    def _declare(self) -> None:
-        n, nodes = self.problem.n, np.arange(self.problem.n)
-        self._member = (np.arange(1 << n) >> nodes[:, None] & 1).astype(np.bool_)
-        self._upper = upper = nodes[:, None] < nodes
-
-        def matrix(masks: tuple[int, ...]) -> NDArray[np.bool_]:
-            return self._member[:, list(masks)]
-
-        required, allowed = self.problem.envelope
-        self.connected = symmetric(self.fresh(upper[:, :, None] & ~self._member[:, None] & ~self._member))
-        self.adjacent = symmetric(self.fresh(upper))
-        self.ancestor = self.fresh(matrix(allowed.ancestors) & (upper | upper.T))
-        self.edge = self.fresh(matrix(allowed.parents))
-        self.confounded = symmetric(self.fresh(matrix(allowed.siblings) & upper))
-        self.add(np.concatenate([self.edge[matrix(required.parents)], self.confounded[matrix(required.siblings)]]))
+        self._instance(self.connected[problem.x, problem.y, problem.given])
 
     def _above(self, ancestor: Literals) -> Literals:
         """Entry [w, T] says that w is an ancestor of a member of T."""
@@ -72,8 +52,7 @@ class Lattice(Clauses, Circuit):
 
     def _acyclicity(self, graph: Tables, above: Literals, through: Literals) -> None:
         n, edge, ancestor = self.problem.n, graph.edge, graph.ancestor
-        self.add(-edge, ancestor)
-        self.add(-ancestor[:, :, None], -ancestor, ancestor[:, None, :])  # with a false diagonal, also acyclicity
+        self._order(edge, ancestor)
         self.add(-ancestor, edge, any_of=through)
         # Every set has a member that is no ancestor of the others. It follows from acyclicity, and helps.
         sets = np.arange(1, 1 << n)[:, None]
@@ -127,37 +106,17 @@ class Lattice(Clauses, Circuit):
         d = self.connected
         return np.hstack([d[x, y, given], d[x, y, given | 1 << w], above[w, given | 1 << x | 1 << y]])
 
-    def _instance(self) -> None:
-        problem = self.problem
-        wanted = self.connected[problem.x, problem.y, problem.given] * -np.sign(problem.cost)
-        self.add(wanted[problem.hard])
-        self.soft = dict(zip(wanted[~problem.hard].tolist(), np.abs(problem.cost[~problem.hard]).tolist(), strict=True))
-        for statement, cost in problem.formulas:
-            literal = self.literal(statement)
-            if cost == INFINITE:
-                self.add(literal)
-            else:
-                self.soft[literal] = self.soft.get(literal, 0) + cost
-
     def new_atom(self, atom: Atom) -> int:
         if atom.do or atom.kind == "adjusts":
             raise InputError("the SAT encoding covers neither interventions nor adjustment sets. Use --solver auto.")
         entry = getattr(self, atom.kind)[atom.x, atom.y]
         return int(entry[atom.given] if atom.kind == "connected" else entry)
 
-    def new_conjunction(self, parts: tuple[int, ...]) -> int:
-        if not parts:
-            return TRUE
-        self.count += 1
-        self.add(-self.count, parts)
-        self.add(self.count, any_of=-np.array(parts))
-        return self.count
-
     def cases(self, literal: int) -> Literals:
-        """If the literal says that some set separates a pair: the literals that tell which set. Else `FALSE`s."""
+        """If the literal says that some set separates a pair: the literals that tell which set."""
         for x, y in np.argwhere(self.adjacent == -literal)[:1] if literal < FALSE else ():
             return -self._separators[:, 1 << x | 1 << y]
-        return np.full(self.problem.n, FALSE, np.int32)
+        return super().cases(literal)
 
     def clauses(self, start: int = 0) -> Iterator[list[int]]:
         """The clauses of `blocks[start:]` and, from the very start, of the faces."""
@@ -167,20 +126,6 @@ class Lattice(Clauses, Circuit):
             blocks = [self.faces[:, list(rule)] * list(rule.values()) for rule in faces.clauses()] + blocks
         for block in blocks:
             yield from block[(block != TRUE).all(axis=1)].tolist()
-
-    def objective(self, length: int) -> tuple[NDArray[np.int64], int]:
-        """The loss as a cost for each variable being true, and a constant."""
-        literals, weights = (np.fromiter(column, np.int64) for column in (self.soft, self.soft.values()))
-        cost = np.zeros(length, np.int64)
-        np.add.at(cost, np.abs(literals), -np.sign(literals) * weights)
-        return cost, self.problem.offset + int(weights[literals > 0].sum())
-
-    def graph(self, truth: NDArray[np.bool_]) -> Graph:
-        """Read the graph from the truth value of each variable."""
-        bits = 1 << np.arange(self.problem.n)
-        return self.problem.graph(
-            *(bits @ (truth[np.abs(table)] & (table > 0)) for table in (self.edge, self.confounded))
-        )
 
 
 def require_lattice(problem: Problem) -> None:

@@ -1,6 +1,8 @@
 """Local search: good graphs for every goal, which bound the least losses from above."""
 
+import math
 import threading
+import time
 from itertools import count
 
 import numpy as np
@@ -75,10 +77,20 @@ class LocalSearch(Solver):
     def __init__(self, problem: Problem, seed: int) -> None:
         super().__init__(problem)
         self._turns, self._seed = count(), seed
+        self._moves = 5 * problem.n**2
         self._annealer: Annealer | None = None
 
     def work(self, job: Job, stop: threading.Event) -> None:
-        every_bound, moves = Job(job.board, job.goals), 5 * self.problem.n**2
+        self.work_for(math.inf, job, stop)
+
+    def aim(self, job: Job, goal: int, stop: threading.Event) -> None:
+        """Look for a better graph for one goal."""
+        assert self._annealer
+        self._annealer.run(Job(job.board, job.goals), goal, self._moves, stop)
+
+    def work_for(self, seconds: float, job: Job, stop: threading.Event) -> None:
+        """Take at least one turn, and more until the seconds are spent."""
+        every_bound, moves, end = Job(job.board, job.goals), self._moves, time.monotonic() + seconds
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.board, list(job.goals), self._seed)
             self._annealer.run(every_bound, ANY_GRAPH, 2 * moves, stop)
@@ -86,8 +98,10 @@ class LocalSearch(Solver):
         while (pending := job.pending()) and not stop.is_set():
             turn = next(self._turns)
             if turn % 32 == 31:
-                annealer.run(every_bound, pending[turn // 32 % len(pending)], moves, stop)
+                self.aim(job, pending[turn // 32 % len(pending)], stop)
                 annealer.run(every_bound, ANY_GRAPH, 4 * moves, stop, afresh=turn % 64 == 63)
             annealer.poll(moves, REHEATS[turn % len(REHEATS)], stop)
             if turn % 8 == 0 or stop.is_set():
                 annealer.report(every_bound)
+            if time.monotonic() > end:
+                return

@@ -3,12 +3,14 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count, cycle, islice
 
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.board import ANY_GRAPH, Job
 from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.encoding import Encoding, Outdated
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
 from dsep_engine.solvers.problem import INFINITE, SMALL, Problem
@@ -26,25 +28,30 @@ class Workshop:
     A verdict job is one tree for all its goals. Exact losses take a tree for each set of goals with equal targets.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, kind: type[Encoding] = Lattice) -> None:
+        self.problem, self._kind = problem, kind
         self.lock = threading.RLock()
-        self.lattice: Lattice | None = None
-        self._rules: tuple[int, Rules] | None = None
+        self.lattice: Encoding | None = None
+        self._rules: tuple[tuple[int, int], Rules] | None = None
         self._run: threading.Event | None = None
 
-    def open(self, job: Job, stop: threading.Event) -> tuple[Lattice, Rules]:
+    def open(self, job: Job, stop: threading.Event) -> tuple[Encoding, Rules]:
+        """The encoding with the job's goals in it, and its rules as they stand now."""
         with self.lock:
-            lattice = self.lattice = self.lattice or Lattice(self.problem)
+            lattice = self.lattice = self.lattice or self._kind(self.problem)
             if self._run is not stop:
                 self._run, self.idle = stop, 0
                 self._waiting: list[Branch] = []
                 self._setbacks: Counter[int] = Counter()
                 self._unfinished: dict[tuple[int, ...], list[Branch]] = {}
-                for goal in job.goals:
-                    lattice.literal(job.board.goals[goal])
-            if not self._rules or self._rules[0] != lattice.count:
-                self._rules = lattice.count, Rules.of(lattice)
+                with lattice.lock:
+                    for goal in job.goals:
+                        lattice.literal(job.board.goals[goal])
+            with lattice.lock:
+                lattice.flush()
+                version = lattice.count, len(lattice.blocks)
+                if not self._rules or self._rules[0] != version:
+                    self._rules = version, Rules.of(lattice)
             return lattice, self._rules[1]
 
     def take(self, job: Job) -> Branch | None:
@@ -116,30 +123,49 @@ class LpWorker(Solver):
         if self._number and stop.wait(HEAD_START):
             return
         shop = self._shop
-        self._lattice, rules = shop.open(job, stop)
-        if rules is not self._rules:
-            self._rules, self._refuter, self._search = rules, Refuter(self._lattice, rules), None
-        if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
-            self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
-            if not self._number:
-                self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
-        self._annealer.report(job)
+        self._catch_up(job, stop)
+        self._begin(job, stop)
         while not stop.is_set() and job.pending():
             if branch := shop.take(job):
                 self._explore(job, branch, stop)
             else:
                 with shop.lock:
                     shop.idle += 1
-                stop.wait(IDLE_SECONDS)
+                self._rest(job, stop)
                 with shop.lock:
                     shop.idle -= 1
 
-    def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
-        shop, annealer = self._shop, self._annealer
+    def _catch_up(self, job: Job, stop: threading.Event) -> None:
+        self._lattice, rules = self._shop.open(job, stop)
+        if rules is not self._rules:
+            self._rules, self._refuter, self._search = rules, Refuter(self._lattice, rules), None
+
+    def _begin(self, job: Job, stop: threading.Event) -> None:
+        """Find a first graph, whose loss cuts the searches off."""
+        if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
+            self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
+            if not self._number:
+                self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
+        self._annealer.report(job)
+
+    def _rest(self, job: Job, stop: threading.Event) -> None:
+        stop.wait(IDLE_SECONDS)
+
+    def _improve(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> None:
+        """Look for better graphs: before a search, and then ever more rarely and for ever longer."""
+        annealer, group = self._annealer, branch.group
         assert annealer
-        if not branch.path and job.margin == INFINITE and ANY_GRAPH not in branch.group:
-            annealer.run(job, branch.group[0], 2 << self.problem.n, stop)
-        for slices, _ in enumerate(self._slices(job, branch), 1):
+        if not slices and not branch.path and job.margin == INFINITE and ANY_GRAPH not in group:
+            annealer.run(job, group[0], 2 << self.problem.n, stop)
+        if slices.bit_count() == 1:
+            goal = group[0 if ANY_GRAPH in group else slices.bit_length() % len(group)]
+            for turn in range(slices // 8 + 1):
+                annealer.run(job, goal, min(slices, 8) * 1000, stop, afresh=(turn + slices.bit_length()) % 2 == 0)
+
+    def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
+        shop = self._shop
+        self._improve(job, branch, 0, stop)
+        for slices, _ in enumerate(self._renewed_slices(job, branch, stop), 1):
             shop.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
                 break
@@ -148,15 +174,22 @@ class LpWorker(Solver):
                 return
             if shop.wants_work() and self._search:
                 shop.add(self._search.give_away(branch), stop)
-            if slices & slices - 1 == 0:  # ever more rarely, and for ever longer, doubt the best graph
-                goal = branch.group[0 if ANY_GRAPH in branch.group else slices.bit_length() % len(branch.group)]
-                for turn in range(slices // 8 + 1):
-                    annealer.run(job, goal, min(slices, 8) * 1000, stop, afresh=(turn + slices.bit_length()) % 2 == 0)
-                if slices >= 256 and not branch.path and len(branch.group) > 1:
-                    self._probe(job, branch.group, slices // 2, stop)
+            self._improve(job, branch, slices, stop)
+            if slices.bit_count() == 1 and slices >= 256 and not branch.path and len(branch.group) > 1:
+                self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():
             branch.bound = INFINITE
             shop.report(job, branch, stop)
+
+    def _renewed_slices(self, job: Job, branch: Branch, stop: threading.Event) -> Iterator[None]:
+        """Search the branch, from its start again whenever the encoding has had to grow."""
+        while not stop.is_set():
+            self._catch_up(job, stop)
+            with suppress(Outdated):
+                yield from self._slices(job, branch)
+                return
+            self._search = None
+            yield
 
     def _slices(self, job: Job, branch: Branch) -> Iterator[None]:
         """Branch and cut, taking turns with conflict-driven search, which gets most time where it tends to win."""
@@ -188,5 +221,7 @@ class LpWorker(Solver):
             if stop.is_set():
                 return
             branch, allowed = Branch((goal,), [], job.board.lower(goal)), slices // len(goals) + 1
-            spent = sum(1 for _ in islice(search.slices(job, branch), allowed))
+            spent = allowed
+            with suppress(Outdated):
+                spent = sum(1 for _ in islice(search.slices(job, branch), allowed))
             prove(job, (goal,), branch.bound if spent == allowed else INFINITE)

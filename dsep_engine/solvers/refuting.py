@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.board import Job
-from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels.learning import FULL, Learner, refute
 from dsep_engine.solvers.kernels.propagation import Assignment, start_over
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, Rules
@@ -15,7 +15,7 @@ SPARE_CLAUSES, SPARE_LITERALS = 20_000, 1_000_000  # when learnt clauses fill ei
 
 
 class Refuter:
-    def __init__(self, lattice: Lattice, rules: Rules) -> None:
+    def __init__(self, lattice: Encoding, rules: Rules) -> None:
         self._lattice, self._rules = lattice, rules
         cost, constant = lattice.objective(len(rules.use_start) - 1)
         self._least = constant + int(cost[cost < 0].sum())

@@ -76,11 +76,14 @@ def _search(
 ) -> tuple[list[tuple[str, ...]], list[Answer]]:
     """Try the most predictive sets in turn, until one is proved."""
     target, shift = str(panel.target), str(panel.facts.shift)
-    graph = panel.reasoners[0].best_graph(deadline=panel.allow(deadline, 0.25)).graph
+    fit = panel.reasoners[0].best_graph(deadline=panel.allow(deadline, 0.4))
+    graph = fit.graph
     error = error or error_from_facts(panel.facts, graph, features, target, shift)
     candidates = promising_sets(panel.facts, features, error, graph, top)
     sets = [tuple(name for name in features if name in candidate) for candidate in candidates]
     statements: list[Statement] = [Separated.pair(target, shift, given) for given in sets]
+    if graph and not fit.exact:  # each verdict would first redo that search, so let them share it
+        panel.answer(statements, deadline, exact=False)
     # Most of the time goes to the sets that the best graph separates: unless it is beaten, no other can be proved.
     claims = [top if graph is None or graph.holds(statement) else 1 for statement in statements]
     for tried, statement in enumerate(statements, 1):

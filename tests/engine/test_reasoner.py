@@ -4,10 +4,13 @@ import threading
 from itertools import permutations
 
 import brute
+import numpy as np
 import pytest
-from backends import cache_kernels
+from backends import cache_kernels, reasoner
 
+from dsep_engine import run_tests
 from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.simulate import random_graph, simulate
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.board import ANY_GRAPH, Job
@@ -17,7 +20,7 @@ from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import Contradiction, InputError, InternalError
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.sets import all_statements, names_of
-from dsep_engine.values.statements import Ancestor
+from dsep_engine.values.statements import Adjacent, Ancestor
 
 CHAIN = Facts.of([Fact("a", "b", (), False, 4), Fact("b", "c", (), False, 4), Fact("a", "c", ("b",), True, 2)])
 
@@ -108,10 +111,6 @@ def test_bounds_on_the_path_for_many_variables_contain_the_exact_confidence(n):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_default_solver_agrees_with_clingo_on_noisy_full_tables(seed):
-    import numpy as np
-
-    from dsep_engine.simulate import random_graph
-
     cache_kernels()
     graph, rng = random_graph(5, seed=seed), np.random.default_rng(seed)
     x, y, given = all_statements(5)
@@ -121,3 +120,21 @@ def test_default_solver_agrees_with_clingo_on_noisy_full_tables(seed):
     facts = Facts.of(Fact(names[a], names[b], names_of(s, names), i, w) for a, b, s, i, w in rows)
     queries = [Ancestor(*pair) for pair in permutations(names, 2)]
     assert Reasoner(facts, jobs=2).answer(queries) == Reasoner(facts, solver="asp").answer(queries)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_lattice_agrees_with_the_full_one_on_adaptive_tests(seed):
+    facts = run_tests(simulate(6, contexts=seed % 2, seed=seed).data, schedule="adaptive")
+    queries = [kind(*pair) for kind in (Ancestor, Adjacent) for pair in permutations(facts.variables[:4], 2)]
+    assert reasoner("sparse", facts).answer(queries) == reasoner("auto", facts).answer(queries)
+
+
+def test_noisy_data_on_fourteen_variables_get_verdicts():
+    cache_kernels()
+    facts = run_tests(simulate(14, seed=0).data)
+    solver = Reasoner(facts, jobs=2)
+    answers = solver.answer([Ancestor(*pair) for pair in permutations(facts.variables, 2)], exact=False)
+    best = solver.best_graph()
+    assert best.exact and best.loss == pytest.approx(facts.weight[best.graph.contradicts(facts)].sum())
+    assert {answer.verdict for answer in answers} == {"refuted", "open"}
+    assert not any(best.graph.holds(answer.statement) for answer in answers if answer.verdict == "refuted")

@@ -3,7 +3,7 @@ from functools import cache
 
 import brute
 import pytest
-from backends import LATTICE_BACK_ENDS, QuickGraphs, check_random_problem, reasoner
+from backends import QuickGraphs, back_ends, check_random_problem, reasoner
 
 from dsep_engine.values.assumptions import GRAPH_CLASSES
 from dsep_engine.values.errors import Contradiction
@@ -58,6 +58,6 @@ def test_back_ends_agree_on_five_variables_in_any_order(seed, graph):
     facts, *rest = brute.random_problem(seed, names, names[: seed % 3], most_facts=30)
     expected = bounds("walks", graph, facts, *rest)
     rng = random.Random(seed)
-    for back_end in LATTICE_BACK_ENDS:
+    for back_end in back_ends(graph):
         shuffled = Facts.of(rng.sample(list(facts), len(facts)), rng.sample(names, 5), facts.context)
         assert bounds(back_end, graph, shuffled, *rest) == expected

@@ -7,7 +7,7 @@ import numpy as np
 
 from dsep_engine.solvers import faces
 from dsep_engine.solvers.clauses import FALSE
-from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import kernel
 
 FREE = 2
@@ -29,7 +29,7 @@ class Rules(NamedTuple):
     use_start: Any
 
     @classmethod
-    def of(cls, lattice: Lattice) -> "Rules":
+    def of(cls, lattice: Encoding) -> "Rules":
         kept = [block != FALSE for block in lattice.blocks]
         literals = np.concatenate([block[keep] for block, keep in zip(lattice.blocks, kept, strict=True)])
         lengths = np.concatenate([[0], *(keep.sum(axis=1) for keep in kept)])

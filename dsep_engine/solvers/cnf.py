@@ -123,7 +123,9 @@ class Lattice(Encoding):
         blocks = self.blocks[start:]
         if start == 0:
             yield [TRUE]
-            blocks = [self.faces[:, list(rule)] * list(rule.values()) for rule in faces.clauses()] + blocks
+            blocks = [
+                self.faces[:, list(rule)] * np.array([*rule.values()], np.int32) for rule in faces.clauses()
+            ] + blocks
         for block in blocks:
             yield from block[(block != TRUE).all(axis=1)].tolist()
 

@@ -18,9 +18,8 @@ from dsep_engine.solvers.lessons import Lessons
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.sets import members
 
-INTEREST = (
-    3  # the points at which a face is taken in: one for each statement asked, and one more if a model got it wrong
-)
+# A face gets a point for each of its statements that is asked, and another once a model has got that one wrong.
+INTEREST = 3  # the points at which it is taken in
 LESSONS = 50  # the most pairs to learn about from one model
 
 Connection = tuple[int, int, int]  # x, y and the set given, with x < y

@@ -166,6 +166,6 @@ class _Parser:
     def fail(self, wanted: str) -> NoReturn:
         token = self.tokens[-1]
         found = "the end" if token.kind == "end" else repr(token.text)
-        needs_quotes = token.kind in ("name", "stray", *KEYWORDS)
+        needs_quotes = token.kind in ("name", "stray", "(", *KEYWORDS)
         hint = " A name with spaces or symbols goes in double quotes." if needs_quotes else ""
         raise InputError(f"cannot read {self.text!r} at column {token.column}: expected {wanted}, found {found}.{hint}")

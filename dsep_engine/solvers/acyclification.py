@@ -1,7 +1,7 @@
 """Clauses that tie a graph with cycles to an acyclic one with the same separations.
 
 Give all members of a cycle each other's outside parents and confounders, and confound them with each other in place of
-their edges. The d-separations of the result are the σ-separations of the original (Forré and Mooij 2017).
+their edges. The d-separations of the result are the σ-separations of the original.
 """
 
 from typing import NamedTuple

@@ -52,7 +52,9 @@ for folder in bench.folders:
         if len(facts.variables) > bench.max_variables:
             continue
         label = f"{folder}/{name} {options.get('graph', '')}".strip()
-        for title, result in bench.ours(label, facts, asked, solvers=bench.solvers, **options).items():
+        beyond_sat = facts.do.any() or options.get("graph") == "cyclic-linear"
+        solvers = [solver for solver in bench.solvers if not (solver == "sat" and beyond_sat)]
+        for title, result in bench.ours(label, facts, asked, solvers=solvers, **options).items():
             tally = tallies.setdefault(title, Counter())
             tally["seconds"] += result["seconds"]
             for value, bounds in expected["bounds"].items():

@@ -39,7 +39,7 @@ class Workshop:
         """The encoding with the job's goals in it, and its rules as they stand now."""
         with self.lock:
             lattice = self.lattice = self.lattice or self._kind(self.problem)
-            if self._run is not stop:
+            if self._run is not stop and not stop.is_set():  # a stopped worker must not reset a later run
                 self._run, self.idle = stop, 0
                 self._waiting: list[Branch] = []
                 self._setbacks: Counter[int] = Counter()

@@ -5,6 +5,7 @@ Every graph is a model, so its lower bounds hold. A model that is no graph is ru
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,7 @@ class SparseLattice(Encoding):
         self._got_wrong: set[Connection] = set()
         self._interest: Counter[tuple[int, int]] = Counter()
         self._faces: dict[tuple[int, int], list[int]] = {}
+        self.faces = np.zeros((0, faces.PLACES), np.int32)
         self._pending: defaultdict[int, list[list[int]]] = defaultdict(list)  # clauses, by length
         rows = zip(problem.x.tolist(), problem.y.tolist(), problem.given.tolist(), strict=True)
         self._instance(np.array([self._ask(*row) for row in rows], np.int32))
@@ -55,7 +57,8 @@ class SparseLattice(Encoding):
     def flush(self) -> None:
         self.blocks += [np.array(clauses, np.int32) for clauses in self._pending.values()]
         self._pending.clear()
-        self.faces = np.array(list(self._faces.values()), np.int32).reshape(-1, faces.PLACES)
+        if new := list(islice(self._faces.values(), len(self.faces), None)):
+            self.faces = np.vstack([self.faces, np.array(new, np.int32)])
 
     def _clause(self, literals: Iterable[int]) -> None:
         if TRUE not in (clause := [literal for literal in literals if literal != FALSE] or [FALSE]):

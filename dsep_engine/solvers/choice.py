@@ -17,7 +17,7 @@ from dsep_engine.values.statements import Adjusts, Separated
 CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
 FIRST_TURN = 0.5
 FEW_FACTS = 50
-FULL_LATTICE = 10  # variables; with more, it pays only if most statements have a fact
+FULL_LATTICE = 10  # variables; with more, it pays only on a dense problem
 MOST_SPARSE_FACTS = 30_000
 CLINGO_SHARE = 0.25  # of the time, beside local search
 

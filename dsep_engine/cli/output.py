@@ -18,9 +18,9 @@ def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
     """Refuse a file that cannot be written now, not after the solving."""
     sources = [*inputs, *options.get("knowledge", ())]
     for path in filter(None, (options.get("output"), options.get("plot"))):
-        if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        if not os.path.isdir(folder := os.path.dirname(os.path.expanduser(path)) or "."):
             raise InputError(f"cannot write {path}: there is no folder {folder}.")
-        if os.path.realpath(path) in map(os.path.realpath, sources):
+        if any(_same_file(path, source) for source in sources):
             raise InputError(f"{path} is also an input. Write to another file.")
     if options.get("plot"):
         from dsep_engine import plots
@@ -32,6 +32,14 @@ def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
         from dsep_engine import formats
 
         formats.graph_format(options["output"], options["to"])
+
+
+def _same_file(first: str, second: str) -> bool:
+    """By identity, not by spelling: ~, links and letter case all give one file several names."""
+    try:
+        return os.path.samefile(os.path.expanduser(first), os.path.expanduser(second))
+    except OSError:
+        return False
 
 
 def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None = None) -> None:

@@ -179,3 +179,15 @@ def test_a_name_that_the_output_encoding_lacks_is_escaped(tmp_path):
     (path := tmp_path / "facts.csv").write_text("x,y,given,p\nЖ,b,,0.5\n", encoding="utf-8")
     result = CliRunner(charset="cp1252").invoke(main, ["test", str(path)], catch_exceptions=False)
     assert "\\u0416" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "output"), [("~/d.csv", "{home}/d.csv"), ("d.csv", "~/d.csv"), ("d.csv", "link.csv")]
+)
+def test_an_input_is_never_overwritten_under_another_name(source, output, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    Path("d.csv").write_bytes(HOSPITALS.read_bytes())
+    os.link("d.csv", "link.csv")
+    assert "is also an input" in dsep("test", source, "-o", output.format(home=tmp_path), status=2).stderr
+    assert Path("d.csv").read_bytes() == HOSPITALS.read_bytes()

@@ -16,7 +16,7 @@ from adaptation_tasks import SETTINGS, TUNNELS, simulated, tunnel
 
 import dsep_engine as dsep
 from dsep_engine import solvers
-from dsep_engine.tasks.prediction import CrossValidation
+from dsep_engine.adaptation.prediction import CrossValidation
 
 FIRST_SEED = 10_000
 RULES = {"default": {}, "published": {"test": "gaussian", "weights": "p"}, "p weights": {"weights": "p"}}

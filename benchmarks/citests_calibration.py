@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.special import expit
 
 from dsep_engine.citests import dispatch
-from dsep_engine.citests.columns import read_column
 from dsep_engine.citests.table import Requests
+from dsep_engine.data.columns import read_column
 
 NOISE = {
     "normal": lambda rng, n: rng.normal(size=n),

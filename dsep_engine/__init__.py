@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dsep_engine.adaptation.sets import Abstention
     from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests
     from dsep_engine.estimators import SeparatingSetClassifier, SeparatingSetRegressor, SeparatingSetSelector
     from dsep_engine.evidence import Source
     from dsep_engine.formats import read_graph, write_facts, write_graph
     from dsep_engine.graphs.mixed import Graph
-    from dsep_engine.tasks.sets import Abstention
     from dsep_engine.values.answers import Answer
     from dsep_engine.values.errors import Contradiction, InputError
     from dsep_engine.values.facts import Fact, Facts
@@ -21,7 +21,7 @@ _HOMES = {
     "estimators": ("SeparatingSetClassifier", "SeparatingSetRegressor", "SeparatingSetSelector"),
     "formats": ("read_graph", "write_facts", "write_graph"),
     "graphs.mixed": ("Graph",),
-    "tasks.sets": ("Abstention",),
+    "adaptation.sets": ("Abstention",),
     "values.answers": ("Answer",),
     "values.errors": ("Contradiction", "InputError"),
     "values.facts": ("Fact", "Facts"),

@@ -10,22 +10,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dsep_engine import formats
+from dsep_engine.adaptation.checked import Model, adapt
+from dsep_engine.adaptation.sets import SeparatingSets
+from dsep_engine.adaptation.suggest.experiments import KINDS
+from dsep_engine.adaptation.suggest.ranking import suggest
+from dsep_engine.adaptation.suggest.suggestions import Suggestions
 from dsep_engine.formats.output import FilePath, write_text
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.tasks.adaptation import Model, adapt
-from dsep_engine.tasks.discover import Discovery, discover
-from dsep_engine.tasks.drift import Drift, drift
-from dsep_engine.tasks.equivalence import Equivalence, compare
-from dsep_engine.tasks.experiments import KINDS
-from dsep_engine.tasks.explain import SOLVING_SHARE, Explanation, explain_all
-from dsep_engine.tasks.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
-from dsep_engine.tasks.hiding import hide_target
-from dsep_engine.tasks.panel import Panel
-from dsep_engine.tasks.relatives import Relatives, relatives
-from dsep_engine.tasks.results import Answers, Shown
-from dsep_engine.tasks.sets import SeparatingSets
-from dsep_engine.tasks.suggest import suggest
-from dsep_engine.tasks.suggestions import Suggestions
+from dsep_engine.queries.discover import Discovery, discover
+from dsep_engine.queries.drift import Drift, drift
+from dsep_engine.queries.equivalence import Equivalence, compare
+from dsep_engine.queries.explain import SOLVING_SHARE, Explanation, explain_all
+from dsep_engine.queries.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
+from dsep_engine.queries.hiding import hide_target
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.relatives import Relatives, relatives
+from dsep_engine.queries.results import Answers, Shown
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError
@@ -243,7 +243,7 @@ class Engine:
             facts = self.facts if target is None else hide_target(self.facts, target, shift)
             make: Callable[..., Panel] = Panel
             if self._sources:
-                from dsep_engine.tasks.evidence import EvidencePanel
+                from dsep_engine.queries.evidence import EvidencePanel
 
                 make = partial(EvidencePanel, evidence=self._sources)
             self._panels[target, shift] = make(facts, self._assumptions, target, self._exact, **self._options)
@@ -255,7 +255,7 @@ class Engine:
 
 def may_hold_numbers(options: Mapping[str, Any], column: str) -> bool:
     """Whether `run_tests` with these options uses the column, and not as labels."""
-    from dsep_engine.citests.dataset import listed
+    from dsep_engine.data.dataset import listed
 
     def named(*keys: str) -> bool:
         return any(column in listed(options.get(key), [column]) for key in keys)

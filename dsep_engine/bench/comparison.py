@@ -14,8 +14,8 @@ from dsep_engine.api import Engine
 from dsep_engine.bench.isolation import isolated
 from dsep_engine.bench.report import Bounds, Comparison, Run, Status, outcome, read_runs, write_runs
 from dsep_engine.formats.output import FilePath
+from dsep_engine.queries.hiding import hide_target
 from dsep_engine.solvers import SOLVERS, warm_up
-from dsep_engine.tasks.hiding import hide_target
 from dsep_engine.values.errors import Contradiction, InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
 

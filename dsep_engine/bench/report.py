@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from dsep_engine import formats, plots
 from dsep_engine.formats.output import FilePath
-from dsep_engine.tasks import text
+from dsep_engine.render import text
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:

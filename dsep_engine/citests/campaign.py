@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.design import Determinism, conditioned, well_formed
 from dsep_engine.citests.table import Requests, Results, Skip, blank, put
+from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import singletons
 
 

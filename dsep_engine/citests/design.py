@@ -5,9 +5,10 @@ from itertools import combinations
 import numpy as np
 
 from dsep_engine.citests import dispatch
-from dsep_engine.citests.dataset import Dataset, unseen_levels
 from dsep_engine.citests.linear import TOLERANCE, batches, correlations, gathered, sweep
-from dsep_engine.citests.table import MIN_ROWS, Design, Requests, Table, examples
+from dsep_engine.citests.table import Design, Requests, Table, examples
+from dsep_engine.data.dataset import Dataset, unseen_levels
+from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import Masks, contains, members, singletons
 
 _CROSSED_LEVEL = 0.001  # dropping assumption 3 is always safe, so any doubt counts against it

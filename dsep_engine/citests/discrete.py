@@ -5,10 +5,10 @@ from math import prod
 
 import numpy as np
 
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.linear import TOLERANCE, unit_rows
 from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, examples, groups
 from dsep_engine.citests.tails import log_chi2
+from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import members, singletons
 
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often

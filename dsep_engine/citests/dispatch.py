@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from dsep_engine.citests.columns import Column, Floats
 from dsep_engine.citests.discrete import g_squared, logistic
 from dsep_engine.citests.invariance import invariance
 from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled, stratified
-from dsep_engine.citests.table import MIN_ROWS, Requests, Results, Skip, Table, blank, groups, midranks, put
+from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, midranks, put
+from dsep_engine.data.columns import Column, Floats
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]

@@ -9,10 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from dsep_engine.citests.columns import Column, Floats
 from dsep_engine.citests.linear import TOLERANCE, batches, gathered, sweep, unit_rows
-from dsep_engine.citests.table import MIN_ROWS, Design, Indices, Requests, Results, Skip, Table, blank, compact, groups
+from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, compact, groups
 from dsep_engine.citests.tails import chi2_of, combined, log_chi2
+from dsep_engine.data.columns import Column, Floats
+from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import Masks, singletons
 
 _CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsep_engine.citests.columns import Column, Floats
 from dsep_engine.citests.linear import TOLERANCE, unit_rows
 from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, midranks, standardise
 from dsep_engine.citests.tails import log_chi2
+from dsep_engine.data.columns import Column, Floats
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import members
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups, put
 from dsep_engine.citests.tails import chi2_of, combined, log_beta, log_chi2
+from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import Masks, singletons
 
 TOLERANCE = 1e-9  # a variable with less than this share of its variance unexplained is determined

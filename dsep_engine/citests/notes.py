@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dsep_engine.citests.dataset import Dataset
 from dsep_engine.citests.dispatch import METHOD_NAMES
-from dsep_engine.citests.table import MIN_ROWS, Results, Skip, Table, groups
+from dsep_engine.citests.table import Results, Skip, Table, groups
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import members, names_of
 
 _REASONS = {

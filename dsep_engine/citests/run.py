@@ -11,11 +11,11 @@ import numpy as np
 from dsep_engine.citests import dispatch, notes
 from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.campaign import Campaign, Memory
-from dsep_engine.citests.columns import Floats, label
-from dsep_engine.citests.dataset import Dataset, listed, prepare
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank
 from dsep_engine.citests.weights import WEIGHINGS, WEIGHTS, cautious
+from dsep_engine.data.columns import Floats, label
+from dsep_engine.data.dataset import Dataset, listed, prepare
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
 from dsep_engine.values.sets import mask_of, members, singletons

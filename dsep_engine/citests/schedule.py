@@ -10,8 +10,8 @@ from math import comb
 
 import numpy as np
 
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.table import Requests
+from dsep_engine.data.columns import Floats
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.sets import all_statements, members

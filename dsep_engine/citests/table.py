@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.citests.columns import Column, Floats
+from dsep_engine.data.columns import Column, Floats
 from dsep_engine.values.sets import Masks, members
 
 Indices = NDArray[np.intp]
 Results = NDArray[np.void]
-MIN_ROWS = 5
 
 
 class Skip(IntEnum):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dsep_engine.citests.columns import Floats
+from dsep_engine.data.columns import Floats
 
 _TINY = 1e-280
 

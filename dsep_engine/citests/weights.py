@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.citests.columns import Floats
+from dsep_engine.data.columns import Floats
 from dsep_engine.values.facts import TEST_WEIGHT_CAP, Facts, weigh
 
 Details = Mapping[str, NDArray[Any]]

@@ -23,7 +23,7 @@ def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settin
     The class is a PAG, or a CPDAG under --graph dag. An edge or a mark is drawn only when it is proved.
     With --domain or --time, it names the variables whose mechanisms change. --evidence orients further edges.
     """
-    from dsep_engine.tasks.drift import changing_unproved, check_drift
+    from dsep_engine.queries.drift import changing_unproved, check_drift
 
     check_destinations({"plot": drift}, inputs)
     if drift and drift == settings["plot"]:

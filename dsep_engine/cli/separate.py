@@ -12,7 +12,7 @@ from dsep_engine.cli.run import engine_for
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
-    from dsep_engine.tasks.sets import SeparatingSets
+    from dsep_engine.adaptation.sets import SeparatingSets
 
 
 @click.command(cls=options.Command)
@@ -61,14 +61,14 @@ def _check_files(predict: str | None, report: str | None, inputs: list[str]) -> 
     if predict and not predict.lower().endswith((".csv", ".tsv", ".parquet")):
         raise InputError(f"cannot write predictions to {predict}. End the name in .csv, .tsv or .parquet.")
     if report:
-        from dsep_engine.tasks.report import check_report
+        from dsep_engine.adaptation.report import check_report
 
         check_report(report)
 
 
 def _write_predictions(result: SeparatingSets, path: str, fallback: str | None, own_file: bool) -> None:
+    from dsep_engine.adaptation.sets import Abstention
     from dsep_engine.formats import write_table
-    from dsep_engine.tasks.sets import Abstention
 
     try:
         table = result.predict(fallback)

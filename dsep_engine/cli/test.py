@@ -23,8 +23,8 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
     from dsep_engine import api, formats
     from dsep_engine.cli.loading import given, load_facts
     from dsep_engine.formats.output import write_text
-    from dsep_engine.tasks import text
-    from dsep_engine.tasks.hiding import hide_target
+    from dsep_engine.queries.hiding import hide_target
+    from dsep_engine.render import text
 
     check_destinations(settings, inputs)
     facts, output = load_facts(inputs, settings), settings["output"]

@@ -12,10 +12,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dsep_engine import api
+from dsep_engine.adaptation.checked import Model
+from dsep_engine.adaptation.prediction import Floats, Given, Rows
+from dsep_engine.adaptation.sets import FALLBACKS, Abstention, SeparatingSets
 from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
-from dsep_engine.tasks.adaptation import Model
-from dsep_engine.tasks.prediction import Floats, Given, Rows
-from dsep_engine.tasks.sets import FALLBACKS, Abstention, SeparatingSets
 from dsep_engine.values.errors import InputError, require_known
 
 

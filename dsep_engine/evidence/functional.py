@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from dsep_engine.citests import kernel_test
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.table import midranks
 from dsep_engine.citests.tails import log_chi2
+from dsep_engine.data.columns import Floats
 from dsep_engine.evidence.pair import Pair, one_way, standardised
 from dsep_engine.values.assumptions import Assumption
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from dsep_engine.citests.columns import Floats
 from dsep_engine.citests.table import midranks
+from dsep_engine.data.columns import Floats
 from dsep_engine.evidence.functional import linear_residuals, smooth_residuals
 from dsep_engine.evidence.pair import MAX_WEIGHT, Pair, standardised
 from dsep_engine.values.assumptions import Assumption

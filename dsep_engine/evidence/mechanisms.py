@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from dsep_engine.citests import Dataset
-from dsep_engine.citests.columns import Floats
+from dsep_engine.data.columns import Floats
 from dsep_engine.evidence.pair import Indices, groups_of, usable_rows
 
 MIN_GROUP_ROWS = 15

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.citests import Dataset
-from dsep_engine.citests.columns import Floats, label
-from dsep_engine.citests.dataset import listed
 from dsep_engine.citests.table import midranks, standardise
+from dsep_engine.data.columns import Floats, label
+from dsep_engine.data.dataset import listed
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.statements import Ancestor
 

@@ -6,6 +6,7 @@ MAX_VARIABLES = 64  # a set of variables is one machine word
 MAX_FACTS = 5_000_000
 MAX_WEIGHT = 1_000_000.0  # nats; in thousandths it still fits clingo's 32-bit weights
 MAX_NESTING = 50
+MIN_ROWS = 5  # for any test, and for a domain
 
 
 def check_size(*, variables: int = 0, facts: int = 0) -> None:

@@ -1,0 +1,1 @@
+"""Prediction in a new domain: which features transfer, and how far to trust them."""

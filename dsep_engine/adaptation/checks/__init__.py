@@ -1,0 +1,1 @@
+"""Checks of what a proof of transfer must assume."""

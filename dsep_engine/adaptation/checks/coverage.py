@@ -1,0 +1,96 @@
+"""Do the sources cover the values that features take in the target domain? Separation says nothing where not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.adaptation.prediction import Floats, Given, labelled_sources
+from dsep_engine.render import text
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Dataset
+
+_NOTABLE = 0.05  # of the target's rows
+_NEAR = 0.1  # standard deviations
+
+
+@dataclass(frozen=True)
+class Gap:
+    """In this `share` of the target's rows, a feature, or a combination of features, is unlike any source row."""
+
+    features: Given
+    share: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"features": list(self.features), "share": self.share}
+
+    def __str__(self) -> str:
+        combination = "the combination of " * (len(self.features) > 1)
+        return f"{combination}{text.listed(self.features)} in {self.share:.0%} of its rows"
+
+
+def gaps(data: Dataset, given: Given) -> tuple[Gap, ...]:
+    """The notable gaps. A combination is named only if it adds to what single features show."""
+    strange = _strange(data, given)
+    notable = _NOTABLE + 3 / len(labelled_sources(data))  # few source rows leave holes by chance
+    found = [Gap(features, float(rows.mean())) for features, rows in strange.items() if rows.mean() > notable]
+    single = max((gap.share for gap in found if len(gap.features) == 1), default=0.0)
+    return tuple(gap for gap in found if len(gap.features) == 1 or gap.share > single + notable)
+
+
+def unmeasured(data: Dataset) -> Given:
+    """The features without any value in the target domain, from which nothing can be predicted there."""
+    return tuple(name for name in data.candidates if np.isnan(data.columns[name].values[data.is_target]).all())
+
+
+def covered(data: Dataset, given: Given) -> NDArray[np.bool_]:
+    """For each row of the target domain, whether the sources have rows like it."""
+    return ~np.any([np.zeros(data.is_target.sum(), np.bool_), *_strange(data, given).values()], axis=0)
+
+
+def warning(found: tuple[Gap, ...]) -> str:
+    return (
+        f"The target domain has values that the sources do not cover: {'; '.join(map(str, found))}. "
+        "A predictor must extrapolate there, and separation does not protect against that."
+    )
+
+
+def _strange(data: Dataset, given: Given) -> dict[Given, NDArray[np.bool_]]:
+    sources, strange = labelled_sources(data), dict[Given, NDArray[np.bool_]]()
+    for name in given:
+        column = data.columns[name]
+        seen, new = column.values[sources], column.values[data.is_target]
+        unlike = ~np.isin(new, seen) if column.levels else _far(seen[~np.isnan(seen)], new)
+        strange[name,] = np.where(np.isnan(new), not np.isnan(seen).any(), unlike)
+    numeric = tuple(name for name in given if not data.columns[name].levels)
+    if len(numeric) > 1:
+        values = data.matrix(numeric)
+        strange[numeric] = _outlying(values[sources], values[data.is_target])
+    return strange
+
+
+def _far(seen: Floats, new: Floats) -> NDArray[np.bool_]:
+    """Further from every seen value than those are from each other: past the range, or in a hole inside it."""
+    if len(seen) < 2:
+        return ~np.isin(new, seen)
+    ends = np.r_[-np.inf, np.sort(seen), np.inf]
+    steps = np.diff(ends)
+    reach = max(_NEAR * seen.std(), np.quantile(np.minimum(steps[:-1], steps[1:]), 0.99))
+    above = np.searchsorted(ends, new).clip(1, len(ends) - 1)
+    return np.minimum(new - ends[above - 1], ends[above] - new) > reach
+
+
+def _outlying(seen: Floats, new: Floats) -> NDArray[np.bool_]:
+    """At a Mahalanobis distance that hardly any seen row reaches."""
+    seen = seen[~np.isnan(seen).any(axis=1)]
+    if len(seen) < 10 * seen.shape[1]:
+        return np.zeros(len(new), np.bool_)
+    centre, scale = seen.mean(axis=0), np.where(seen.std(axis=0) > 0, seen.std(axis=0), 1)
+    seen, new = (seen - centre) / scale, (new - centre) / scale
+    precision = np.linalg.inv(seen.T @ seen / len(seen) + 1e-9 * np.eye(len(centre)))
+    usual, distances = ((rows @ precision * rows).sum(axis=1) for rows in (seen, new))
+    return distances > np.quantile(usual, 0.999)

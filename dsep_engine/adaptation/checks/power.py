@@ -1,0 +1,71 @@
+"""How large a dependence could the tests behind a proof have missed?"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from dsep_engine.adaptation.checks.invariance import alpha_of
+from dsep_engine.engine import Deadline
+from dsep_engine.queries.explain import part_to_dict
+from dsep_engine.queries.panel import Panel
+from dsep_engine.render import text
+from dsep_engine.values.facts import Fact
+from dsep_engine.values.statements import Statement
+
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The decisive `tests` of a proof, and the least partial correlation that the weakest would detect."""
+
+    tests: tuple[Fact, ...]
+    correlation: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"correlation": self.correlation, "power": POWER, "tests": [part_to_dict(fact) for fact in self.tests]}
+
+    def __str__(self) -> str:
+        return (
+            f"Its {text.count(len(self.tests), 'decisive test')} of independence would detect a partial correlation "
+            f"of about {self.correlation:.2f} ({POWER:.0%} power); a weaker dependence may have been missed."
+        )
+
+
+def detectable(rows: float, df: float, alpha: float) -> float:
+    """The partial correlation that a chi-square test on so many rows detects with probability `POWER`.
+
+    >>> round(detectable(782, 1, 0.05), 2)
+    0.1
+    """
+    from scipy import special
+
+    noncentrality = special.chndtrinc(special.chdtri(df, alpha), df, 1 - POWER)
+    return math.tanh(math.sqrt(noncentrality / rows))
+
+
+def sensitivity(panel: Panel, proved: Statement, deadline: Deadline) -> Sensitivity | None:
+    """The decisive tests are the independences that the nearest graph that disagrees has to overrule.
+
+    None if there are none that record their rows, or if that graph was not found in time.
+    """
+    limits: dict[Fact, float] = {}
+    for reasoner in panel.reasoners:
+        best, rival = (reasoner.best_graph(side, deadline=panel.allow(deadline)) for side in (proved, ~proved))
+        if best.graph is None or rival.graph is None or not rival.exact:
+            return None
+        facts = reasoner.facts
+        overruled = rival.graph.contradicts(facts) & ~best.graph.contradicts(facts)
+        for fact in facts.select(overruled & facts.independent & (facts.weight > 0)):
+            if rows := _number(fact, "effective_rows") or _number(fact, "rows"):
+                limits[fact] = detectable(rows, _number(fact, "df") or 1, alpha_of(facts))
+    return Sensitivity(tuple(limits), max(limits.values())) if limits else None
+
+
+def _number(fact: Fact, column: str) -> float | None:
+    """A positive number from a column that a fact table may lack, or fill with anything."""
+    try:
+        value = float(fact.details[column])
+    except (KeyError, TypeError, ValueError):
+        return None
+    return value if 0 < value < math.inf else None

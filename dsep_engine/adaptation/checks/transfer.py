@@ -1,0 +1,85 @@
+"""Where labels exist, does a predictor fitted in some domains keep its error in another?"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, Predictor, Rows, least_squares, outcomes
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Dataset
+
+TOLERANCE = 1.25  # an error up to this many times the source's still counts as a transfer
+LEVEL = 0.01
+_MAX_ROWS = 10_000  # more would hardly sharpen the comparison
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """`ratio` is the squared error on `rows` new rows over the cross-validated one in the sources.
+
+    `p` is the p-value against the ratio being within `TOLERANCE`.
+    """
+
+    given: Given
+    ratio: float
+    rows: int
+    p: float
+
+    @property
+    def rejected(self) -> bool:
+        return self.p < LEVEL
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"given": list(self.given), "rejected": self.rejected}
+
+
+class Trial:
+    """Fits on the `train` rows, by least squares unless told otherwise, and scores on the `test` rows."""
+
+    def __init__(self, data: Dataset, train: Rows, test: Rows, predictor: Predictor | None = None) -> None:
+        self.data, self.predictor = data, predictor or partial(least_squares, data)
+        train, self.test = (rows[:: 1 + len(rows) // (_MAX_ROWS + 1)] for rows in (train, test))
+        # Dealing rows out in the target's order balances the folds without a random seed.
+        self.train = train[np.argsort(np.asarray(data.target_values)[train], kind="stable")]
+        self.truth = outcomes(data, self.train)
+        self.variance = float(self.truth.var(axis=0).sum()) or 1.0
+        self._held_out: dict[Given, Floats] = {}
+
+    def source_error(self, given: Given) -> float:
+        """The cross-validated squared error, as a share of the target's variance."""
+        return float(self._losses(self._cross_predicted(given), self.truth).mean()) / self.variance
+
+    def transfer(self, given: Given) -> Transfer:
+        from scipy import special
+
+        at_home, abroad = self._cross_predicted(given), self.predictor(given, self.train, self.test)
+        home, away = self._losses(at_home, self.truth), self._losses(abroad, outcomes(self.data, self.test))
+        ratio, allowed = float(away.mean() / home.mean()), TOLERANCE
+        if self.truth.shape[1] > 1:  # rows near a class boundary are harder, even if nothing has changed
+            allowed *= max(1.0, _doubt(abroad) / _doubt(at_home))
+        # An F test, with fewer degrees of freedom where the losses have heavier tails than squared normal noise.
+        freedom = 2 / max(home.var() / home.mean() ** 2, 0.5)
+        p = special.fdtrc(freedom * len(away), freedom * len(home), ratio / allowed)
+        return Transfer(given, ratio, len(away), float(p))
+
+    def _losses(self, predicted: Floats, truth: Floats) -> Floats:
+        # The floor keeps the round-off of an exact fit from passing as error.
+        return ((predicted - truth) ** 2).sum(axis=1) + 1e-12 * self.variance
+
+    def _cross_predicted(self, given: Given) -> Floats:
+        if given not in self._held_out:
+            predicted, folds = np.empty_like(self.truth), np.arange(len(self.train)) % FOLDS
+            for held in (folds == fold for fold in np.unique(folds)):
+                predicted[held] = self.predictor(given, self.train[~held], self.train[held])
+            self._held_out[given] = predicted
+        return self._held_out[given]
+
+
+def _doubt(probabilities: Floats) -> float:
+    """The Brier score that these probabilities expect of themselves."""
+    return max(float((1 - (probabilities**2).sum(axis=1)).mean()), 1e-3)

@@ -1,0 +1,246 @@
+"""The result of `separate`: a verdict for each set, the best one, and the checks on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from dsep_engine.adaptation.candidates import NEAR_TIE
+from dsep_engine.adaptation.checks import coverage
+from dsep_engine.adaptation.checks.backtest import Backtest, ratio_cell
+from dsep_engine.adaptation.checks.invariance import Invariance
+from dsep_engine.adaptation.checks.power import Sensitivity
+from dsep_engine.adaptation.checks.transfer import Transfer
+from dsep_engine.adaptation.prediction import Given, target_predictions
+from dsep_engine.queries.results import Answers
+from dsep_engine.render import text
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.statements import quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dsep_engine.formats.output import FilePath
+
+FALLBACKS = ("all", "invariant")
+
+
+class Abstention(InputError):
+    """No set of features is known to transfer, so nothing is predicted."""
+
+
+@dataclass(frozen=True, repr=False)
+class SetAnswer(Answer):
+    """The answer for one set. From data, `error` is its cross-validated 1 - R² in the source domains."""
+
+    given: tuple[str, ...] = ()
+    error: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"given": list(self.given), "error": self.error}
+
+
+@dataclass(repr=False, kw_only=True)
+class SeparatingSets(Answers[SetAnswer]):
+    """An answer for each set that was tried: all subsets of `features` if `exhaustive`.
+
+    `labelled` holds each proved set's trial on labelled target rows, and `model_errors` the source errors of the
+    user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set, which holds none of the features that
+    are `unmeasured` in the target domain.
+    """
+
+    target: str
+    shift: str
+    features: tuple[str, ...]
+    exhaustive: bool
+    all_features_error: float | None
+    facts: Facts = field(compare=False)
+    unmeasured: Given = ()
+    invariance: Invariance | None = None
+    labelled: Mapping[Given, Transfer] = field(default_factory=dict)
+    model_errors: Mapping[Given, float] = field(default_factory=dict)
+    sensitivity: Sensitivity | None = None
+    gaps: tuple[coverage.Gap, ...] = ()
+    backtest: Backtest | None = None
+
+    HEADER = ("S", *text.ANSWER_HEADER, "source error", "model error", "invariant", "on target labels", "")
+
+    @property
+    def proved(self) -> list[SetAnswer]:
+        return [answer for answer in self.answers if answer.verdict == "proved"]
+
+    @property
+    def best(self) -> Given | None:
+        """The proved set that predicts best and that no label rejects, or None.
+
+        Near-ties go to the more confident, then the smaller.
+        """
+        return None if (answer := self.best_answer) is None else answer.given
+
+    @property
+    def best_answer(self) -> SetAnswer | None:
+        errors = self.model_errors or {answer.given: answer.error or 0.0 for answer in self.proved}
+        standing = [a for a in self.proved if a.given in errors and not self._rejected(a.given)]
+        least = min((errors[answer.given] for answer in standing), default=0.0)
+        tied = [answer for answer in standing if errors[answer.given] <= least * (1 + NEAR_TIE)]
+        return min(tied, key=lambda a: (-a.confidence, len(a.given), errors[a.given], sorted(a.given)), default=None)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What speaks against relying on the proofs."""
+        found = [coverage.warning(self.gaps)] if self.gaps else []
+        if self.unmeasured:
+            found.append(f"No set with {text.listed(self.unmeasured)} is recommended: the target domain has no values.")
+        if rejected := sum(transfer.rejected for transfer in self.labelled.values()):
+            found.append(
+                f"The labelled target rows reject {text.count(rejected, 'proved set')}. A test erred, the predictor "
+                f"extrapolates badly, or the shift acts on {quote(self.target)} after all."
+            )
+        return found + ([self.backtest.conclusion()] if self.backtest and self.backtest.failures else [])
+
+    def choose(self, fallback: str | None = None) -> tuple[Given, str]:
+        """The features to predict from, and on what grounds: "proved", or the `fallback` if there is no best set.
+
+        The fallbacks are "all" features, and the best predictor that is "invariant" in the sources.
+        """
+        if fallback is not None:
+            require_known(fallback, FALLBACKS, "fallback")
+        if self.best is not None:
+            return self.best, "proved"
+        if fallback == "all":
+            return tuple(
+                name for name in self.features if name not in self.unmeasured
+            ), "fallback: all features, not proved"
+        if fallback is None:
+            raise Abstention(
+                f"no features are proved to transfer. To predict anyway, name a fallback: {' or '.join(FALLBACKS)}."
+            )
+        invariant = [a for a in self.answers if self._invariant(a.given) and not self._rejected(a.given)]
+        if not invariant:
+            raise Abstention("no features are proved to transfer, and no set that was tried is invariant either.")
+        chosen = min(invariant, key=lambda answer: (answer.error or 0.0, len(answer.given)))
+        return chosen.given, "fallback: invariant in the sources, not proved"
+
+    def predict(self, fallback: str | None = None) -> pd.DataFrame:
+        """Least-squares predictions for the target domain, indexed by the rows' positions in the data.
+
+        `covered` says whether the sources have rows like this one. Raises `Abstention` where `choose` does.
+        """
+        if (data := self.facts.source) is None:
+            raise InputError("predictions need data, and these are test results. Give the data table.")
+        given, grounds = self.choose(fallback)
+        table = target_predictions(data, given).to_frame(f"predicted {self.target}")
+        return table.assign(covered=coverage.covered(data, given), features=text.braced(given), grounds=grounds)
+
+    def report(self, path: FilePath) -> None:
+        """Write one self-contained HTML page. It gives reasons if the sets were found with `explain=True`."""
+        from dsep_engine.adaptation.report import write_report
+
+        write_report(self, path)
+
+    def headline(self) -> str:
+        scope = f"{text.count(len(self), 'set')}{'' if self.exhaustive else ' tried'}"
+        return f"{quote(self.target)} _||_ {quote(self.shift)} | S, for {scope}: {text.tally(self)}"
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """The cells under `HEADER`, best first."""
+        best = self.best_answer
+        ranked = sorted(
+            self.answers, key=lambda a: (a is not best, text.VERDICTS.index(a.verdict), a.error or 0, -a.confidence)
+        )
+        return [
+            (
+                text.braced(a.given),
+                *text.answer_cells(a),
+                _error(a.error),
+                _error(self.model_errors.get(a.given)),
+                {True: "yes", False: "no", None: ""}[self._invariant(a.given)],
+                ratio_cell(self.labelled.get(a.given)),
+                "best" * (a is best),
+            )
+            for a in ranked
+        ]
+
+    def conclusion(self) -> str:
+        return self._no_proof() if (best := self.best_answer) is None else self._recommendation(best)
+
+    def findings(self) -> str:
+        return text.blocks(
+            text.paragraph(self.headline()),
+            text.table(self.HEADER, self.rows(), f"<{text.ANSWER_ALIGN}>><<<"),
+            text.paragraph(self.conclusion()),
+            *(text.paragraph(f"Warning: {warning}") for warning in self.warnings),
+            text.paragraph(str(self.invariance or "")),
+            str(self.backtest or ""),
+        )
+
+    def _invariant(self, given: Given) -> bool | None:
+        return None if self.invariance is None else self.invariance.tested.get(given)
+
+    def _rejected(self, given: Given) -> bool:
+        lacking = not set(given).isdisjoint(self.unmeasured)
+        return lacking or (given in self.labelled and self.labelled[given].rejected)
+
+    def _recommendation(self, best: SetAnswer) -> str:
+        target = quote(self.target)
+        meaning = (
+            f"A predictor of {target} from it carries over to the target domain."
+            if best.given
+            else f"The distribution of {target} itself carries over to the target domain."
+        )
+        if best.error is None:
+            rank = "the most confident of the proved sets" if self.exhaustive else "the first set that was proved"
+            reason = f"It is {rank}; with data, sets would be ranked by how well they predict."
+        else:
+            reason = (
+                f"Its source error (cross-validated 1 - R², linear) is {_error(best.error)}, "
+                f"against {_error(self.all_features_error)} for all features."
+            )
+        return f"Best set: {text.braced(best.given)}. {meaning} {reason} {self.sensitivity or ''}".strip()
+
+    def _no_proof(self) -> str:
+        if self.proved:
+            causes = {"fails on the labelled target rows": self.labelled, "lacks target values": self.unmeasured}
+            cause = " or ".join(cause for cause, applies in causes.items() if applies)
+            return f"Every proved set {cause}, so none is recommended."
+        verdicts = {answer.verdict for answer in self.answers}
+        if "unknown" in verdicts:
+            return "No set was proved before the search stopped. A longer --time-limit may settle the unknown ones."
+        if not self.exhaustive:
+            return "None of the sets tried is provable. Others may be: raise --top."
+        if "open" in verdicts:
+            return (
+                "No set is provable from these tests. The open ones may still transfer: more rows, another source "
+                "domain or background knowledge (--assume) could settle them."
+            )
+        return (
+            f"No set is provable: these tests say that {quote(self.target)} depends on the shift whichever features "
+            "are given. A refuted set may still predict well, but nothing guarantees it."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "best": None if self.best is None else list(self.best),
+            "target": self.target,
+            "shift": self.shift,
+            "exhaustive": self.exhaustive,
+            "all_features_error": self.all_features_error,
+            "detectable": self.sensitivity and self.sensitivity.to_dict(),
+            "uncovered": [gap.to_dict() for gap in self.gaps],
+            "labelled": [transfer.to_dict() for transfer in self.labelled.values()],
+            "backtest": self.backtest and [each.to_dict() for each in self.backtest.rounds],
+            "icp": self.invariance and self.invariance.to_dict(),
+            "warnings": self.warnings,
+        } | super().to_dict()
+
+    def to_pandas(self) -> pd.DataFrame:
+        given = [answer.given for answer in self]
+        columns = {"error": [answer.error for answer in self], "invariant": list(map(self._invariant, given))}
+        return super().to_pandas().assign(given=given, **columns)
+
+
+def _error(error: float | None) -> str:
+    return "" if error is None else f"{error:.3f}" if error >= 0.001 else f"{error:.1e}"

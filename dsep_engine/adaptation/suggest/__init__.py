@@ -1,0 +1,1 @@
+"""What to test, assume or collect next, to settle open sets."""

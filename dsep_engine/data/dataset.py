@@ -1,0 +1,278 @@
+"""The prepared data: typed columns, contexts built from domains, and the target hidden where it must be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, Kind, as_frame, label, labels_of, read_column
+from dsep_engine.data.labels import refuse_slips, refuse_strays
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.limits import MIN_ROWS, check_size
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dsep_engine.values.facts import Facts
+
+MAX_INDICATED_SOURCES = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """The data behind a set of facts, under one choice of reference domain.
+
+    `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
+    The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
+    `retest(**changed_options)` runs the tests again on the user's table.
+    """
+
+    columns: Mapping[str, Column]
+    context: tuple[str, ...]
+    rows: NDArray[np.intp]
+    is_target: NDArray[np.bool_]
+    options: Mapping[str, Any]
+    retest: Callable[..., Facts]
+    domains: Column | None = None
+    target: str | None = None
+    target_values: Floats | None = None
+    shift: str | None = None
+    target_domain: str | None = None
+    reference: str | None = None
+    contexts_are_candidates: bool = True
+    domain_constants: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: column.kind for name, column in self.columns.items()}
+
+    @property
+    def domain(self) -> NDArray[np.str_] | None:
+        return None if self.domains is None else np.array(self.domains.levels)[self.domains.values.astype(np.intp)]
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """The variables that may stand in a separating set for the target."""
+        barred = {self.target, self.shift, *(self.domain_constants if self.contexts_are_candidates else self.context)}
+        return tuple(name for name in self.columns if name not in barred)
+
+    def matrix(self, names: Iterable[str]) -> Floats:
+        """Rows by features, with dummies for categorical variables and NaN where a value is missing."""
+        return np.vstack([np.empty((0, len(self.rows))), *(self.columns[name].dummies() for name in names)]).T
+
+    def __repr__(self) -> str:
+        return f"{len(self.rows):,} rows of {', '.join(self.variables)}"
+
+
+def listed(names: Any, known: Iterable[str] = ()) -> tuple[str, ...]:
+    """Names from a list, or from text that is one name or several split by commas."""
+    if names is None:
+        return ()
+    if isinstance(names, str):
+        names = [names] if names in known else [part for part in names.split(",") if part.strip()]
+    elif not isinstance(names, Iterable):
+        names = [names]
+    return tuple(dict.fromkeys(name if name in known else label(name) for name in names))
+
+
+def prepare(data: Any, options: Mapping[str, Any], retest: Callable[..., Facts]) -> list[Dataset]:
+    """One data set for each choice of reference domain that the options leave open."""
+    frame, domain = as_frame(data, options["domain"])
+    rows, domains = _kept_rows(frame, domain, options)
+    frame = frame if len(rows) == len(frame) else frame.iloc[rows]
+    columns, context = _read_columns(frame, domain, options)
+    base = Dataset(columns, context, rows, np.zeros(len(rows), np.bool_), options, retest, domains)
+    target, shift = options["target"], options["shift"]
+    if target is not None and target in (*context, domain):
+        raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
+    if options["do"]:
+        if domain is None or target is not None:
+            raise InputError("known interventions need --domain, or one table a domain, and cannot take a --target.")
+        return [base]
+    base = _with_domain_constants(base)
+    if domain is None or domains is None or shift in context:
+        if domain is not None and domains is not None:
+            base = _with_contexts(base, {domain: domains})
+        return [_with_shift(base, target, shift)]
+    return _from_domains(base, domain, domains)
+
+
+def _kept_rows(
+    frame: pd.DataFrame, domain: str | None, options: Mapping[str, Any]
+) -> tuple[NDArray[np.intp], Column | None]:
+    if domain is None:
+        for option in ("domains", "target_domain", "reference"):
+            if options[option] is not None:
+                raise InputError(f"--{option.replace('_', '-')} needs --domain, the column of domain labels.")
+        return np.arange(len(frame)), None
+    every = labels_of(frame[require_known(domain, list(frame), "column")])
+    unlabelled = np.flatnonzero(np.isnan(every.values))
+    stray = unlabelled[frame.iloc[unlabelled].drop(columns=domain).notna().any(axis=1).to_numpy()]
+    chosen = listed(options["domains"], every.levels)
+    if len(stray) and not chosen:
+        raise InputError(
+            f"column {domain!r}, data row {stray[0] + 1}: the domain is missing (empty, NA or the like). "
+            "Give every row its own label, or choose the domains to keep with --domains."
+        )
+    levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)
+    if not 0 < len(levels) <= MAX_LEVELS:
+        raise InputError(
+            f"column {domain!r} has {len(levels):,} different labels, and 1 to {MAX_LEVELS} domains can be tested. "
+            "Choose some with --domains, or name a continuous column with --context or --time."
+        )
+    if not chosen:
+        refuse_slips(domain, every.counts(), "list the domains with --domains")
+        refuse_strays(domain, every.counts(), MIN_ROWS, [label(options["target_domain"])])
+    codes = [every.levels.index(name) for name in levels]
+    rows = np.flatnonzero(np.isin(every.values, codes))
+    return rows, Column(np.searchsorted(codes, every.values[rows]).astype(np.float64), "categorical", tuple(levels))
+
+
+def _read_columns(
+    frame: pd.DataFrame, domain: str | None, options: Mapping[str, Any]
+) -> tuple[dict[str, Column], tuple[str, ...]]:
+    header = list(frame)
+
+    def named(option: str) -> tuple[str, ...]:
+        return tuple(require_known(name, header, "column") for name in listed(options[option], header))
+
+    shift = named("shift") if domain is None or options["shift"] in header else ()
+    context = tuple(name for name in dict.fromkeys(named("context") + shift + named("time")) if name != domain)
+    names = [
+        name for name in dict.fromkeys([*(named("variables") or header), *named("target"), *context]) if name != domain
+    ]
+    check_size(variables=len(names) + (domain is not None))
+    if len(names) + (domain is not None) < 2:
+        raise InputError(f"a test needs two variables, and there is only {', '.join(names) or domain}.")
+    if both := [name for name in named("categorical") if name in named("continuous")]:
+        raise InputError(f"{both[0]!r} is named with both --categorical and --continuous. Choose one.")
+    kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "categorical")
+    kinds.update((name, "continuous") for name in named("continuous"))
+    kinds.update((name, "time") for name in named("time"))
+    # Correlations take numbers as they are, and G² takes any few values as categories.
+    few = {"gaussian": 2, "rank": 2, "g2": 30}.get(options["test"], 5)
+    return {
+        name: read_column(name, frame[name], kinds.get(name), 30 if name in context else few) for name in names
+    }, context
+
+
+def _with_domain_constants(dataset: Dataset) -> Dataset:
+    """A column with one value in each domain describes the domains, so it is a context and no measurement."""
+    if dataset.domains is None or len(dataset.rows) < 5 * len(dataset.domains.levels):
+        return dataset
+    codes = dataset.domains.values.astype(np.intp)
+    examples = np.unique(codes, return_index=True)[1]
+    found = {}
+    for name, column in dataset.columns.items():
+        levels, places = np.unique(column.values[examples], return_inverse=True)
+        if name not in dataset.context and len(levels) > 1 and (column.values == levels[places][codes]).all():
+            coded = Column(places[codes].astype(np.float64), "categorical", tuple(map(label, levels)))
+            found[name] = column if column.levels else coded
+    found.pop(dataset.options["target"], None)
+    columns = {**dataset.columns, **found}
+    return replace(dataset, columns=columns, context=(*dataset.context, *found), domain_constants=tuple(found))
+
+
+def _with_contexts(dataset: Dataset, built: Mapping[str, Column]) -> Dataset:
+    for name in built:
+        if name in dataset.columns:
+            raise InputError(f"the context {name!r}, built from the domains, has the name of a column. Rename that.")
+    check_size(variables=len(dataset.columns) + len(built))
+    return replace(dataset, columns={**dataset.columns, **built}, context=(*dataset.context, *built))
+
+
+def unseen_levels(column: Column, context: Column) -> list[int]:
+    """The levels of a context that have rows, none of them with a value in this column."""
+    missing = np.isnan(column.values)
+    if not context.levels or not missing.any() or missing.all():
+        return []
+    return [int(level) for level in np.setdiff1d(context.values[missing], context.values[~missing]) if level == level]
+
+
+def _with_shift(dataset: Dataset, target: str | None, shift: str | None) -> Dataset:
+    """Find the target and its shift among given contexts, from the options or else from what is missing."""
+    columns = dataset.columns
+    hidden = [
+        (name, context, level)
+        for name in ([target] if target else [name for name in columns if name not in dataset.context])
+        for context in ([shift] if shift else dataset.context)
+        if len(columns[context].levels) == 2
+        for level in unseen_levels(columns[name], columns[context])
+    ]
+    if len(hidden) == 1:
+        target, shift, level = hidden[0]
+    elif shift is not None:
+        if columns[shift].levels not in (("0", "1"), ("False", "True")):
+            raise InputError(f"the shift {shift!r} must be 1 in the target domain and 0 elsewhere, with rows of both.")
+        level = 1
+    elif target is not None:
+        raise InputError(
+            f"cannot tell which rows are the target domain of {target!r}. Name the column of domain labels with "
+            "--domain, or the 0/1 column that marks those rows with --shift."
+        )
+    else:
+        return dataset
+    return _hiding(replace(dataset, shift=shift, is_target=columns[shift].values == level), target)
+
+
+def _hiding(dataset: Dataset, target: str | None) -> Dataset:
+    if target is None:
+        return dataset
+    column = dataset.columns[target]
+    unsure = np.isnan(dataset.columns[str(dataset.shift)].values)
+    hidden = replace(column, values=np.where(dataset.is_target | unsure, np.nan, column.values))
+    if np.isnan(hidden.values).all():
+        raise InputError(f"the target {target!r} has no values in the source domains. Check the target domain.")
+    return replace(dataset, columns={**dataset.columns, target: hidden}, target=target, target_values=column.values)
+
+
+def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
+    options, labels = base.options, domains.levels
+    target, shift = options["target"], options["shift"]
+    goal, reference = (
+        None if options[option] is None else require_known(label(options[option]), labels, "domain")
+        for option in ("target_domain", "reference")
+    )
+    if shift is not None:
+        indicators = {f"{name}_{other}": other for other in labels if goal in (None, other)}
+        goal = indicators[require_known(shift, indicators, "context")]
+    unseen = [labels[level] for level in unseen_levels(base.columns[target], domains)] if target else []
+    if target is not None and goal is None:
+        if len(unseen) != 1:
+            where = f"no values in the domains {', '.join(unseen)}" if unseen else "values in every domain"
+            raise InputError(f"{target!r} has {where}. Name the target domain with --target-domain.")
+        goal = unseen[0]
+    if goal is None and reference is None:
+        return [_with_contexts(base, {name: domains})]
+    sources = [other for other in labels if other != goal]
+    if not sources:
+        raise InputError(f"the target domain {goal!r} is the only domain. Keep a source domain too.")
+    if reference is not None and (reference == goal or reference in unseen):
+        raise InputError(f"the reference {reference!r} must be a source domain in which the target is measured.")
+
+    def indicator(level: str) -> dict[str, Column]:
+        return {f"{name}_{level}": Column((domains.values == labels.index(level)) * 1.0, "categorical", ("0", "1"))}
+
+    if goal is not None:
+        shift, is_target = f"{name}_{goal}", domains.values == labels.index(goal)
+        base = _with_contexts(base, indicator(goal))
+        base = _hiding(replace(base, shift=shift, target_domain=goal, is_target=is_target), target)
+    datasets = []
+    for choice in [reference] if reference is not None else [other for other in sources if other not in unseen]:
+        if len(sources) > MAX_INDICATED_SOURCES:
+            codes = np.array([sources.index(choice if other == goal else other) for other in labels], np.float64)
+            built = {name: Column(codes[domains.values.astype(np.intp)], "categorical", tuple(sources))}
+        else:
+            built = {key: column for other in sources if other != choice for key, column in indicator(other).items()}
+        datasets.append(
+            replace(_with_contexts(base, built), reference=choice, contexts_are_candidates=reference is not None)
+        )
+    return datasets

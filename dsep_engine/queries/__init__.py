@@ -1,0 +1,1 @@
+"""Questions put to the engine: statements, discovery, explanations and fit."""

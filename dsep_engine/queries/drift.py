@@ -1,0 +1,86 @@
+"""How the mechanisms that change differ across domains or time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from dsep_engine.queries.discover import Discovery
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.results import Result
+from dsep_engine.render import text
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dsep_engine.evidence import Mechanism
+
+_COLUMNS = ["variable", "parameter", "place", "estimate", "error"]
+
+
+@dataclass(repr=False, kw_only=True)
+class Drift(Result):
+    """A linear summary of each numeric variable that is proved adjacent to a context. These are estimates."""
+
+    mechanisms: tuple[Mechanism, ...]
+
+    def findings(self) -> str:
+        rows = [
+            (each.variable, parameter, f"{values.min():.3g}", f"{values.max():.3g}")
+            for each in self.mechanisms
+            for parameter, values in zip(each.parameters, each.estimates.T, strict=True)
+        ]
+        table = text.table(("variable", "parameter", "least", "greatest"), rows, "<<>>", None)
+        return f"Mechanisms that change:\n{table}" if rows else "No numeric variable is proved to change."
+
+    def _records(self) -> list[tuple[Any, ...]]:
+        return [
+            (each.variable, parameter, place, float(each.estimates[row, column]), float(each.errors[row, column]))
+            for each in self.mechanisms
+            for column, parameter in enumerate(each.parameters)
+            for row, place in enumerate(each.places)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = ([cell.isoformat() if isinstance(cell, datetime) else cell for cell in row] for row in self._records())
+        return {"drift": [dict(zip(_COLUMNS, row, strict=True)) for row in rows]} | super().to_dict()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row for each parameter in each domain or window, with its standard error."""
+        import pandas as pd
+
+        return pd.DataFrame(self._records(), columns=_COLUMNS)
+
+
+def changing_unproved(found: Discovery) -> list[str]:
+    """A note on the variables that no set separates from a context, although no direct edge is proved."""
+    context = set(found.basis.context)
+    touched = {name for edge in found.pag.edges if context & {edge.x, edge.y} for name in (edge.x, edge.y)}
+    names = text.listed(name for name in found.pag.variables if name in touched - context - set(found.changing))
+    note = f"Also adjacent to a context: {names}. Each changes directly, or is confounded with a cause that changes."
+    return [note] if names else []
+
+
+def check_drift(facts: Facts) -> None:
+    from dsep_engine.queries.evidence import data_behind
+
+    data_behind(facts, "--drift")
+    if not facts.context:
+        raise InputError("--drift compares domains or times. Name them with --domain, --time or --context.")
+
+
+def drift(panel: Panel) -> Drift:
+    """Each variable is regressed on those neighbours that it is proved not to cause."""
+    from dsep_engine.evidence import mechanism_of
+    from dsep_engine.queries.evidence import Outline
+
+    check_drift(panel.facts)
+    outline, mechanisms = Outline(panel, panel.start()), []
+    for name in filter(outline.changing, outline.system):
+        neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
+        causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
+        mechanisms.append(mechanism_of(panel.facts.source, name, causes))
+    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=panel.basis())

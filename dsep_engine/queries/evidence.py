@@ -1,0 +1,180 @@
+"""Put the edges that the tests find to other sources of evidence, and weigh what they say with the tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations, permutations
+from typing import Any
+
+from dsep_engine.citests import Dataset
+from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.evidence import SOURCES, Pair, Source, pair_of, read_source
+from dsep_engine.evidence.changes import MIN_GROUPS
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.results import Basis
+from dsep_engine.render import text
+from dsep_engine.values.answers import Verdict
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.statements import Adjacent, Ancestor, Statement, quote
+
+_SHARE = 0.6  # of the time limit; the rest is kept for the question itself
+Names = tuple[str, str]
+
+
+def data_behind(facts: Facts, need: str) -> Dataset:
+    if not isinstance(facts.source, Dataset):
+        raise InputError(f"{need} needs the data themselves, and these facts come without. Give the data table.")
+    return facts.source
+
+
+class Outline:
+    """The verdicts on every adjacency and ancestry. Contexts are those of the first choice of reference."""
+
+    def __init__(self, panel: Panel, deadline: Deadline) -> None:
+        self.context = panel.facts.context
+        self.system = [name for name in panel.variables if name not in self.context]
+        shared: list[Statement] = [Adjacent(*pair) for pair in combinations(self.system, 2)]
+        shared += [Ancestor(*pair) for pair in permutations(self.system, 2)]
+        answers = panel.answer(shared, panel.allow(deadline, 0.7), exact=False)
+        own = [Adjacent(context, name) for context in self.context for name in self.system]
+        answers += panel.reasoners[0].answer(own, exact=False, deadline=panel.allow(deadline))
+        self.verdicts: Mapping[Statement, Verdict] = {answer.statement: answer.verdict for answer in answers}
+
+    def adjacent(self, x: str, y: str) -> Verdict:
+        return self.verdicts.get(Adjacent(x, y)) or self.verdicts[Adjacent(y, x)]
+
+    def ancestor(self, x: str, y: str) -> Verdict:
+        return self.verdicts[Ancestor(x, y)]
+
+    def changing(self, name: str) -> bool:
+        return any(self.adjacent(context, name) == "proved" for context in self.context)
+
+    def edges(self) -> list[Names]:
+        return [pair for pair in combinations(sorted(self.system), 2) if self.adjacent(*pair) == "proved"]
+
+    def is_open(self, x: str, y: str) -> bool:
+        return bool({self.ancestor(x, y), self.ancestor(y, x)} & {"open", "unknown"})
+
+    def causes(self, pair: Names) -> tuple[str, ...]:
+        """What to adjust for: proved common causes, and proved causes and contexts that may touch either variable.
+
+        None of them is a common effect of the two, so none can join them falsely.
+        """
+
+        def touches(name: str) -> bool:
+            return any(self.adjacent(name, end) != "refuted" for end in pair)
+
+        others = sorted(name for name in self.system if name not in pair)
+        caused = {name: sum(self.ancestor(name, end) == "proved" for end in pair) for name in others}
+        known = [name for name in others if caused[name] == 2 or (caused[name] and touches(name))]
+        return (*known, *filter(touches, self.context))
+
+
+class EvidencePanel(Panel):
+    """A panel that consults its sources before the first question, within that question's time limit."""
+
+    def __init__(
+        self,
+        facts: Facts,
+        assume: Sequence[Assumption],
+        target: str | None,
+        exact: bool,
+        evidence: Iterable[str | Source],
+        **options: Any,
+    ) -> None:
+        super().__init__(facts, assume, target, exact, **options)
+        self.sources = tuple(dict.fromkeys(map(read_source, evidence)))
+        self.data = data_behind(facts, "--evidence")
+        if SOURCES["changes"] in self.sources and not facts.context:
+            raise InputError("--evidence changes compares domains or times. Name them with --domain or --time.")
+        self.notes: list[str] = []
+        self._assumed, self._stopped = self.assumptions, False
+
+    @cached_property
+    def reasoners(self) -> list[Reasoner]:
+        """Ask in rounds, since an edge oriented in one round may be a known cause in the next.
+
+        Edges that the tests orient are asked about too: one missed dependence can turn them the wrong way.
+        """
+        deadline = Deadline(self.options["time_limit"] * _SHARE)
+        asked: dict[Names, list[tuple[str, ...]]] = {}
+        said: dict[tuple[Source, Names], list[Assumption]] = {}
+        found: tuple[Assumption, ...] = ()
+        settled, panel = False, self._with(found)
+        try:
+            while not (settled or deadline.expired or panel.interrupted):
+                outline = Outline(panel, deadline.share(0.5))
+                heard = {names for _, names in said}
+                for names in outline.edges():
+                    causes = outline.causes(names)
+                    wanted = (names not in heard or outline.is_open(*names)) and causes not in asked.get(names, ())
+                    if wanted and not deadline.expired:
+                        asked.setdefault(names, []).append(causes)
+                        said |= self._consult(names, causes, all(map(outline.changing, names)))
+                before, found = found, tuple(claim for claims in said.values() for claim in claims)
+                if not (settled := found == before):
+                    self._stopped |= panel.interrupted
+                    panel = self._with(found)
+                    panel.reasoners[0].interrupted = self._stopped
+            settled = settled and not deadline.expired and "unknown" not in outline.verdicts.values()
+        except KeyboardInterrupt:
+            self._stopped = True
+        self._stopped |= panel.interrupted
+        self.assumptions = panel.assumptions
+        self.notes = [self._tally(source, said, len(asked)) for source in self.sources]
+        if not settled:
+            self.notes.append(
+                "The search for edges to orient was cut short (see --time-limit), so evidence may be missing."
+            )
+        return panel.reasoners
+
+    @property
+    def found(self) -> tuple[Assumption, ...]:
+        return self.reasoners[0].assumptions[len(self._assumed) :]
+
+    def start(self) -> Deadline:
+        deadline = super().start()
+        self.reasoners[0].interrupted, self._stopped = self._stopped, False
+        return deadline
+
+    def basis(self, *notes: str, every_choice: bool = True) -> Basis:
+        basis = super().basis(*notes, every_choice=every_choice)
+        return replace(basis, notes=(*basis.notes, *self.notes))
+
+    def _with(self, found: Sequence[Assumption]) -> Panel:
+        return Panel(self.facts, (*self._assumed, *found), None, False, **self.options)
+
+    def _consult(
+        self, names: Names, causes: tuple[str, ...], both_change: bool
+    ) -> dict[tuple[Source, Names], list[Assumption]]:
+        pair = pair_of(self.data, *names, causes, both_change=both_change)
+        if pair is None:
+            return {}
+        heard = {(source, names): self._claims(source, pair, causes) for source in self.sources}
+        return {key: claims for key, claims in heard.items() if claims}
+
+    def _claims(self, source: Source, pair: Pair, causes: tuple[str, ...]) -> list[Assumption]:
+        said = source.judge(pair)
+        items = [] if said is None else said if isinstance(said, Iterable) and not isinstance(said, str) else [said]
+        about = f"{quote(pair.names[0])} and {quote(pair.names[1])}" + f" given {text.listed(causes)}" * bool(causes)
+        claims = []
+        for item in items:
+            claim = Assumption.read(item, self.variables) if isinstance(item, str | Assumption) else None
+            if claim is None or claim.hard:
+                raise InputError(
+                    f"the evidence {source.name!r} returned {item!r} for {about}. It must return statements with "
+                    "weights, such as pair.oriented(2.5) or ['A ~> B @ 2.5'], or None."
+                )
+            claims.append(replace(claim, source=f"evidence {source.name} on {about}; assumes {source.assumes}"))
+        return claims
+
+    def _tally(self, source: Source, said: Iterable[tuple[Source, Names]], edges: int) -> str:
+        spoke = sum(speaker == source for speaker, _ in said)
+        note = f"Evidence {source.name} spoke on {spoke} of {text.count(edges, 'edge')}."
+        if edges and not spoke and source == SOURCES["changes"]:
+            note += f" It needs two changing neighbours and at least {MIN_GROUPS} domains or windows of time."
+        return note

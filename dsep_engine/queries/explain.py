@@ -1,0 +1,185 @@
+"""Why a verdict came out as it did."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.results import Shown, describe
+from dsep_engine.render import text
+from dsep_engine.values.answers import Answer, json_number
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.facts import Fact
+from dsep_engine.values.statements import Statement
+
+Part = Fact | Assumption
+SOLVING_SHARE = 0.7  # of the time limit, where the rest is kept for explanations
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A graph, and what it overrules. `reference` is the choice of reference domain that it was fitted under."""
+
+    graph: Graph
+    loss: float
+    exact: bool
+    overruled: tuple[Part, ...]
+    reference: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "graph": [str(edge) for edge in self.graph.edges],
+            "loss": json_number(self.loss),
+            "exact": self.exact,
+            "overruled": [part_to_dict(part) for part in self.overruled],
+            "reference": self.reference,
+        }
+
+    def describe(self, title: str) -> str:
+        reference = "" if self.reference is None else f", reference domain {self.reference}"
+        found = "" if self.exact else ", the least found in time"
+        return text.edges(f"{title} (loss {text.nats(self.loss)}{found}{reference}):", self.graph)
+
+
+@dataclass(repr=False, kw_only=True)
+class Explanation(Shown):
+    """The reasons for an answer.
+
+    `holds` and `fails` are the best graphs in which the statement is true and false, where there are such.
+    For a proof or a refutation, `reasons` is a minimal set of facts and assumptions that entails it when taken as
+    hard, and `price` is what the nearest graph that disagrees overrules and the best one does not.
+    `complete` is false if time ran out first.
+    """
+
+    answer: Answer
+    holds: Witness | None = None
+    fails: Witness | None = None
+    reasons: tuple[Part, ...] | None = None
+    price: tuple[Part, ...] = ()
+    complete: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "reasons": None if self.reasons is None else [part_to_dict(part) for part in self.reasons],
+            "holds": self.holds and self.holds.to_dict(),
+            "fails": self.fails and self.fails.to_dict(),
+            "price": [part_to_dict(part) for part in self.price],
+            "complete": self.complete,
+        }
+
+    def __repr__(self) -> str:
+        verdict = self.answer.verdict
+        parts = self._decided() if verdict in ("proved", "refuted") else self._undecided()
+        cut_short = "" if self.complete else "The search stopped before this explanation was complete."
+        return text.blocks(text.paragraph(f"Why is {self.answer.statement} {verdict}?"), *parts, cut_short)
+
+    def _decided(self) -> list[str]:
+        rival, parts = self.fails if self.answer.verdict == "proved" else self.holds, []
+        if self.reasons:
+            parts.append(f"These settle it, and none of them can be dropped:\n{part_table(self.reasons, None)}")
+        elif self.reasons is not None:
+            parts.append("Every graph of the class agrees, whatever the tests say.")
+        if rival is not None:
+            parts.append(rival.describe("The nearest graph that disagrees"))
+            parts.append(f"It has to overrule:\n{part_table(self.price, 10)}" if self.price else "")
+        elif self.complete:
+            parts.append("No graph that disagrees meets the hard facts and assumptions.")
+        return parts
+
+    def _undecided(self) -> list[str]:
+        sides = [("It is true in this graph", self.holds), ("It is false in this graph", self.fails)]
+        parts = [witness.describe(title) for title, witness in sides if witness is not None]
+        if self.answer.verdict == "open" and self.holds and self.fails:
+            if self.holds.reference != self.fails.reference:
+                parts.append("The answer depends on the reference domain. If you know it, give --reference.")
+            elif self.answer.confidence:
+                parts.append(f"Their losses differ by no more than the margin of {self.answer.margin:g}.")
+            else:
+                parts.append("The two fit the tests equally well, and no graph fits them better.")
+        return parts
+
+
+def part_to_dict(part: Part) -> dict[str, Any]:
+    common = {"statement": str(part.statement), "weight": json_number(part.weight)}
+    if isinstance(part, Assumption):
+        return {"kind": "assumption", **common, "source": part.source}
+    log_p = text.log_p_of(part)
+    test = {"p": None, "log_p": None} if log_p is None else {"p": math.exp(log_p), "log_p": json_number(log_p)}
+    return {"kind": "fact", **common, **test, "rows": text.rows_of(part)}
+
+
+def part_table(parts: Sequence[Part], limit: int | None) -> str:
+    facts = [part for part in parts if isinstance(part, Fact)]
+    assumed = [text.paragraph(f"assumed: {describe(p)}", "  ", "    ") for p in parts if isinstance(p, Assumption)]
+    return "\n".join(filter(None, [text.fact_table(facts, limit), *assumed]))
+
+
+def overruled_by(graph: Graph, reasoner: Reasoner) -> tuple[Part, ...]:
+    """The facts and assumptions that a graph contradicts, heaviest first."""
+    assumptions = (*reasoner.assumptions, *reasoner.jci_assumptions)
+    parts: list[Part] = [*reasoner.facts.select(graph.contradicts(reasoner.facts))]
+    parts += [assumption for assumption in assumptions if not graph.holds(assumption.statement)]
+    return tuple(sorted(parts, key=lambda part: -part.weight))
+
+
+def explain_all(panel: Panel, answers: Sequence[Answer], deadline: Deadline) -> list[Explanation]:
+    explanations = [Explanation(answer=answer) for answer in answers]
+    for done, explanation in enumerate(explanations):
+        try:
+            _fill(explanation, panel, panel.allow(deadline, min(1.0, 2 / (len(answers) - done))))
+        except TimeoutError:
+            explanation.complete = False
+        except KeyboardInterrupt:
+            panel.reasoners[0].interrupted = True
+            break
+    return explanations
+
+
+def _fill(explanation: Explanation, panel: Panel, deadline: Deadline) -> None:
+    answer = explanation.answer
+    for_it, against = _deciding(panel, answer, deadline)
+    holds, holds_exact = _witness(for_it, answer.statement, panel, panel.allow(deadline, 1 / 3))
+    fails, fails_exact = _witness(against, ~answer.statement, panel, panel.allow(deadline, 1 / 2))
+    explanation.holds, explanation.fails = holds, fails
+    if answer.verdict in ("proved", "refuted"):
+        proved = answer.verdict == "proved"
+        best, rival = (holds, fails) if proved else (fails, holds)
+        if best is None:
+            return
+        conceded = set(best.overruled)
+        explanation.price = tuple(part for part in (rival.overruled if rival else ()) if part not in conceded)
+        # A graph that met all that the best one meets would fit as well, so it too would agree.
+        met: list[Part] = [a for a in (*for_it.jci_assumptions, *for_it.assumptions) if a not in conceded]
+        met += for_it.facts.select(~best.graph.contradicts(for_it.facts) & (for_it.facts.weight > 0))
+        denial = ~answer.statement if proved else answer.statement
+        explanation.reasons = for_it.conflict(met, keep=[denial], deadline=panel.allow(deadline))
+        if explanation.reasons is None:
+            return
+    explanation.complete = holds_exact and fails_exact
+
+
+def _deciding(panel: Panel, answer: Answer, deadline: Deadline) -> tuple[Reasoner, Reasoner]:
+    """The choices of reference in which to look for a graph for, and one against, the statement."""
+    if len(panel.reasoners) == 1:
+        return panel.reasoners[0], panel.reasoners[0]
+    share = 1 / (2 * len(panel.reasoners))
+    heard = [(r.answer([answer.statement], deadline=panel.allow(deadline, share))[0], r) for r in panel.reasoners]
+    weakest, reasoner = min(heard, key=lambda pair: abs(pair[0].confidence))
+    if weakest.verdict == answer.verdict:
+        return reasoner, reasoner
+    heard.sort(key=lambda pair: pair[0].confidence)
+    return heard[-1][1], heard[0][1]
+
+
+def _witness(reasoner: Reasoner, where: Statement, panel: Panel, deadline: Deadline) -> tuple[Witness | None, bool]:
+    """The best graph in which a statement holds, and whether it is certain that none is better."""
+    fit = reasoner.best_graph(where, deadline=deadline)
+    if fit.graph is None:
+        return None, fit.exact
+    reference = reasoner.facts.reference if len(panel.choices) > 1 else None
+    return Witness(fit.graph, fit.loss, fit.exact, overruled_by(fit.graph, reasoner), reference), fit.exact

@@ -1,0 +1,172 @@
+"""The least loss, a graph that has it, and whether a given graph does."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from dsep_engine.engine import Deadline, Fit
+from dsep_engine.formats import graph_claims
+from dsep_engine.graphs.marks import MarkedGraph
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.queries.explain import Part, overruled_by, part_table, part_to_dict
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.results import Result
+from dsep_engine.render import text
+from dsep_engine.values.answers import json_number
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.statements import And
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+_BRIEF = 5  # overruled facts shown unless an explanation is asked for
+_ROUNDING = 0.0005  # weights are kept to 0.001 nat
+
+
+@dataclass(repr=False, kw_only=True)
+class Scored(Result):
+    """A graph, its loss, and the facts and assumptions that it overrules, heaviest first."""
+
+    graph: Graph | None
+    loss: float
+    bounds: tuple[float, float]
+    exact: bool
+    overruled: tuple[Part, ...]
+    explain: bool = False
+
+    def _overruled(self) -> str:
+        if not self.overruled:
+            return "" if self.graph is None else "It agrees with every fact and assumption."
+        shown = self.overruled if self.explain else self.overruled[:_BRIEF]
+        rest = (
+            ""
+            if shown == self.overruled
+            else f" {len(self.overruled):,}, of which these weigh most (--explain lists all)"
+        )
+        return f"It overrules{rest}:\n{part_table(shown, None)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "loss": json_number(self.loss),
+            "bounds": [json_number(bound) for bound in self.bounds],
+            "exact": self.exact,
+            "graph": None if self.graph is None else [str(edge) for edge in self.graph.edges],
+            "overruled": [part_to_dict(part) for part in self.overruled],
+        } | super().to_dict()
+
+    def require_graph(self) -> Graph:
+        if self.graph is None:
+            raise InputError("no graph that meets the hard input was found in time. Raise --time-limit.")
+        return self.graph
+
+    def to_networkx(self) -> nx.MultiDiGraph:
+        return self.require_graph().to_networkx()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row an edge."""
+        import pandas as pd
+
+        return pd.DataFrame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
+
+
+@dataclass(repr=False, kw_only=True)
+class BestGraph(Scored):
+    """The least loss lies within `bounds`. Unless `exact`, `graph` is only the best one found in time."""
+
+    def findings(self) -> str:
+        stop = "you interrupted the search" if self.basis.interrupted else "time ran out"
+        if self.graph is None:
+            return f"No graph that meets the hard facts and assumptions was found before {stop}."
+        heading = f"Least loss: {text.nats(self.loss)} nats (exact)"
+        if not self.exact:
+            heading = f"Least loss: certainly within {text.span(self.bounds)} nats; {stop} before it was exact"
+        title = "One graph that has it" if self.exact else f"The best graph found, with loss {text.nats(self.loss)}"
+        return text.blocks(
+            heading,
+            text.section(f"{title}:", map(str, self.graph.edges or ["no edges"])),
+            self._overruled(),
+            text.paragraph(
+                "Other graphs may fit as well, so no edge here is a finding: `discover` says what is proved."
+            ),
+        )
+
+
+@dataclass(repr=False, kw_only=True)
+class GraphCheck(Scored):
+    """How the user's `graph` compares with the `best` one."""
+
+    best: BestGraph
+
+    @property
+    def among_best(self) -> bool | None:
+        """None if time ran out before the bounds decided."""
+        low, high = self.best.bounds
+        if self.bounds[0] == math.inf or self.bounds[0] > high + _ROUNDING:
+            return False
+        return True if self.loss <= low + _ROUNDING else None
+
+    def findings(self) -> str:
+        own, least = (text.nats(fit.loss) if fit.exact else text.span(fit.bounds) for fit in (self, self.best))
+        verdict = {
+            True: "This graph is among the best",
+            False: "This graph is not among the best",
+            None: "It is unknown whether this graph is among the best, as the search stopped early",
+        }[self.among_best]
+        heading = f"{verdict}: its loss is {own} nats, and the least is {least}."
+        if self.bounds[0] == math.inf and not any(part.weight == math.inf for part in self.overruled):
+            heading += f" It lies outside the class of graphs ({self.basis.graph_class}) or breaks something hard."
+        better = self.best.graph if self.among_best is False else None
+        return text.blocks(
+            text.paragraph(heading),
+            self._overruled(),
+            "" if better is None else text.edges("A graph that fits better:", better),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        best = {key: value for key, value in self.best.to_dict().items() if key in ("loss", "bounds", "exact", "graph")}
+        return {"among_best": self.among_best, "best": best} | super().to_dict()
+
+
+def best_graph(panel: Panel, deadline: Deadline, *, explain: bool = False) -> BestGraph:
+    reasoner = panel.reasoners[0]
+    fit = reasoner.best_graph(deadline=deadline)
+    return BestGraph(
+        graph=fit.graph,
+        loss=fit.loss,
+        bounds=fit.bounds,
+        exact=fit.exact,
+        overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
+        explain=explain,
+        basis=panel.basis(every_choice=False),
+    )
+
+
+def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
+    names = panel.facts.variables
+    for name in claim.variables:
+        require_known(name, names, "variable in the graph")
+    deadline, reasoner = panel.start(), panel.reasoners[0]
+    absent = [name for name in names if name not in claim.variables]
+    notes = [f"The graph lacks {text.listed(absent)}, so it is taken to give them no edges."] if absent else []
+    if isinstance(claim, Graph):
+        claim = Graph.of(claim.edges, names, sigma=reasoner.graph_class != "cyclic-linear")
+    else:
+        claim = replace(claim, variables=names)
+    if isinstance(claim, Graph) and not panel.options["rules"]:
+        loss = reasoner.loss(claim)
+        fit = Fit(loss, (loss, loss), True, claim)
+    else:
+        fit = reasoner.best_graph(And(graph_claims(claim)), deadline=deadline.share(0.5))
+    return GraphCheck(
+        graph=fit.graph,
+        loss=fit.loss,
+        bounds=fit.bounds,
+        exact=fit.exact,
+        overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
+        explain=explain,
+        best=best_graph(panel, deadline),
+        basis=panel.basis(*notes, every_choice=False),
+    )

@@ -1,0 +1,45 @@
+"""Bring facts into the form that domain adaptation needs: the target is never seen where the shift is on."""
+
+from dataclasses import replace
+
+from dsep_engine.render import text
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.sets import contains, singletons
+from dsep_engine.values.statements import quote
+
+
+def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
+    """The facts that use no value of `target` from the target domain. They name their `shift`."""
+    require_known(target, facts.variables, "target")
+    if target in facts.context or target == shift:
+        raise InputError(f"the target {target!r} is also a context. Choose the variable that you want to predict.")
+    source, shift = facts.source, shift or facts.shift
+    if shift is None and len(facts.context) == 1 and (source is None or source.domains is None):
+        shift = facts.context[0]
+    if source is not None and (facts.target, facts.shift) != (target, shift):
+        return source.retest(target=target, shift=shift)
+    if shift is None:
+        choices = f" The contexts are {text.listed(facts.context)}." if facts.context else ""
+        raise InputError(f"which variable marks the target domain? Name it with --shift.{choices}")
+    require_known(shift, facts.variables, "shift")
+    if facts.alternatives and shift != facts.shift:
+        raise InputError(f"these facts were made for the shift {facts.shift!r}, not {shift!r}. Test the data again.")
+    alternatives = tuple(_from_sources(other, target, shift) for other in facts.alternatives)
+    return replace(_from_sources(facts, target, shift), alternatives=alternatives)
+
+
+def _from_sources(facts: Facts, target: str, shift: str) -> Facts:
+    index = facts.variables.index
+    mentions_target = contains(singletons(facts.x) | singletons(facts.y) | facts.given, index(target))
+    needs_labels = mentions_target & ~contains(facts.given, index(shift))
+    notes = facts.notes
+    if needs_labels.any():
+        y, c = quote(target), quote(shift)
+        notes += (
+            f"Left out {text.count(int(needs_labels.sum()), 'fact')} with {y} but without {c} given: such tests need "
+            f"{y} in the target domain. If they used source rows only, add {c} to their conditioning sets. "
+            "If they used all rows, `query` without --target takes them as they are.",
+        )
+    context = tuple(dict.fromkeys([*facts.context, shift]))
+    return replace(facts.select(~needs_labels), context=context, target=target, shift=shift, notes=notes)

@@ -1,0 +1,147 @@
+"""One reasoner for each choice of reference domain, answering as one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.queries.results import Basis
+from dsep_engine.render import text
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.grammar import parse
+from dsep_engine.values.statements import Edge, Statement, quote
+
+_ANYTHING = (-math.inf, math.inf)
+
+
+def nearest_to_zero(confidences: Sequence[float]) -> float:
+    """The confidence nearest to zero, or zero if signs differ.
+
+    It never falls when one argument rises, so it also turns bounds into bounds.
+
+    >>> nearest_to_zero([3.0, 2.0]), nearest_to_zero([-3.0, -2.0]), nearest_to_zero([3.0, -2.0])
+    (2.0, -2.0, 0.0)
+    """
+    return max(0.0, min(confidences)) + min(0.0, max(confidences))
+
+
+class Panel:
+    """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it."""
+
+    def __init__(
+        self, facts: Facts, assume: Sequence[Assumption], target: str | None, exact: bool, **options: Any
+    ) -> None:
+        self.facts, self.target, self.exact, self.options = facts, target, exact, options
+        self.choices = (facts, *facts.alternatives)
+        self.variables = tuple(name for name in facts.variables if all(name in c.variables for c in self.choices))
+        for assumption in assume:
+            self.read(assumption.statement)
+        self.assumptions = tuple(assume)
+        if target is not None and facts.shift is not None:
+            no_edge = Assumption(~Edge(facts.shift, target), source="the shift does not act on the target directly")
+            others = (other for other in assume if not (other.hard and other.statement == no_edge.statement))
+            self.assumptions = (no_edge, *others)
+        self.stated = self.assumptions  # without any that a subclass learns from the data
+
+    @cached_property
+    def reasoners(self) -> list[Reasoner]:
+        return [Reasoner(choice, assume=self.assumptions, **self.options) for choice in self.choices]
+
+    @property
+    def interrupted(self) -> bool:
+        return any(reasoner.interrupted for reasoner in self.reasoners)
+
+    def start(self) -> Deadline:
+        """Begin a call: one time limit covers all its solving."""
+        deadline = Deadline(self.options["time_limit"])
+        for reasoner in self.reasoners:
+            reasoner.interrupted = False
+        return deadline
+
+    def allow(self, deadline: Deadline, fraction: float = 1.0) -> Deadline:
+        """A share of the time that is left; after Ctrl-C, none is."""
+        return Deadline(0) if self.interrupted else deadline.share(fraction)
+
+    def read(self, statement: str | Statement) -> Statement:
+        """Parse a statement that must mean the same under every choice of reference."""
+        parsed = parse(statement, dict.fromkeys(name for choice in self.choices for name in choice.variables))
+        for name in parsed.names():
+            if name not in self.variables:
+                raise InputError(f"in '{parsed}': {name!r} depends on the reference domain. Name it with --reference.")
+        return parsed
+
+    def answer(self, statements: Sequence[Statement], deadline: Deadline, *, exact: bool = True) -> list[Answer]:
+        return self.answer_each([statements] * len(self.choices), deadline, exact=exact)
+
+    def answer_each(
+        self, wordings: Sequence[Sequence[Statement]], deadline: Deadline, *, exact: bool = True
+    ) -> list[Answer]:
+        """Answer questions that each choice of reference words in its own contexts."""
+        exact = exact and self.exact
+        if len(self.reasoners) == 1:
+            return self.reasoners[0].answer(wordings[0], exact=exact, deadline=self.allow(deadline))
+        heard: list[dict[int, Answer]] = [{} for _ in wordings[0]]
+        # Each round runs twice, so that time which one choice did not need goes to the others.
+        for exactly in (False, False, True, True) if exact else (False, False):
+            for choice, reasoner in enumerate(self.reasoners):
+                pending = [row for row, known in enumerate(heard) if self._wanted(known, choice, exactly)]
+                if pending:
+                    share = self.allow(deadline, 1 / (len(self.reasoners) - choice))
+                    asked = [wordings[choice][row] for row in pending]
+                    for row, answer in zip(pending, reasoner.answer(asked, exact=exactly, deadline=share), strict=True):
+                        heard[row][choice] = answer
+        return [self._combined(known) for known in heard]
+
+    def _wanted(self, known: dict[int, Answer], choice: int, exactly: bool) -> bool:
+        """Whether this choice can still add to what is known of a statement."""
+        if not known:
+            return True
+        standing = [self._combined(known), *([known[choice]] if choice in known else [])]
+        return not any(answer.exact if exactly else answer.verdict != "unknown" for answer in standing)
+
+    def _combined(self, known: dict[int, Answer]) -> Answer:
+        bounds = [known[choice].bounds if choice in known else _ANYTHING for choice in range(len(self.choices))]
+        low, high = map(nearest_to_zero, zip(*bounds, strict=True))
+        estimate = nearest_to_zero([a.confidence for a in known.values() if a.bounds != _ANYTHING] or [0.0])
+        return Answer(known[0].statement, min(max(estimate, low), high), (low, high), known[0].margin)
+
+    def basis(self, *notes: str, every_choice: bool = True) -> Basis:
+        first, references = self.reasoners[0], [str(choice.reference) for choice in self.choices]
+        if len(references) > 1 and every_choice:
+            named = ", ".join(references)
+            choices = "each choice of reference domain" + f" ({named})" * (named not in " ".join(self.facts.notes))
+            notes = (f"A verdict is given only if it holds under {choices}; --reference picks one.", *notes)
+        elif len(references) > 1:
+            notes = (f"This result takes {references[0]} as the reference domain; --reference picks another.", *notes)
+        solving = (note for reasoner in self.reasoners for note in reasoner.notes)
+        return Basis(
+            variables=self.facts.variables,
+            context=self.facts.context,
+            facts=len(self.facts),
+            graph_class=first.graph_class,
+            jci=tuple(first.jci_assumptions),
+            assumptions=self.assumptions,
+            rules=bool(self.options["rules"]),
+            margin=first.margin,
+            unchecked=self._unchecked(),
+            notes=tuple(dict.fromkeys([*self.facts.notes, *solving, *notes])),
+            interrupted=self.interrupted,
+            verdicts_only=not self.exact,
+        )
+
+    def _unchecked(self) -> str:
+        if self.target is None or self.facts.shift is None:
+            return ""
+        target = quote(self.target)
+        return (
+            f"Assumed, and not checkable without {target} in the target domain: there is no direct edge "
+            f"{Edge(self.facts.shift, self.target)}, relative to the variables {text.listed(self.facts.variables)}. "
+            f"If the shift acts on {target} directly, or through a variable that is not among these, the proofs are "
+            "void whatever their confidence."
+        )

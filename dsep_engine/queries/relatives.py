@@ -1,0 +1,69 @@
+"""The certain and the possible parents, ancestors and Markov blanket of a variable."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.results import Answers
+from dsep_engine.render import text
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.errors import require_known
+from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement, quote
+
+
+class Members(NamedTuple):
+    """`certain` members are proved. `possible` ones are not refuted, so they include the certain ones."""
+
+    certain: tuple[str, ...]
+    possible: tuple[str, ...]
+
+
+@dataclass(repr=False, kw_only=True)
+class Relatives(Answers[Answer]):
+    variable: str
+    parents: Members
+    ancestors: Members
+    blanket: Members
+
+    def findings(self) -> str:
+        kinds = {"Parents": self.parents, "Ancestors": self.ancestors, "Markov blanket": self.blanket}
+        return text.blocks(*(_describe(f"{kind} of {quote(self.variable)}", found) for kind, found in kinds.items()))
+
+    def to_dict(self) -> dict[str, Any]:
+        kinds = {"parents": self.parents, "ancestors": self.ancestors, "blanket": self.blanket}
+        found = {kind: {"certain": [*m.certain], "possible": [*m.possible]} for kind, m in kinds.items()}
+        return {"variable": self.variable} | found | super().to_dict()
+
+
+def _describe(title: str, members: Members) -> str:
+    others = text.listed(name for name in members.possible if name not in members.certain)
+    return text.section(
+        title, [f"certain:       {text.listed(members.certain) or '-'}", f"also possible: {others or '-'}"]
+    )
+
+
+def relatives(panel: Panel, variable: str) -> Relatives:
+    require_known(variable, panel.variables)
+    others = [name for name in panel.variables if name != variable]
+
+    def wording(names: tuple[str, ...]) -> list[Statement]:
+        blanket = [~Separated.pair(x, variable, (z for z in names if z not in (x, variable))) for x in others]
+        return [*(kind(x, variable) for kind in (Edge, Ancestor) for x in others), *blanket]
+
+    answers = panel.answer_each([wording(choice.variables) for choice in panel.choices], panel.start())
+
+    def members(group: int) -> Members:
+        verdicts = dict(zip(others, (answer.verdict for answer in answers[group * len(others) :]), strict=False))
+        certain = tuple(name for name in others if verdicts[name] == "proved")
+        return Members(certain, tuple(name for name in others if verdicts[name] != "refuted"))
+
+    return Relatives(
+        answers=answers,
+        variable=variable,
+        parents=members(0),
+        ancestors=members(1),
+        blanket=members(2),
+        basis=panel.basis(),
+    )

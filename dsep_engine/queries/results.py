@@ -1,0 +1,185 @@
+"""What all results share: the grounds they rest on, and the ways to show them."""
+
+from __future__ import annotations
+
+import base64
+import html
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from dsep_engine.render import text
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from dsep_engine.formats.output import FilePath
+    from dsep_engine.queries.explain import Explanation
+
+A = TypeVar("A", bound=Answer)
+
+CAVEAT = (
+    "A verdict is a proof from these tests and assumptions, and tests can err. It speaks of the world only given "
+    "the Markov property, faithfulness, no selection bias and missingness unrelated to the values."
+)
+_GRAPH_CLASSES = {
+    "admg": "no cycles; latent confounders are allowed (admg)",
+    "dag": "no cycles and no latent confounders (dag)",
+    "cyclic": "cycles and latent confounders are allowed, read by σ-separation (cyclic)",
+    "cyclic-linear": "cycles and latent confounders are allowed, read by d-separation (cyclic-linear)",
+}
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a result rests on. `unchecked` states the assumption about the target domain, if one was made."""
+
+    variables: tuple[str, ...]
+    context: tuple[str, ...]
+    facts: int
+    graph_class: str
+    jci: tuple[Assumption, ...]
+    assumptions: tuple[Assumption, ...]
+    rules: bool
+    margin: float
+    unchecked: str
+    notes: tuple[str, ...]
+    interrupted: bool
+    verdicts_only: bool
+
+    def assumed(self) -> list[str]:
+        lines = [_GRAPH_CLASSES[self.graph_class], *(assumption.source for assumption in self.jci)]
+        return [*lines, *map(describe, self.assumptions), *["the extra ASP rules"] * self.rules]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "variables": list(self.variables),
+            "context": list(self.context),
+            "facts": self.facts,
+            "assumptions": self.assumed(),
+            "unchecked": self.unchecked or None,
+            "min_confidence": self.margin,
+            "notes": list(self.notes),
+            "interrupted": self.interrupted,
+            "caveat": CAVEAT,
+        }
+
+    def __str__(self) -> str:
+        contexts = f"; contexts {text.listed(self.context)}" if self.context else ""
+        heading = f"Used {text.count(self.facts, 'fact')} on {text.count(len(self.variables), 'variable')}{contexts}."
+        assumed = self.assumed()
+        if len(assumed) > text.MAX_ROWS:
+            assumed[text.MAX_ROWS - 1 :] = [f"... and {len(assumed) - text.MAX_ROWS + 1:,} more (all are in --json)"]
+        return text.blocks(text.section("Assumed", assumed), text.section("Evidence", [*self.notes, heading]))
+
+
+def describe(assumption: Assumption) -> str:
+    """An assumption and where it comes from. Those of JCI go by their meaning, as their formulas are long."""
+    if assumption.source.startswith("JCI "):
+        return assumption.source
+    return f"{assumption}  ({assumption.source})" if assumption.source else str(assumption)
+
+
+@dataclass(repr=False, kw_only=True)
+class Shown:
+    """Prints as text, and appears in a notebook with its picture. The layer above supplies the `painter`."""
+
+    painter: Callable[[Any, FilePath | None], Figure] | None = field(default=None, compare=False)
+
+    def plot(self, path: FilePath | None = None) -> Figure:
+        """Draw the result, and write the picture if a .png, .svg or .pdf path is given."""
+        if self.painter is None:
+            raise InputError("this result has no picture.")
+        return self.painter(self, path)
+
+    def _repr_html_(self) -> str:
+        page = f"<pre>{html.escape(repr(self))}</pre>"
+        if self.painter is None or find_spec("matplotlib") is None:
+            return page
+        try:
+            figure = self.plot()
+        except InputError:  # nothing to draw
+            return page
+        figure.savefig(picture := io.BytesIO(), format="png", bbox_inches="tight")
+        source = base64.b64encode(picture.getvalue()).decode()
+        return f'<img alt="The result below, drawn" src="data:image/png;base64,{source}">{page}'
+
+
+@dataclass(repr=False, kw_only=True)
+class Result(Shown):
+    basis: Basis
+
+    def findings(self) -> str:
+        """The result as text, without its grounds."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        return self.basis.to_dict()
+
+    def __repr__(self) -> str:
+        return text.blocks(self.findings(), str(self.basis))
+
+
+@dataclass(repr=False, kw_only=True)
+class Answers(Result, Generic[A]):
+    """Answers in the order asked, with the reasons for those that were explained."""
+
+    answers: Sequence[A]
+    explanations: Sequence[Explanation] = ()
+
+    def __iter__(self) -> Iterator[A]:
+        return iter(self.answers)
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def __getitem__(self, position: int) -> A:
+        return self.answers[position]
+
+    def findings(self) -> str:
+        return text.answer_table(self.answers, limit=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        reasons = {reason.answer.statement: reason.to_dict() for reason in self.explanations}
+        answers = [
+            answer.to_dict() | ({"explanation": reasons[answer.statement]} if answer.statement in reasons else {})
+            for answer in self.answers
+        ]
+        return {"answers": answers} | super().to_dict()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row an answer. `lower` and `upper` are the certain bounds of the confidence."""
+        import pandas as pd
+
+        rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact) for a in self.answers]
+        return pd.DataFrame(rows, columns=["statement", "verdict", "confidence", "lower", "upper", "exact"])
+
+    def _key(self) -> str:
+        margin = self.basis.margin
+        lines = ["Confidence, in nats, is how much worse the best graph that disagrees fits the tests."]
+        if margin:
+            lines.append(f"A verdict needs more than {margin:g}.")
+        if any(answer.verdict == "open" for answer in self.answers):
+            lines.append("Open means that the evidence does not decide.")
+        if not all(answer.exact for answer in self.answers):
+            cause = "You interrupted the search" if self.basis.interrupted else "Time ran out (see --time-limit)"
+            if self.basis.verdicts_only and all(answer.verdict != "unknown" for answer in self.answers):
+                cause = "Only verdicts were asked for"
+            lines.append(f"{cause}, so ~ marks an estimate; the verdict is unknown unless its bounds decide it.")
+        return " ".join([*lines, CAVEAT])
+
+    def __repr__(self) -> str:
+        return text.blocks(
+            self.findings(),
+            text.paragraph(self.basis.unchecked),
+            *map(repr, self.explanations),
+            str(self.basis),
+            text.paragraph(self._key()),
+        )

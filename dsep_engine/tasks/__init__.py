@@ -1,1 +1,0 @@
-"""The questions that users ask, put to the engine, and their results."""

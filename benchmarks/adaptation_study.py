@@ -59,7 +59,7 @@ def measure(task, setting, seconds):
 
 def rivals(task, found):
     """The set that each other method picks, by the same cross-validated source error."""
-    columns = {name: column.values for name, column in found.facts.source.columns.items()}
+    columns = {name: column.values for name, column in found.data.columns.items()}
     error = CrossValidation(columns, (), task.target)
     ranked = sorted(task.sets, key=error)
     invariant = found.invariance.sets if found.invariance else []

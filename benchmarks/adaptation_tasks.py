@@ -34,7 +34,7 @@ class Task:
     graph: Graph
 
     def bind(self, facts):
-        self.target, self.shift, source = facts.target, facts.shift, facts.source
+        self.target, self.shift, source = facts.target, facts.shift, facts.data
         self.columns = {name: source.matrix([name]) for name in source.candidates}
         self.y, self.new = source.target_values, source.is_target
         self.sets = [s for size in range(len(self.columns) + 1) for s in combinations(self.columns, size)]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dsep_engine.adaptation.sets import Abstention
-    from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests
+    from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests, write_facts
     from dsep_engine.estimators import SeparatingSetClassifier, SeparatingSetRegressor, SeparatingSetSelector
     from dsep_engine.evidence import Source
-    from dsep_engine.formats import read_graph, write_facts, write_graph
+    from dsep_engine.formats import read_graph, write_graph
     from dsep_engine.graphs.mixed import Graph
     from dsep_engine.values.answers import Answer
     from dsep_engine.values.errors import Contradiction, InputError
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 # Each name is loaded on first use, so that importing the package costs nothing.
 _HOMES = {
-    "api": ("Engine", "markov_equivalent", "perfect_facts", "read_facts", "run_tests"),
+    "api": ("Engine", "markov_equivalent", "perfect_facts", "read_facts", "run_tests", "write_facts"),
     "evidence": ("Source",),
     "estimators": ("SeparatingSetClassifier", "SeparatingSetRegressor", "SeparatingSetSelector"),
-    "formats": ("read_graph", "write_facts", "write_graph"),
+    "formats": ("read_graph", "write_graph"),
     "graphs.mixed": ("Graph",),
     "adaptation.sets": ("Abstention",),
     "values.answers": ("Answer",),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -22,43 +22,54 @@ from dsep_engine.queries.drift import Drift, drift
 from dsep_engine.queries.equivalence import Equivalence, compare
 from dsep_engine.queries.explain import SOLVING_SHARE, Explanation, explain_all
 from dsep_engine.queries.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
-from dsep_engine.queries.hiding import hide_target
+from dsep_engine.queries.hiding import hide_target, hiding_study
 from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.relatives import Relatives, relatives
 from dsep_engine.queries.results import Answers, Shown
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
+from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions, refuse_others
 from dsep_engine.values.statements import Statement
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from dsep_engine.citests import Study
     from dsep_engine.evidence import Source
 
 S = TypeVar("S", bound=Shown)
 Claim = str | Statement | Assumption
 
 
-def run_tests(data: Any, **options: Any) -> Facts:
+def run_tests(data: Any, **options: Any) -> Study:
     """Test the data for conditional independences. Keywords are the options of `dsep test`.
 
     `data` is a pandas or Polars frame, a NumPy array or a path. For one table per domain, pass a dict from
     domain labels to those, or a list of paths.
     """
-    from dsep_engine import citests
+    from dsep_engine.citests import Study
 
-    options = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    refuse_others(options, DataOptions, TestOptions)
+    reading = DataOptions.among(options)
 
     def table(part: Any) -> Any:
-        return formats.read_table(part, checked=partial(may_hold_numbers, options)) if _is_path(part) else part
+        return formats.read_table(part, checked=partial(may_hold_numbers, reading)) if _is_path(part) else part
 
     if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
         data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
     if isinstance(data, Mapping):
         data = {label: table(part) for label, part in data.items()}
-    return citests.run_tests(table(data), **options)
+    study = Study.of(table(data), reading, TestOptions.among(options))
+    study.tested(Budget())
+    return study
+
+
+def write_facts(facts: Facts | Study, path: FilePath) -> None:
+    """Write a fact table (.csv or .tsv) that alone gives the same answers, or an .ind file for the ASP tools."""
+    formats.write_facts(facts if isinstance(facts, Facts) else facts.facts, path)
 
 
 def read_facts(source: Any, **options: Any) -> Facts:
@@ -90,7 +101,9 @@ def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options
 
 
 class Engine:
-    """Answers causal questions from facts. Keywords are the command line's options; `time_limit` is for each call.
+    """Answers causal questions from facts. Further keywords are the fields of `SolveOptions`.
+
+    `time_limit` is for each call, unless a `budget` covers them all.
 
     With `target`, every answer assumes what `separating_sets` does. `rules` are extra ASP rules.
     `evidence` names further sources of orientations, such as "lingam", or holds a `Source` of your own.
@@ -104,48 +117,37 @@ class Engine:
 
     def __init__(
         self,
-        facts: Facts,
+        facts: Facts | Study,
         *,
         assume: Claim | Iterable[Claim] = (),
         knowledge: FilePath | Iterable[FilePath] = (),
         evidence: str | Source | Iterable[str | Source] = (),
         target: str | None = None,
         shift: str | None = None,
-        jci: str | int | None = None,
-        graph: str = "admg",
-        solver: str = "auto",
-        min_confidence: float | None = None,
-        time_limit: float = 120,
-        jobs: int | None = None,
-        rules: str = "",
-        exact: bool = True,
-        progress: bool = False,
+        budget: Budget | None = None,
+        **options: Any,
     ) -> None:
-        if not isinstance(facts, Facts):
-            raise InputError(
-                f"an Engine takes facts, not a {type(facts).__name__}. Call run_tests or read_facts first."
-            )
+        refuse_others(options, SolveOptions)
         self.facts, self.target, self.shift = facts, target, shift
-        names = dict.fromkeys(name for choice in (facts, *facts.alternatives) for name in choice.variables)
+        self.options, self._budget = SolveOptions.among(options), budget
+        names = _names_in(facts)
         self._assumptions = [Assumption.read(claim, names) for claim in _several(assume, Claim)]
         for path in _several(knowledge, str | PathLike):
-            self._assumptions += formats.read_knowledge(path, tuple(names))
-        self._options = {"jci": jci, "graph": graph, "solver": solver, "min_confidence": min_confidence}
-        self._options |= {"time_limit": time_limit, "jobs": jobs, "rules": rules, "progress": progress}
-        self._exact = exact
+            self._assumptions += formats.read_knowledge(path, names)
         self._sources = _several(evidence, str if isinstance(evidence, Iterable) else object) if evidence else []
         self._panels: dict[tuple[str | None, str | None], Panel] = {}
-        self._panel = self._panel_for(target, shift)
+        if isinstance(facts, Facts) or facts.is_tested:
+            self._panel_for(target, shift, self._begin())  # refuses bad settings at once
 
     @property
     def facts_used(self) -> Facts:
         """The facts that queries rest on: with `target`, only those that do without it in the target domain."""
-        return self._panel.facts
+        return self._panel_for(self.target, self.shift, self._begin()).facts
 
     @property
     def evidence(self) -> tuple[Assumption, ...]:
         """The weighted statements that the sources of evidence gave."""
-        return getattr(self._panel, "found", ())
+        return getattr(self._start(), "found", ())
 
     def query(self, statement: str | Statement) -> Answer:
         """The verdict on one statement, with its confidence and bounds."""
@@ -153,11 +155,10 @@ class Engine:
 
     def query_all(self, statements: Iterable[str | Statement], *, explain: bool = False) -> Answers[Answer]:
         """Answer several statements together, which is faster. All verdicts come before any exact confidence."""
-        panel = self._panel
+        panel = self._start()
         asked = [panel.read(statement) for statement in _several(statements, str | Statement)]
-        deadline = panel.start()
-        answers = panel.answer(asked, panel.allow(deadline, SOLVING_SHARE if explain else 1.0))
-        explanations = explain_all(panel, answers if explain else [], deadline)
+        answers = panel.answer(asked, panel.budget.share(SOLVING_SHARE if explain else 1.0))
+        explanations = explain_all(panel, answers if explain else [], panel.budget)
         return _pictured(Answers(answers=answers, explanations=explanations, basis=panel.basis()))
 
     def explain(self, statement: str | Statement) -> Explanation:
@@ -183,7 +184,7 @@ class Engine:
         """
         if (target := target or self.target or self.facts.target) is None:
             raise InputError("which variable is to be predicted? Name it with --target.")
-        panel = self._panel_for(target, shift or self.shift)
+        panel = self._start(target, shift)
         return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
     def suggest(
@@ -201,67 +202,94 @@ class Engine:
         """
         if (target := target or self.target or self.facts.target) is None:
             raise InputError("which variable is to be predicted? Name it with --target.")
-        panel, given = self._panel_for(target, shift or self.shift), None if given is None else _several(given, str)
+        panel, given = self._start(target, shift), None if given is None else _several(given, str)
         return suggest(panel, given=given, kinds=_several(kinds, str), top=top)
 
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
-        return _pictured(discover(self._panel, explain=explain))
+        return _pictured(discover(self._start(), explain=explain))
 
     def drift(self) -> Drift:
         """How each changing mechanism differs across domains or time."""
-        return _pictured(drift(self._panel))
+        return _pictured(drift(self._start()))
 
     def relatives(self, variable: str) -> Relatives:
         """The certain and the possible parents, ancestors and Markov blanket of a variable."""
-        return _pictured(relatives(self._panel, variable))
+        return _pictured(relatives(self._start(), variable))
 
     def best_graph(self, *, explain: bool = False) -> BestGraph:
         """The least loss, one graph that has it, and the facts that this graph overrules."""
-        return _pictured(best_graph(self._panel, self._panel.start(), explain=explain))
+        panel = self._start()
+        return _pictured(best_graph(panel, panel.budget, explain=explain))
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
         """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
-        return _pictured(check_graph(self._panel, _as_graph(graph, **options), explain=explain))
+        return _pictured(check_graph(self._start(), _as_graph(graph, **options), explain=explain))
 
     def export(self, path: FilePath) -> None:
         """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
         suffix = Path(path).suffix.lower()
         if suffix not in (".csv", ".ind", ".lp", ".wcnf"):
             raise InputError(f"cannot tell what to write to {path}. End its name in .csv, .ind, .lp or .wcnf.")
-        if suffix != ".csv" and len(self._panel.choices) > 1:
+        if suffix != ".csv" and len(self._panel_for(self.target, self.shift, self._begin()).choices) > 1:
             raise InputError(f"a {suffix} file holds one choice of reference domain. Name it with --reference.")
         if suffix in (".csv", ".ind"):
             if self._assumptions or self._sources:
                 raise InputError(f"a {suffix} file holds facts only. Write .lp or .wcnf for assumptions and evidence.")
             formats.write_facts(self.facts_used, path)
         else:
-            write_text(self._panel.reasoners[0].export(suffix), path)
+            write_text(self._start().reasoners[0].export(suffix), path)
 
-    def _panel_for(self, target: str | None, shift: str | None) -> Panel:
+    def _begin(self) -> Budget:
+        return self._budget or Budget(self.options.time_limit)
+
+    def _start(self, target: str | None = None, shift: str | None = None) -> Panel:
+        budget = self._begin()
+        panel = self._panel_for(target or self.target, shift or self.shift, budget)
+        panel.start(budget)
+        return panel
+
+    def _panel_for(self, target: str | None, shift: str | None, budget: Budget) -> Panel:
         if (target, shift) not in self._panels:
-            facts = self.facts if target is None else hide_target(self.facts, target, shift)
+            study = None
+            if isinstance(facts := self.facts, Facts):
+                pass
+            else:
+                study = facts if target is None else hiding_study(facts, target, shift)
+                facts = study.tested(budget.share(0.5))
+            facts = facts if target is None else hide_target(facts, target, shift)
             make: Callable[..., Panel] = Panel
             if self._sources:
                 from dsep_engine.queries.evidence import EvidencePanel
 
                 make = partial(EvidencePanel, evidence=self._sources)
-            self._panels[target, shift] = make(facts, self._assumptions, target, self._exact, **self._options)
+            self._panels[target, shift] = make(facts, self._assumptions, target, self.options, study)
         return self._panels[target, shift]
 
     def __repr__(self) -> str:
         return f"Engine on {self.facts!r}"
 
 
-def may_hold_numbers(options: Mapping[str, Any], column: str) -> bool:
+def _names_in(source: Facts | Study) -> tuple[str, ...]:
+    """The variables under any choice of reference domain."""
+    if isinstance(source, Facts):
+        return tuple(dict.fromkeys(name for choice in (source, *source.alternatives) for name in choice.variables))
+    from dsep_engine.citests import Study
+
+    if not isinstance(source, Study):
+        raise InputError(f"an Engine takes facts, not a {type(source).__name__}. Call run_tests or read_facts first.")
+    return tuple(dict.fromkeys(name for choice in source.choices for name in choice.variables))
+
+
+def may_hold_numbers(options: DataOptions, column: str) -> bool:
     """Whether `run_tests` with these options uses the column, and not as labels."""
-    from dsep_engine.data.dataset import listed
+    from dsep_engine.data.names import listed
 
     def named(*keys: str) -> bool:
-        return any(column in listed(options.get(key), [column]) for key in keys)
+        return any(column in listed(getattr(options, key), [column]) for key in keys)
 
-    used = not listed(options.get("variables")) or named("variables", "target", "context", "shift", "time")
-    return used and not named("categorical", "domain")
+    used = not listed(options.variables) or named("variables", "target", "context", "shift", "time")
+    return used and not named("categorical", "domain", "exclude", "cluster")
 
 
 def domain_labels(paths: Sequence[FilePath]) -> list[str]:

@@ -16,9 +16,9 @@ from dsep_engine.adaptation.checks.transfer import Trial
 from dsep_engine.adaptation.prediction import FOLDS, Given, Predictor, labelled_sources
 from dsep_engine.adaptation.separate import separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
-from dsep_engine.engine import Deadline
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.queries.panel import Panel
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 
 _BACKTEST_SECONDS = 5.0  # a backtest that nobody asked for gets this long, or as long as the proofs took
@@ -35,7 +35,7 @@ class Model:
 def adapt(
     panel: Panel, *, top: int | None, explain: bool, backtest: bool | None, labels: bool, model: Model | None
 ) -> SeparatingSets:
-    data = panel.facts.source
+    data = panel.data
     if backtest and (data is None or len(backtests.sources_of(data)) < 2):
         raise InputError(
             f"a backtest needs data with two sources of {backtests.MIN_SOURCE_ROWS} labelled rows or more. "
@@ -43,7 +43,7 @@ def adapt(
         )
     trial = None
     if data is not None and len(sources := labelled_sources(data)) >= FOLDS:
-        known = np.flatnonzero(data.is_target & ~np.isnan(data.target_values) & labels)
+        known = np.flatnonzero(data.is_target & ~np.isnan(np.asarray(data.target_values)) & labels)
         trial = Trial(data, sources, known, model.predictor if model else None)
     on_labels = cache(trial.transfer) if trial and len(trial.test) else None
 
@@ -52,11 +52,15 @@ def adapt(
     def usable(given: Given) -> bool:
         return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
 
-    deadline = panel.start()
-    solving = panel.allow(deadline, SOLVING_SHARE if explain or backtest else 1.0)
-    result = separating_sets(panel, top=top, usable=usable, deadline=solving)
-    spent = panel.options["time_limit"] - deadline.remaining
-    result.invariance, result.unmeasured = invariance(panel.facts), lacking
+    budget = panel.budget
+    before = budget.remaining
+    solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
+    result = separating_sets(panel, top=top, usable=usable, budget=solving)
+    spent = before - budget.remaining
+    result.invariance, result.unmeasured = (
+        invariance(panel.facts, None if panel.study is None else panel.study.options.alpha),
+        lacking,
+    )
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
     shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
     if model and trial:
@@ -64,15 +68,15 @@ def adapt(
     if on_labels:
         result.labelled = {given: on_labels(given) for given in shortlist}
     if (best := result.best_answer) is not None:
-        result.sensitivity = sensitivity(panel, best.statement, solving if panel.exact else Deadline(0))
+        result.sensitivity = sensitivity(panel, best.statement, solving if panel.options.exact else Budget(0))
         result.gaps = () if data is None else gaps(data, best.given)
     if explain:  # with no proof to explain, the set that came nearest shows what is missing
         leading = best or max(result, key=lambda answer: answer.confidence)
-        result.explanations = explain_all(panel, [leading], panel.allow(deadline, 0.5 if backtest else 1.0))
-    if backtest or (backtest is None and data is not None and panel.exact):
-        allowed = deadline if backtest else Deadline(min(deadline.remaining, max(_BACKTEST_SECONDS, spent)))
+        result.explanations = explain_all(panel, [leading], budget.share(0.5 if backtest else 1.0))
+    if backtest or (backtest is None and data is not None and panel.options.exact):
+        allowed = budget if backtest else budget.at_most(max(_BACKTEST_SECONDS, spent))
         result.backtest = backtests.backtest(panel, result.best, partial(_proved, top=top), allowed)
-    result.basis = replace(result.basis, interrupted=panel.interrupted)
+    result.basis = replace(result.basis, interrupted=budget.cancelled)
     return result
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dsep_engine.citests import Dataset
+    from dsep_engine.data.dataset import Dataset
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]

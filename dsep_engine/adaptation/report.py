@@ -24,7 +24,7 @@ from dsep_engine.values.statements import Separated
 
 if TYPE_CHECKING:
     from dsep_engine.adaptation.sets import SeparatingSets
-    from dsep_engine.citests import Dataset
+    from dsep_engine.data.dataset import Dataset
 
 _MAX_LISTED = 200
 _MAX_VARIABLES = 10  # past this, most statements are not meant to be tested
@@ -45,15 +45,14 @@ def write_report(result: SeparatingSets, path: FilePath) -> None:
 
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    data, untested = result.facts.source, _untested(result.facts)
-    shown = () if data is None else result.best or result.features
+    data, untested = result.data, _untested(result.facts)
     page = template.render(
         result=result,
         picture=_picture,
         columns=_filled_columns,
         braced=text.braced,
         fact_table=text.fact_table,
-        histograms=[_histogram(data, name) for name in shown],
+        histograms=[] if data is None else [_histogram(data, name) for name in result.best or result.features],
         untested=untested and untested[:_MAX_LISTED],
         untested_count=len(untested or ()),
         caveat=CAVEAT,

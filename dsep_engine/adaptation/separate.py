@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from dsep_engine.adaptation.candidates import Error, error_from_facts, promising_sets
 from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
-from dsep_engine.engine import Deadline
 from dsep_engine.queries.panel import Panel
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Separated, Statement
 
 if TYPE_CHECKING:
-    from dsep_engine.citests import Dataset
+    from dsep_engine.data.dataset import Dataset
 
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
@@ -26,7 +26,7 @@ Filter = Callable[[Given], bool]
 
 
 def separating_sets(
-    panel: Panel, *, top: int | None = None, usable: Filter = lambda _: True, deadline: Deadline | None = None
+    panel: Panel, *, top: int | None = None, usable: Filter = lambda _: True, budget: Budget | None = None
 ) -> SeparatingSets:
     """The verdicts alone. A search that cannot try every set stops at the first proved one that is `usable`."""
     facts, target, shift = panel.facts, str(panel.target), str(panel.facts.shift)
@@ -36,10 +36,10 @@ def separating_sets(
     excluded = {target, shift, *(facts.context if facts.alternatives else ())}
     features = tuple(name for name in panel.variables if name not in excluded)
     error = None
-    if facts.source is not None:
-        features = facts.source.candidates
-        error = _source_error(facts.source, features, target)
-    solving, notes = deadline or panel.start(), []
+    if panel.data is not None:
+        features = panel.data.candidates
+        error = _source_error(panel.data, features, target)
+    solving, notes = budget or panel.budget, []
     if exhaustive := top is None and len(features) <= MAX_EXHAUSTIVE:
         sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
         answers = panel.answer([Separated.pair(target, shift, given) for given in sets], solving)
@@ -63,6 +63,7 @@ def separating_sets(
         all_features_error=error(frozenset(features)) if error else None,
         basis=panel.basis(*notes),
         facts=facts,
+        data=panel.data,
     )
 
 
@@ -72,22 +73,22 @@ def _source_error(source: Dataset, features: Sequence[str], target: str) -> Erro
 
 
 def _search(
-    panel: Panel, features: Sequence[str], error: Error | None, top: int, usable: Filter, deadline: Deadline
+    panel: Panel, features: Sequence[str], error: Error | None, top: int, usable: Filter, budget: Budget
 ) -> tuple[list[tuple[str, ...]], list[Answer]]:
     """Try the most predictive sets in turn, until one is proved."""
     target, shift = str(panel.target), str(panel.facts.shift)
-    fit = panel.reasoners[0].best_graph(deadline=panel.allow(deadline, 0.4))
+    fit = panel.reasoners[0].best_graph(budget=budget.share(0.4))
     graph = fit.graph
     error = error or error_from_facts(panel.facts, graph, features, target, shift)
     candidates = promising_sets(panel.facts, features, error, graph, top)
     sets = [tuple(name for name in features if name in candidate) for candidate in candidates]
     statements: list[Statement] = [Separated.pair(target, shift, given) for given in sets]
     if graph and not fit.exact:  # each verdict would first redo that search, so let them share it
-        panel.answer(statements, deadline, exact=False)
+        panel.answer(statements, budget, exact=False)
     # Most of the time goes to the sets that the best graph separates: unless it is beaten, no other can be proved.
     claims = [top if graph is None or graph.holds(statement) else 1 for statement in statements]
     for tried, statement in enumerate(statements, 1):
-        share = panel.allow(deadline, claims[tried - 1] / sum(claims[tried - 1 :]))
+        share = budget.share(claims[tried - 1] / sum(claims[tried - 1 :]))
         if panel.answer([statement], share, exact=False)[0].verdict == "proved" and usable(sets[tried - 1]):
             break
-    return sets[:tried], panel.answer(statements[:tried], deadline)
+    return sets[:tried], panel.answer(statements[:tried], budget)

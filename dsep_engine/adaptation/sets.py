@@ -23,6 +23,7 @@ from dsep_engine.values.statements import quote
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dsep_engine.data.dataset import Dataset
     from dsep_engine.formats.output import FilePath
 
 FALLBACKS = ("all", "invariant")
@@ -58,6 +59,7 @@ class SeparatingSets(Answers[SetAnswer]):
     exhaustive: bool
     all_features_error: float | None
     facts: Facts = field(compare=False)
+    data: Dataset | None = field(default=None, compare=False)
     unmeasured: Given = ()
     invariance: Invariance | None = None
     labelled: Mapping[Given, Transfer] = field(default_factory=dict)
@@ -129,7 +131,7 @@ class SeparatingSets(Answers[SetAnswer]):
 
         `covered` says whether the sources have rows like this one. Raises `Abstention` where `choose` does.
         """
-        if (data := self.facts.source) is None:
+        if (data := self.data) is None:
             raise InputError("predictions need data, and these are test results. Give the data table.")
         given, grounds = self.choose(fallback)
         table = target_predictions(data, given).to_frame(f"predicted {self.target}")

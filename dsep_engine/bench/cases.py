@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from dsep_engine import api
+from dsep_engine.citests import Study
 from dsep_engine.simulate import adaptation_task, simulate
-from dsep_engine.values.facts import Facts
 
 
 def suite(
     variables: int | Iterable[int] = (5, 6), *, cases: int = 3, seed: int = 0, adaptation: bool = False, **options: Any
-) -> dict[str, Facts]:
+) -> dict[str, Study]:
     """Tests on simulated data: `cases` seeds, from `seed` on, for each number of system variables.
 
     `options` go to `simulate` or, with `adaptation`, to `adaptation_task`.

@@ -8,16 +8,18 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine.api import Engine
 from dsep_engine.bench.isolation import isolated
 from dsep_engine.bench.report import Bounds, Comparison, Run, Status, outcome, read_runs, write_runs
 from dsep_engine.formats.output import FilePath
-from dsep_engine.queries.hiding import hide_target
 from dsep_engine.solvers import SOLVERS, warm_up
 from dsep_engine.values.errors import Contradiction, InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Study
 
 TASKS = ("fit", "discover", "separate")
 _GRACE = 180  # seconds past the time limit, enough to compile the solvers once
@@ -25,7 +27,7 @@ _MAX_TIME_LIMIT = 1_000_000
 
 
 def compare(
-    cases: Mapping[str, Facts],
+    cases: Mapping[str, Facts | Study],
     *,
     task: str = "fit",
     solvers: Sequence[str] = SOLVERS,
@@ -89,16 +91,16 @@ def compare(
 
 
 def _prepared(
-    name: str, facts: Facts, task: str, target: str | None, shift: str | None, options: dict[str, Any]
+    name: str, source: Facts | Study, task: str, target: str | None, shift: str | None, options: dict[str, Any]
 ) -> tuple[Facts, dict[str, Any]]:
     """The facts without their data, and the engine's settings, checked before any solver runs."""
-    target = target or (facts.target if task == "separate" else None)
+    target = target or (source.target if task == "separate" else None)
     try:
         if task == "separate" and target is None:
             raise InputError("which variable is to be predicted? Name it with --target.")
-        facts = facts if target is None else hide_target(facts, target, shift)
-        alternatives = tuple(replace(other, source=None, details={}) for other in facts.alternatives)
-        facts = replace(facts, source=None, details={}, alternatives=alternatives)
+        facts = Engine(source, target=target, shift=shift).facts_used
+        alternatives = tuple(replace(other, details={}) for other in facts.alternatives)
+        facts = replace(facts, details={}, alternatives=alternatives)
         Engine(facts, target=target, **options)
     except InputError as error:
         raise InputError(f"case {name}: {error}") from None

@@ -8,7 +8,7 @@ from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.design import conditioned, well_formed
 from dsep_engine.citests.table import Requests
 from dsep_engine.data.columns import Floats
-from dsep_engine.data.dataset import listed
+from dsep_engine.data.names import listed
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts

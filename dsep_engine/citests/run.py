@@ -1,10 +1,9 @@
 """From data to facts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,72 +12,25 @@ from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.campaign import Campaign, Memory
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank
-from dsep_engine.citests.weights import WEIGHINGS, WEIGHTS, cautious
+from dsep_engine.citests.weights import WEIGHINGS, cautious
 from dsep_engine.data.columns import Floats, label
-from dsep_engine.data.dataset import Dataset, listed, prepare
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.data.names import listed
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.limits import check_size
+from dsep_engine.values.options import TestOptions
 from dsep_engine.values.sets import mask_of, members, singletons
 
-Names = Iterable[str] | None
 
-
-def run_tests(
-    data: Any,
-    *,
-    context: Names = (),
-    domain: str | None = None,
-    time: str | None = None,
-    target: str | None = None,
-    shift: str | None = None,
-    target_domain: object = None,
-    reference: object = None,
-    domains: Iterable[object] | None = None,
-    variables: Names = None,
-    categorical: Names = (),
-    continuous: Names = (),
-    jci: str | int | None = None,
-    test: dispatch.Test = "auto",
-    alpha: float = DEFAULT_ALPHA,
-    max_given: int | None = None,
-    schedule: str = "auto",
-    weights: str = "auto",
-    do: Mapping[Any, Iterable[str]] | None = None,
-    focus: Names = (),
-    jobs: int | None = None,
-    progress: bool = False,
-) -> Facts:
-    """Test a table for conditional independences, and return the results as weighted facts.
-
-    `data` is a pandas or Polars frame, a NumPy array, or a dict of them with one for each domain. Contexts are named by
-    `context` and `time`, or built from the labels in `domain`. A `target` is hidden in the target domain. `do` maps a
-    domain to the variables under perfect intervention there. `test` is a name in `TESTS`, or a function from the arrays
-    x, y and given to a p-value. Past ten variables, tests are chosen adaptively, most densely around `focus`.
-    The facts' `notes` say what was tested and what could not be.
-
-    >>> rng = np.random.default_rng(0)
-    >>> chain = rng.normal(size=(500, 3)).cumsum(axis=1)
-    >>> [str(fact.statement) for fact in run_tests(chain) if fact.independent]
-    ['X1 _||_ X3 | X2']
-    """
-    options = {name: value for name, value in locals().items() if name != "data"}
-    options = {name: tuple(value) if isinstance(value, Iterator) else value for name, value in options.items()}
-    options |= {name: str(options[name]) for name in ("domain", "target", "shift") if options[name] is not None}
-    if not callable(test):
-        options["test"] = require_known(
-            {"kci": "kernel"}.get(str(test).lower(), str(test).lower()), dispatch.TESTS, "test"
-        )
-    require_known(weights, WEIGHTS, "kind of weights")
-    if weights == "cautious" and do:
-        raise InputError("cautious weights pool the domains, which known interventions forbid. Use --weights p.")
-    options["jci"] = require_known("123" if jci is None else str(jci), ("0", "1", "12", "123"), "JCI level")
-    weigh([], alpha)  # refuses a bad alpha before any work
-    if jobs == 0:
-        raise InputError("--jobs must be a number of workers, or -1 for every core, not 0.")
-    datasets = prepare(data, options, partial(_retest, data, options))
+def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
+    """The facts under the first choice of reference domain, with those under the others as alternatives."""
     shared = Memory()
-    with _progress(progress) as advance:
-        first, *others = (_facts(dataset, shared if len(datasets) > 1 else None, advance) for dataset in datasets)
+    with _progress(options.progress) as advance:
+        first, *others = (
+            _facts(dataset, options, shared if len(datasets) > 1 else None, advance) for dataset in datasets
+        )
     if others:
         choices = ", ".join(str(dataset.reference) for dataset in datasets)
         note = (
@@ -86,10 +38,6 @@ def run_tests(
         )
         first = replace(first, alternatives=tuple(others), notes=(*first.notes, note))
     return first
-
-
-def _retest(table: Any, options: Mapping[str, Any], /, **changed: Any) -> Facts:
-    return run_tests(changed.pop("data", table), **{**options, **changed})
 
 
 @contextmanager
@@ -103,20 +51,19 @@ def _progress(shown: bool) -> Iterator[Callable[[int], object]]:
         yield bar.update
 
 
-def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], object]) -> Facts:
-    options, names = dataset.options, dataset.variables
-    exhaustive = schedules.is_exhaustive(len(names), options["max_given"], options["schedule"])
+def _facts(dataset: Dataset, options: TestOptions, shared: Memory | None, advance: Callable[[int], object]) -> Facts:
+    names = dataset.variables
+    check_size(variables=len(names))
+    exhaustive = schedules.is_exhaustive(len(names), options.max_given, options.schedule)
     # A focus may name a context that exists only under another choice of reference.
     focus = [
-        name
-        for name in dict.fromkeys([*listed(options["focus"], names), dataset.target, dataset.shift])
-        if name in names
+        name for name in dict.fromkeys([*listed(options.focus, names), dataset.target, dataset.shift]) if name in names
     ]
-    contexts, jci = mask_of(dataset.context, names), options["jci"]
-    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options["test"])
-    if options["test"] == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
+    contexts, jci = mask_of(dataset.context, names), options.jci or "123"
+    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test)
+    if options.test == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
-    remarks = [schedules.describe(exhaustive, options["max_given"], focus)]
+    remarks = [*dataset.notes, schedules.describe(exhaustive, options.max_given, focus)]
     if "3" in jci and (crossed := crossed_pair(dataset)):
         jci = "12"
         remarks.append(
@@ -130,11 +77,11 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
             place = names.index(dataset.target)
             required[place] = required.get(place, 0) | 1 << names.index(dataset.shift)
         test: Callable[[Requests], Results]
-        test = partial(dispatch.run, part, test=options["test"], jobs=options["jobs"], advance=advance)
+        test = partial(dispatch.run, part, test=options.test, jobs=options.jobs, advance=advance)
         if shared is not None:
             test = partial(_across_references, dataset, shared, test)
-        found = Campaign(test, Determinism(part), required, options["alpha"], contexts if "3" in jci else 0, held)
-        schedules.follow(found.ask, len(names), exhaustive, options["max_given"], mask_of(focus, names), contexts)
+        found = Campaign(test, Determinism(part), required, options.alpha, contexts if "3" in jci else 0, held)
+        schedules.follow(found.ask, len(names), exhaustive, options.max_given, mask_of(focus, names), contexts)
         return found
 
     runs = [(cut, campaign(part, held)) for part, cut, held in _regimes(dataset, table)]
@@ -150,9 +97,9 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
     related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
     remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
     requests = requests[ran]
-    weights = options["weights"]
+    weights = options.weights
     if weights == "auto":
-        weights = "cautious" if dataset.target and options["test"] == "auto" else "p"
+        weights = "cautious" if dataset.target and options.test == "auto" else "p"
     if weights == "cautious":
         remarks.append("Independences are weighed cautiously; --weights p gives the plain distance from ln alpha.")
     facts = Facts(
@@ -161,7 +108,7 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
         requests.y,
         requests.given,
         do[ran],
-        *WEIGHINGS["p" if weights == "cautious" else weights](details, options["alpha"]),
+        *WEIGHINGS["p" if weights == "cautious" else weights](details, options.alpha),
         details=details,
         context=dataset.context,
         jci=jci,
@@ -169,9 +116,8 @@ def _facts(dataset: Dataset, shared: Memory | None, advance: Callable[[int], obj
         shift=dataset.shift,
         reference=dataset.reference,
         notes=tuple(remarks),
-        source=dataset,
     )
-    return cautious(facts, partial(_pooled_log_p, dataset), options["alpha"]) if weights == "cautious" else facts
+    return cautious(facts, partial(_pooled_log_p, dataset), options.alpha) if weights == "cautious" else facts
 
 
 def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
@@ -184,7 +130,7 @@ def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
 
 def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]:
     """The tables to test apart, each with the variables under intervention and those of them held at one value."""
-    if not dataset.options["do"] or dataset.domains is None:
+    if not dataset.options.do or dataset.domains is None:
         yield table, 0, 0
         return
     names, labels = dataset.variables, dataset.domains.levels
@@ -192,7 +138,7 @@ def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]
         require_known(label(domain), labels, "domain"): mask_of(
             [require_known(n, names) for n in listed(cut, names)], names
         )
-        for domain, cut in dataset.options["do"].items()
+        for domain, cut in dataset.options.do.items()
     }
     for code, domain in enumerate(labels):
         part, cut = table.at(dataset.domains.values == code), cuts.get(domain, 0)

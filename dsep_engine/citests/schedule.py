@@ -12,7 +12,7 @@ import numpy as np
 
 from dsep_engine.citests.table import Requests
 from dsep_engine.data.columns import Floats
-from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.errors import require_known
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.sets import all_statements, members
 
@@ -30,8 +30,6 @@ Pair = tuple[int, int]
 def is_exhaustive(count: int, max_given: int | None, schedule: str) -> bool:
     """Whether to run every test up to `max_given`. Refuses a number past the limit."""
     require_known(schedule, SCHEDULES, "schedule")
-    if max_given is not None and (not isinstance(max_given, int | np.integer) or max_given < 0):
-        raise InputError(f"--max-given must be a whole number, 0 or more, not {max_given!r}.")
     largest = count if max_given is None else min(max_given, count)
     tests = comb(count, 2) * sum(comb(max(count - 2, 0), size) for size in range(largest + 1))
     if schedule == "all":

@@ -15,7 +15,7 @@ from dsep_engine.values.errors import InputError
 FAULT = 1
 _SUITE = ("variables", "contexts", "density", "confounding", "rows", "seed", "cases")
 _FILES = ("context", "domain", "target", "shift", "target_domain", "reference", "max_given")
-_suite, _files = options._under("A generated suite, without INPUT"), options._under("With INPUT")
+_suite = options._under("A generated suite, without INPUT")
 
 
 def _numbers(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
@@ -64,13 +64,7 @@ def _read(paths: tuple[str, ...], chosen: dict[str, Any]) -> dict[str, Any]:
 @_suite("--rows", metavar="N", type=int, help="Rows in each domain.  [default: 1000]")
 @_suite("--seed", metavar="N", type=int, help="The first seed.  [default: 0]")
 @_suite("--cases", metavar="N", type=click.IntRange(1, 10_000), help="Seeds for each size.  [default: 3]")
-@_files("--context", metavar="C1,C2", **options._NAMES, help="The context variables.")
-@_files("--domain", metavar="COLUMN", help="Build the contexts from this column of domain labels.")
-@_files("--target", metavar="Y", help="The variable to predict.")
-@_files("--shift", metavar="C1", help="The context that marks the target domain.")
-@_files("--target-domain", metavar="LABEL", help="The target domain.  [default: where Y is missing]")
-@_files("--reference", metavar="LABEL", help="The source in which Y's mechanism is the target's.")
-@_files("--max-given", metavar="K", type=click.IntRange(min=0), help="The largest conditioning set.")
+@options.flags(*_FILES, heading="With INPUT")
 @options.graph_class
 def bench(inputs: tuple[str, ...], output: str, plot: str | None, **settings: Any) -> None:
     """Compare the solvers on your files or on a generated suite.

@@ -1,22 +1,29 @@
 """From files and options to facts and an engine."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dsep_engine import api, formats
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
+from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Study
 
 _READING = ("context", "variables", "alpha", "format", "names", "complete")
-_DATA_ONLY = ("domain", "target_domain", "domains", "test", "do", "time", "weights", "categorical", "continuous")
 _SCHEDULING = ("jci", "max_given", "schedule")
-_TESTING = (*_DATA_ONLY, *_SCHEDULING, "context", "variables", "alpha", "target", "shift", "reference", "jobs")
-_ENGINE = ("assume", "knowledge", "target", "shift", "graph", "solver", "min_confidence", "time_limit", "jobs")
+_ANY_INPUT = (*_READING, *_SCHEDULING, "target", "shift", "reference", "jobs")
+_DATA_ONLY = tuple(name for name in (*DataOptions.names(), *TestOptions.names()) if name not in _ANY_INPUT)
+_ENGINE = ("assume", "knowledge", "evidence", "target", "shift", *SolveOptions.names())
 
 Options = dict[str, Any]
 
@@ -27,17 +34,18 @@ def given(options: Options, names: Sequence[str]) -> Options:
 
 
 def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
+    budget = Budget(SolveOptions.among(options).time_limit)
     facts = load_facts(paths, options, focus)
-    settings = given(options, (*_ENGINE, "evidence"))
-    return api.Engine(facts, exact=not options.get("verdicts_only"), progress=True, **settings)
+    settings: Options = given(options, _ENGINE) | {"exact": not options.get("verdicts_only"), "progress": True}
+    return api.Engine(facts, budget=budget, **settings)
 
 
-def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts:
-    """Test data, read test results, or take a graph's separations. Adaptive tests centre on `focus`."""
+def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts | Study:
+    """Prepare data for testing, read test results, or take a graph's separations. Adaptive tests centre on `focus`."""
     focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
     if options["shift"] and options["context"]:
         options = options | {"context": tuple(dict.fromkeys([*options["context"], options["shift"]]))}
-    checked = partial(api.may_hold_numbers, options)
+    checked = partial(api.may_hold_numbers, reading := DataOptions.among(options))
     contents = [formats.read_input(path, checked=checked, **given(options, _READING)) for path in paths]
     for path, content in zip(paths, contents, strict=True):
         if isinstance(content, Facts | Graph):
@@ -48,7 +56,9 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
             return _with_shift(_under_reference(facts, options["reference"]), options["shift"])
     _refuse(options, ("complete", "names"), f"is for test results, and {paths[0]} is a data table")
     data = contents[0] if len(paths) == 1 else dict(zip(api.domain_labels(paths), contents, strict=True))
-    return api.run_tests(data, focus=focus, progress=True, **given(options, _TESTING))
+    from dsep_engine.citests import Study
+
+    return Study.of(data, reading, TestOptions.among(options | {"focus": focus, "progress": True}))
 
 
 def _refuse(options: Options, names: Sequence[str], why: str) -> None:

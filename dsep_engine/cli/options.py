@@ -2,11 +2,22 @@
 
 import csv
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
 
-from dsep_engine.values.assumptions import GRAPH_CLASSES, JCI_LEVELS
+from dsep_engine.values.options import (
+    READING,
+    REASONING,
+    TESTING,
+    DataOptions,
+    Flag,
+    Kind,
+    SharedOptions,
+    SolveOptions,
+    TestOptions,
+)
 
 Decorator = Callable[[Any], Any]
 FILE = click.Path(dir_okay=False)  # the readers say if it is missing, since book.xlsx#Sheet names no file
@@ -64,17 +75,41 @@ def _remember_json(context: click.Context, _option: click.Parameter, value: bool
 
 
 _NAMES: dict[str, Any] = {"multiple": True, "callback": lambda _context, _option, values: _split(values) or None}
-_domain, _reading, _testing, _reasoning = map(_under, ("Domains", "Reading", "Tests on data", "Reasoning"))
+_KINDS: dict[Kind, dict[str, Any]] = {
+    "text": {},
+    "texts": {"multiple": True, "callback": lambda _context, _option, values: values or None},
+    "names": _NAMES,
+    "whole": {"type": int},
+    "number": {"type": float},
+    "switch": {"is_flag": True, "default": None},
+    "interventions": {"multiple": True, "callback": _interventions},
+}
+_FLAGS: dict[str, Flag] = {
+    each.name: each.metadata["flag"]
+    for record in (DataOptions, TestOptions, SolveOptions)
+    for each in fields(record)
+    if each.metadata
+}
+_reading, _testing, _reasoning = map(_under, (READING, TESTING, REASONING))
+
+
+def flags(*names: str, heading: str | None = None) -> Decorator:
+    """The options of these fields of the records. One that the user leaves out is None."""
+    return _together(
+        *(
+            _under(heading or flag.heading)(
+                f"--{name.replace('_', '-')}", metavar=flag.metavar, help=flag.help, **_KINDS[flag.kind]
+            )
+            for name in names
+            if (flag := _FLAGS.get(name))
+        )
+    )
+
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
 as_json = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print a JSON object.")
 plot = click.option("--plot", metavar="FILE", type=NEW_FILE, help="Write a picture: .png, .svg or .pdf.")
-graph_class = _reasoning(
-    "--graph",
-    metavar="CLASS",
-    type=click.Choice(GRAPH_CLASSES),
-    help="admg (the default), dag, cyclic or cyclic-linear.",
-)
+graph_class = flags("graph")
 graph_output = _together(
     click.option("-o", "--output", metavar="FILE", type=NEW_FILE, help="Write the graph, in the format of its suffix."),
     click.option("--to", metavar="NAME", help="The format to write, where the suffix does not say."),
@@ -90,33 +125,12 @@ foreign = _together(
     _reading("--names", metavar="A,B,C", **_NAMES, help="The variables' names, for a file that numbers them."),
 )
 facts = _together(
-    _domain("--target", metavar="Y", help="The variable to predict. Its values in the target domain are not used."),
-    _domain("--context", metavar="C1,C2", **_NAMES, help="The context variables."),
-    _domain("--shift", metavar="C1", help="The context that marks the target domain."),
-    _domain("--domain", metavar="COLUMN", help="Build the contexts from this column of domain labels."),
-    _domain("--target-domain", metavar="LABEL", help="The target domain.  [default: where Y is missing]"),
-    _domain("--reference", metavar="LABEL", help="The source in which Y's mechanism is the target's."),
-    _domain("--domains", metavar="A,B,C", **_NAMES, help="The domains to keep."),
-    _domain("--time", metavar="COLUMN", help="A column of times, taken as a context."),
-    _domain("--do", metavar="LABEL=X,Y", multiple=True, callback=_interventions, help="What a domain randomises."),
-    _reading("--variables", metavar="A,B,C", **_NAMES, help="The columns to use; for facts, also further variables."),
+    flags(*DataOptions.names()),
     foreign,
     _reading("--complete", is_flag=True, default=None, help="What a list of independences omits is a dependence."),
-    _testing("--test", metavar="NAME", help="The test; gaussian is pooled partial correlation.  [default: auto]"),
-    _testing("--alpha", metavar="A", type=float, help="The level of each test.  [default: 0.05]"),
-    _testing("--max-given", metavar="K", type=click.IntRange(min=0), help="The largest conditioning set."),
-    _testing("--schedule", metavar="auto|all|adaptive", help="Which tests to run.  [default: all, to ten variables]"),
-    _testing("--weights", metavar="NAME", help="p, cautious, bic or constant.  [default: cautious with a target]"),
-    _testing("--categorical", metavar="A,B", **_NAMES, help="Columns to take as categories."),
-    _testing("--continuous", metavar="A,B", **_NAMES, help="Columns to take as numbers."),
+    flags(*(name for name in TestOptions.names() if name not in SharedOptions.names())),
     _testing("--evidence", metavar="NAME", **_NAMES, help="Also orient by changes, lingam, anm, pnl or igci."),
-    _reasoning(
-        "--jci",
-        metavar="0|1|12|123",
-        type=click.Choice(JCI_LEVELS),
-        help="The assumptions on contexts.  [default: 123 if it fits]",
-    ),
-    _reasoning("--jobs", metavar="N", type=int, help="The number of cores to use.  [default: all]"),
+    flags(*SharedOptions.names()),
 )
 problem = _together(
     facts,
@@ -126,9 +140,7 @@ problem = _together(
 )
 solving = _together(
     problem,
-    _reasoning("--min-confidence", metavar="T", type=float, help="The margin for a verdict, in nats."),
-    _reasoning("--solver", metavar="auto|asp|sat", help="The back end.  [default: auto]"),
-    _reasoning("--time-limit", metavar="SECONDS", type=float, help="For all the solving.  [default: 120]"),
+    flags(*(name for name in SolveOptions.names() if name not in (*SharedOptions.names(), "graph"))),
     _reasoning("--verdicts-only", is_flag=True, help="Stop once verdicts are settled, before exact confidences."),
     as_json,
 )

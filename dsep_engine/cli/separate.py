@@ -35,11 +35,13 @@ def separate(
     has no direct effect on Y, and no test uses a value of Y from the target domain. Past ten variables, sets are
     tried in order of predictive value until one is proved.
     """
+    from dsep_engine.values.facts import Facts
+
     _check_files(predict, report, [*inputs, *settings["knowledge"]])
     if fallback and not predict:
         raise InputError("--fallback chooses the features for --predict. Name a file with --predict.")
     engine = engine_for(inputs, settings)
-    if predict and engine.facts.source is None:
+    if predict and isinstance(engine.facts, Facts):
         raise InputError(f"--predict needs data, and {inputs[0]} holds none. Give the data table.")
     result = engine.separating_sets(
         top=settings["top"],

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_destinations, emit
+from dsep_engine.cli.output import emit
+from dsep_engine.cli.run import engine_for
 
 
 @click.command(cls=options.Command)
@@ -20,17 +21,12 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
     The table alone gives the same verdicts as the data. Without -o, its first facts are printed.
     What --evidence says goes beside it in a file that ends in .evidence.txt, to be passed to --knowledge.
     """
-    from dsep_engine import api, formats
-    from dsep_engine.cli.loading import given, load_facts
+    from dsep_engine import formats
     from dsep_engine.formats.output import write_text
-    from dsep_engine.queries.hiding import hide_target
     from dsep_engine.render import text
 
-    check_destinations(settings, inputs)
-    facts, output = load_facts(inputs, settings), settings["output"]
-    if settings["target"]:
-        facts = hide_target(facts, settings["target"], settings["shift"])
-    said = api.Engine(facts, **given(settings, ("evidence", "target", "jobs"))).evidence if settings["evidence"] else ()
+    engine, output = engine_for(inputs, settings), settings["output"]
+    facts, said = engine.facts_used, engine.evidence
     lines = [f"{claim}  # {claim.source}" for claim in said]
     if output:
         formats.write_facts(facts, output)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, Kind, as_frame, label, labels_of, read_column
+from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, as_frame, label, labels_of
 from dsep_engine.data.labels import refuse_slips, refuse_strays
+from dsep_engine.data.names import listed
+from dsep_engine.data.typed import typed_columns
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.limits import MIN_ROWS, check_size
+from dsep_engine.values.limits import MIN_ROWS
+from dsep_engine.values.options import DataOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dsep_engine.values.facts import Facts
 
 MAX_INDICATED_SOURCES = 3
 
@@ -28,15 +30,14 @@ class Dataset:
 
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
-    `retest(**changed_options)` runs the tests again on the user's table.
+    Rows with one label in `clusters` are one unit. `notes` tell the user how the table was read.
     """
 
     columns: Mapping[str, Column]
     context: tuple[str, ...]
     rows: NDArray[np.intp]
     is_target: NDArray[np.bool_]
-    options: Mapping[str, Any]
-    retest: Callable[..., Facts]
+    options: DataOptions
     domains: Column | None = None
     target: str | None = None
     target_values: Floats | None = None
@@ -45,6 +46,8 @@ class Dataset:
     reference: str | None = None
     contexts_are_candidates: bool = True
     domain_constants: tuple[str, ...] = ()
+    clusters: Column | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -72,28 +75,18 @@ class Dataset:
         return f"{len(self.rows):,} rows of {', '.join(self.variables)}"
 
 
-def listed(names: Any, known: Iterable[str] = ()) -> tuple[str, ...]:
-    """Names from a list, or from text that is one name or several split by commas."""
-    if names is None:
-        return ()
-    if isinstance(names, str):
-        names = [names] if names in known else [part for part in names.split(",") if part.strip()]
-    elif not isinstance(names, Iterable):
-        names = [names]
-    return tuple(dict.fromkeys(name if name in known else label(name) for name in names))
-
-
-def prepare(data: Any, options: Mapping[str, Any], retest: Callable[..., Facts]) -> list[Dataset]:
+def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
     """One data set for each choice of reference domain that the options leave open."""
-    frame, domain = as_frame(data, options["domain"])
+    frame, domain = as_frame(data, options.domain)
     rows, domains = _kept_rows(frame, domain, options)
     frame = frame if len(rows) == len(frame) else frame.iloc[rows]
-    columns, context = _read_columns(frame, domain, options)
-    base = Dataset(columns, context, rows, np.zeros(len(rows), np.bool_), options, retest, domains)
-    target, shift = options["target"], options["shift"]
+    typed = typed_columns(frame, domain, options, few)
+    context, nowhere = typed.context, np.zeros(len(rows), np.bool_)
+    base = Dataset(typed.columns, context, rows, nowhere, options, domains, clusters=typed.clusters, notes=typed.notes)
+    target, shift = options.target, options.shift
     if target is not None and target in (*context, domain):
         raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
-    if options["do"]:
+    if options.do:
         if domain is None or target is not None:
             raise InputError("known interventions need --domain, or one table a domain, and cannot take a --target.")
         return [base]
@@ -105,18 +98,16 @@ def prepare(data: Any, options: Mapping[str, Any], retest: Callable[..., Facts])
     return _from_domains(base, domain, domains)
 
 
-def _kept_rows(
-    frame: pd.DataFrame, domain: str | None, options: Mapping[str, Any]
-) -> tuple[NDArray[np.intp], Column | None]:
+def _kept_rows(frame: pd.DataFrame, domain: str | None, options: DataOptions) -> tuple[NDArray[np.intp], Column | None]:
     if domain is None:
         for option in ("domains", "target_domain", "reference"):
-            if options[option] is not None:
+            if getattr(options, option) is not None:
                 raise InputError(f"--{option.replace('_', '-')} needs --domain, the column of domain labels.")
         return np.arange(len(frame)), None
     every = labels_of(frame[require_known(domain, list(frame), "column")])
     unlabelled = np.flatnonzero(np.isnan(every.values))
     stray = unlabelled[frame.iloc[unlabelled].drop(columns=domain).notna().any(axis=1).to_numpy()]
-    chosen = listed(options["domains"], every.levels)
+    chosen = listed(options.domains, every.levels)
     if len(stray) and not chosen:
         raise InputError(
             f"column {domain!r}, data row {stray[0] + 1}: the domain is missing (empty, NA or the like). "
@@ -130,38 +121,10 @@ def _kept_rows(
         )
     if not chosen:
         refuse_slips(domain, every.counts(), "list the domains with --domains")
-        refuse_strays(domain, every.counts(), MIN_ROWS, [label(options["target_domain"])])
+        refuse_strays(domain, every.counts(), MIN_ROWS, [label(options.target_domain)])
     codes = [every.levels.index(name) for name in levels]
     rows = np.flatnonzero(np.isin(every.values, codes))
     return rows, Column(np.searchsorted(codes, every.values[rows]).astype(np.float64), "categorical", tuple(levels))
-
-
-def _read_columns(
-    frame: pd.DataFrame, domain: str | None, options: Mapping[str, Any]
-) -> tuple[dict[str, Column], tuple[str, ...]]:
-    header = list(frame)
-
-    def named(option: str) -> tuple[str, ...]:
-        return tuple(require_known(name, header, "column") for name in listed(options[option], header))
-
-    shift = named("shift") if domain is None or options["shift"] in header else ()
-    context = tuple(name for name in dict.fromkeys(named("context") + shift + named("time")) if name != domain)
-    names = [
-        name for name in dict.fromkeys([*(named("variables") or header), *named("target"), *context]) if name != domain
-    ]
-    check_size(variables=len(names) + (domain is not None))
-    if len(names) + (domain is not None) < 2:
-        raise InputError(f"a test needs two variables, and there is only {', '.join(names) or domain}.")
-    if both := [name for name in named("categorical") if name in named("continuous")]:
-        raise InputError(f"{both[0]!r} is named with both --categorical and --continuous. Choose one.")
-    kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "categorical")
-    kinds.update((name, "continuous") for name in named("continuous"))
-    kinds.update((name, "time") for name in named("time"))
-    # Correlations take numbers as they are, and G² takes any few values as categories.
-    few = {"gaussian": 2, "rank": 2, "g2": 30}.get(options["test"], 5)
-    return {
-        name: read_column(name, frame[name], kinds.get(name), 30 if name in context else few) for name in names
-    }, context
 
 
 def _with_domain_constants(dataset: Dataset) -> Dataset:
@@ -176,7 +139,7 @@ def _with_domain_constants(dataset: Dataset) -> Dataset:
         if name not in dataset.context and len(levels) > 1 and (column.values == levels[places][codes]).all():
             coded = Column(places[codes].astype(np.float64), "categorical", tuple(map(label, levels)))
             found[name] = column if column.levels else coded
-    found.pop(dataset.options["target"], None)
+    found.pop(str(dataset.options.target), None)
     columns = {**dataset.columns, **found}
     return replace(dataset, columns=columns, context=(*dataset.context, *found), domain_constants=tuple(found))
 
@@ -185,7 +148,6 @@ def _with_contexts(dataset: Dataset, built: Mapping[str, Column]) -> Dataset:
     for name in built:
         if name in dataset.columns:
             raise InputError(f"the context {name!r}, built from the domains, has the name of a column. Rename that.")
-    check_size(variables=len(dataset.columns) + len(built))
     return replace(dataset, columns={**dataset.columns, **built}, context=(*dataset.context, *built))
 
 
@@ -236,9 +198,9 @@ def _hiding(dataset: Dataset, target: str | None) -> Dataset:
 
 def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
     options, labels = base.options, domains.levels
-    target, shift = options["target"], options["shift"]
+    target, shift = options.target, options.shift
     goal, reference = (
-        None if options[option] is None else require_known(label(options[option]), labels, "domain")
+        None if getattr(options, option) is None else require_known(label(getattr(options, option)), labels, "domain")
         for option in ("target_domain", "reference")
     )
     if shift is not None:

@@ -1,7 +1,6 @@
 """Confidences and verdicts for one set of facts."""
 
-from dsep_engine.engine.deadline import Deadline
 from dsep_engine.engine.reasoner import Fit, Reasoner
 from dsep_engine.solvers import SOLVERS
 
-__all__ = ["SOLVERS", "Deadline", "Fit", "Reasoner"]
+__all__ = ["SOLVERS", "Fit", "Reasoner"]

@@ -7,12 +7,11 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dsep_engine.engine.conflicts import ConflictSearch
-from dsep_engine.engine.deadline import Deadline
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import SOLVERS
 from dsep_engine.solvers.base import race
@@ -21,10 +20,12 @@ from dsep_engine.solvers.choice import Team
 from dsep_engine.solvers.problem import INFINITE, UNITS_PER_NAT, Problem, to_nats
 from dsep_engine.solvers.program import Program
 from dsep_engine.values.answers import Answer
-from dsep_engine.values.assumptions import GRAPH_CLASSES, JCI_LEVELS, Assumption, jci_assumptions
+from dsep_engine.values.assumptions import JCI_LEVELS, Assumption, jci_assumptions
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import Contradiction, InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.grammar import parse
+from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjusts, Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
@@ -43,38 +44,30 @@ class Fit:
 
 
 class Reasoner:
-    """Answers questions about one set of facts. Every call builds on the graphs and bounds of earlier ones."""
+    """Answers questions about one set of facts. Every call builds on the graphs and bounds of earlier ones.
+
+    `settings` are the fields of `SolveOptions`.
+    """
 
     def __init__(
         self,
         facts: Facts,
         *,
         assume: Iterable[str | Statement | Assumption] = (),
-        jci: str | int | None = None,
-        graph: str = "admg",
-        solver: str = "auto",
-        min_confidence: float | None = None,
-        time_limit: float = 120,
-        jobs: int | None = None,
-        rules: str = "",
-        progress: bool = False,
+        **settings: Any,
     ) -> None:
-        self.facts, self.time_limit, self.progress = facts, time_limit, progress
-        self.jci = require_known(facts.jci if jci is None else str(jci), JCI_LEVELS, "JCI level")
-        self.graph_class = require_known(graph, GRAPH_CLASSES, "graph class")
-        self.margin = facts.min_confidence if min_confidence is None else min_confidence
-        if not 0 <= self.margin < math.inf:
-            raise InputError(f"the least confidence for a verdict must be 0 or more, not {self.margin}.")
-        if not time_limit >= 0:
-            raise InputError(f"the time limit must be 0 or more seconds, not {time_limit}.")
+        options = SolveOptions(**settings)
+        self.facts, self.time_limit, self.progress = facts, options.time_limit, options.progress
+        self.jci, self.graph_class = require_known(options.jci or facts.jci, JCI_LEVELS, "JCI level"), options.graph
+        self.margin = facts.min_confidence if options.min_confidence is None else options.min_confidence
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
-        self.interrupted = self._polled = False
-        self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=graph, rules=rules)
+        self._polled = False
+        self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules)
         self._read(each.statement for each in self.assumptions)
         self._board = Board(self._problem)
-        cores = jobs if jobs and jobs > 0 else min(os.cpu_count() or 1, MOST_CORES)
-        self._team = Team(self._problem, require_known(solver, SOLVERS, "solver"), cores)
+        cores = options.jobs if options.jobs and options.jobs > 0 else min(os.cpu_count() or 1, MOST_CORES)
+        self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores)
 
     @property
     def notes(self) -> list[str]:
@@ -85,50 +78,49 @@ class Reasoner:
         return [f"The estimate beside an unknown verdict is the log odds among {graphs:,} graphs from local search."]
 
     def answer(
-        self, statements: Iterable[str | Statement], *, exact: bool = True, deadline: Deadline | None = None
+        self, statements: Iterable[str | Statement], *, exact: bool = True, budget: Budget | None = None
     ) -> list[Answer]:
         """Settle every verdict, then, if `exact` and time allows, every confidence."""
-        deadline = deadline or Deadline(self.time_limit)
+        budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
         goals = self._board.add(asked)
         sides = [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))]
         margin = min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
-        self._run(Job(self._board, sides, margin), deadline, "verdicts")
+        self._run(Job(self._board, sides, margin), budget, "verdicts")
         if exact:
-            self._run(Job(self._board, sides), deadline, "exact confidences (Ctrl-C keeps the verdicts)")
+            self._run(Job(self._board, sides), budget, "exact confidences (Ctrl-C keeps the verdicts)")
         return [self._answer(statement, goal) for statement, goal in zip(asked, goals, strict=True)]
 
-    def best_graph(self, where: str | Statement | None = None, *, deadline: Deadline | None = None) -> Fit:
+    def best_graph(self, where: str | Statement | None = None, *, budget: Budget | None = None) -> Fit:
         """The least loss and a graph that has it, among those where a statement holds if one is given."""
         board = self._board
         goal = ANY_GRAPH if where is None else board.add(self._read([where]))[0]
-        self._run(Job(board, sorted({ANY_GRAPH, goal})), deadline or Deadline(self.time_limit), "best graph")
+        self._run(Job(board, sorted({ANY_GRAPH, goal})), budget or Budget(self.time_limit), "best graph")
         low, high, witness = to_nats(board.lower(goal)), to_nats(board.upper[goal]), board.witness[goal]
         return Fit(high, (low, high), low == high, witness and witness.over(self.facts.variables))
 
-    def loss(self, graph: Graph, *, deadline: Deadline | None = None) -> float:
+    def loss(self, graph: Graph, *, budget: Budget | None = None) -> float:
         """The weight of all that a graph contradicts: infinite if any of it is hard."""
         for name in graph.variables:
             require_known(name, self.facts.variables)
         if self._problem.rules:  # only clingo can tell whether the graph meets them
-            return self.best_graph(graph.over(self.facts.variables).description(), deadline=deadline).loss
+            return self.best_graph(graph.over(self.facts.variables).description(), budget=budget).loss
         return to_nats(self._problem.loss(Graph.of(graph.edges, self._problem.variables, sigma=self._problem.sigma)))
 
     def conflict(
-        self, parts: Sequence[Part], *, keep: Iterable[Statement] = (), deadline: Deadline | None = None
+        self, parts: Sequence[Part], *, keep: Iterable[Statement] = (), budget: Budget | None = None
     ) -> tuple[Part, ...] | None:
         """A minimal subset of `parts`, all taken as hard, that no graph meets together with `keep`; None if one does.
 
-        This reasoner's own facts and assumptions play no part. Raises `TimeoutError` at the deadline.
+        This reasoner's own facts and assumptions play no part. Raises `TimeoutError` when the budget is spent.
         """
         bare = Problem(self.facts.select(slice(0)), graph_class=self.graph_class, rules=self._problem.rules)
         plainest_first = sorted(parts, key=lambda part: (len(part.given) if isinstance(part, Fact) else -1, str(part)))
         by_statement = {part.statement: part for part in reversed(plainest_first)}
         search = ConflictSearch(bare, [part.statement for part in plainest_first], list(keep))
-        try:
-            race([search], Job(self._board, []), (deadline or Deadline(self.time_limit)).remaining)
-        except KeyboardInterrupt:
-            self.interrupted = True
+        budget = budget or Budget(self.time_limit)
+        with budget.interruptible():
+            race([search], Job(self._board, []), budget.remaining)
         if not search.finished:
             raise TimeoutError("time ran out before a minimal set was found")
         return None if search.found is None else tuple(by_statement[statement] for statement in search.found)
@@ -148,9 +140,9 @@ class Reasoner:
             raise InputError("adjustment sets are defined here for acyclic graphs only. Use --graph admg or dag.")
         return parsed
 
-    def _run(self, job: Job, deadline: Deadline, label: str) -> None:
+    def _run(self, job: Job, budget: Budget, label: str) -> None:
         bar = None
-        quiet = Deadline(QUIET_SECONDS)
+        quiet = Budget(QUIET_SECONDS)
 
         def show_progress() -> None:
             nonlocal bar
@@ -165,22 +157,22 @@ class Reasoner:
                 bar.update(len(job.goals) - len(job.pending()) - bar.n)
 
         try:
-            if job.pending() and not (deadline.expired or self.interrupted):
-                self._team.run(job, deadline.remaining, show_progress)
+            if job.pending() and not budget.expired:
+                self._team.run(job, budget.remaining, show_progress)
         except KeyboardInterrupt:
-            self.interrupted = True
+            budget.cancel()
         finally:
             if bar is not None:
                 bar.close()
         if self._board.lower(ANY_GRAPH) == INFINITE:
-            raise self._contradiction(deadline)
+            raise self._contradiction(budget)
 
-    def _contradiction(self, deadline: Deadline) -> Contradiction:
+    def _contradiction(self, budget: Budget) -> Contradiction:
         hard: list[Fact | Assumption] = [*self.jci_assumptions, *(each for each in self.assumptions if each.hard)]
         hard += self.facts.select(self.facts.weight == math.inf)
         message, conflict = f"no {self.graph_class} graph meets the hard facts and assumptions.", None
         with suppress(TimeoutError):
-            conflict = self.conflict(hard, deadline=deadline)
+            conflict = self.conflict(hard, budget=budget)
         if conflict:
             lines = (getattr(part, "source", "") for part in conflict)
             described = (

@@ -92,10 +92,10 @@ class SeparatingSetEstimator(BaseEstimator):
             design["categorical" if classifies else "continuous"] = [target]
         pooled = table.assign(**{target: values})
         facts = api.run_tests(pooled, target=target, test=self.test, alpha=self.alpha, **design)
-        self._numeric = [name for name in self._names if facts.source.kinds.get(name) == "continuous"]
+        self._numeric = [name for name in self._names if facts.data.kinds.get(name) == "continuous"]
         table = with_numbers(table, self._numeric)
         if design["domain"] is not None:  # indicators built from the domains are no columns of X, so cannot be chosen
-            facts = replace(facts, source=replace(facts.source, contexts_are_candidates=False))
+            facts.choices = tuple(replace(choice, contexts_are_candidates=False) for choice in facts.choices)
 
         def predictor(given: Given, train: Rows, test: Rows) -> Floats:
             features = table[list(given)]
@@ -111,7 +111,7 @@ class SeparatingSetEstimator(BaseEstimator):
         engine = api.Engine(facts, assume=self.assume, min_confidence=self.min_confidence, time_limit=self.time_limit)
         model = None if self.estimator is None else Model(predictor, self.max_sets)
         self._adopt(engine.separating_sets(top=self.top, backtest=self.backtest, model=model))
-        sources = labels.notna() & ~facts.source.is_target
+        sources = labels.notna() & ~facts.data.is_target
         return table[sources], _dense(labels[sources])
 
     def _pooled(
@@ -146,7 +146,7 @@ class SeparatingSetEstimator(BaseEstimator):
 
     def _adopt(self, result: SeparatingSets) -> None:
         # Without its data the result is small, and a pickled model gives no training rows away.
-        self.result_ = replace(result, facts=replace(result.facts, source=None, alternatives=()))
+        self.result_ = replace(result, data=None, facts=replace(result.facts, alternatives=()))
         try:
             self.selected_, self.grounds_ = result.choose(self.fallback)
         except Abstention as abstention:

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from dsep_engine.citests import Dataset
 from dsep_engine.data.columns import Floats
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.evidence.pair import Indices, groups_of, usable_rows
 
 MIN_GROUP_ROWS = 15
@@ -73,7 +73,7 @@ def mechanism_of(data: Dataset, variable: str, causes: Sequence[str]) -> Mechani
         start = columns[0].start
         dates = start and tuple(start + timedelta(seconds=time) for time in times)
         return Mechanism(variable, tuple(terms), context, dates or times, *fitted)
-    if data.domains is not None and not data.options["context"]:
-        columns, context = [data.domains], data.options["domain"] or "domain"
+    if data.domains is not None and not data.options.context:
+        columns, context = [data.domains], data.options.domain or "domain"
     labels = tuple(", ".join(column.levels[int(column.values[rows[part[0]]])] for column in columns) for part in parts)
     return Mechanism(variable, tuple(terms), context, labels, *fitted)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.citests import Dataset
 from dsep_engine.citests.table import midranks, standardise
 from dsep_engine.data.columns import Floats, label
-from dsep_engine.data.dataset import listed
+from dsep_engine.data.dataset import Dataset, listed
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.statements import Ancestor
 
@@ -99,7 +98,7 @@ def pair_of(data: Dataset, x: str, y: str, causes: Sequence[str], *, both_change
 def usable_rows(data: Dataset, effects: Sequence[str], causes: Sequence[str]) -> Indices:
     """The complete rows in which no intervention replaces the mechanism of one of `effects`."""
     usable = np.isfinite([data.columns[name].values for name in (*effects, *causes)]).all(axis=0)
-    for domain, cut in (data.options["do"] or {}).items():
+    for domain, cut in (data.options.do or {}).items():
         if set(effects) & set(listed(cut, data.variables)):
             usable &= data.domain != label(domain)
     return np.flatnonzero(usable)
@@ -108,7 +107,7 @@ def usable_rows(data: Dataset, effects: Sequence[str], causes: Sequence[str]) ->
 def groups_of(data: Dataset, contexts: Sequence[str], rows: Indices) -> Indices:
     """Number the combinations of the contexts' levels, with numeric contexts cut into windows of equal size."""
     columns = [data.columns[name] for name in contexts]
-    if data.options["do"] and data.domains is not None:
+    if data.options.do and data.domains is not None:
         columns.append(data.domains)
     levels = np.column_stack([np.zeros(len(rows)), *(column.values[rows] for column in columns if column.levels)])
     groups = np.unique(levels, axis=0, return_inverse=True)[1].ravel()

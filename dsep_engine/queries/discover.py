@@ -91,7 +91,7 @@ def _behind(edge: MarkedEdge, known: Mapping[Statement, Answer]) -> tuple[Answer
 
 
 def discover(panel: Panel, *, explain: bool = False) -> Discovery:
-    deadline, names = panel.start(), panel.variables
+    budget, names = panel.budget, panel.variables
     pairs, ordered = list(combinations(names, 2)), list(permutations(names, 2))
     relations: list[Statement] = [Adjacent(*pair) for pair in pairs]
     relations += [kind(*pair) for kind in (Ancestor, Edge) for pair in ordered]
@@ -101,7 +101,7 @@ def discover(panel: Panel, *, explain: bool = False) -> Discovery:
         [*relations, *(Or(tuple(Edge(context, name) for context in choice.context)) for name in system)]
         for choice in panel.choices
     ]
-    answers = panel.answer_each(wordings, panel.allow(deadline, SOLVING_SHARE if explain else 1.0))
+    answers = panel.answer_each(wordings, budget.share(SOLVING_SHARE if explain else 1.0))
     answers, changes = answers[: len(relations)], answers[len(relations) :]
     known = {answer.statement: answer for answer in answers}
     pag = equivalence_class(names, known, cpdag=panel.reasoners[0].graph_class == "dag")
@@ -111,7 +111,7 @@ def discover(panel: Panel, *, explain: bool = False) -> Discovery:
     notes = [f"Not drawn, since they depend on the reference domain: {', '.join(hidden)}."] if hidden else []
     return Discovery(
         answers=answers,
-        explanations=explain_all(panel, drawn + undecided if explain else [], deadline),
+        explanations=explain_all(panel, drawn + undecided if explain else [], budget),
         pag=pag,
         changing=tuple(name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved"),
         basis=panel.basis(*notes),

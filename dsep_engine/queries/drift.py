@@ -16,6 +16,7 @@ from dsep_engine.values.facts import Facts
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dsep_engine.citests import Study
     from dsep_engine.evidence import Mechanism
 
 _COLUMNS = ["variable", "parameter", "place", "estimate", "error"]
@@ -64,23 +65,22 @@ def changing_unproved(found: Discovery) -> list[str]:
     return [note] if names else []
 
 
-def check_drift(facts: Facts) -> None:
-    from dsep_engine.queries.evidence import data_behind
-
-    data_behind(facts, "--drift")
-    if not facts.context:
+def check_drift(source: Facts | Study) -> None:
+    if isinstance(source, Facts):
+        raise InputError("--drift needs the data themselves, and these facts come without. Give the data table.")
+    if not source.data.context:
         raise InputError("--drift compares domains or times. Name them with --domain, --time or --context.")
 
 
 def drift(panel: Panel) -> Drift:
     """Each variable is regressed on those neighbours that it is proved not to cause."""
     from dsep_engine.evidence import mechanism_of
-    from dsep_engine.queries.evidence import Outline
+    from dsep_engine.queries.evidence import Outline, data_behind
 
-    check_drift(panel.facts)
-    outline, mechanisms = Outline(panel, panel.start()), []
+    check_drift(panel.facts if panel.study is None else panel.study)
+    outline, mechanisms = Outline(panel, panel.budget), []
     for name in filter(outline.changing, outline.system):
         neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
         causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
-        mechanisms.append(mechanism_of(panel.facts.source, name, causes))
+        mechanisms.append(mechanism_of(data_behind(panel, "--drift"), name, causes))
     return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=panel.basis())

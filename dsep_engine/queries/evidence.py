@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import combinations, permutations
-from typing import Any
 
-from dsep_engine.citests import Dataset
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.citests import Study
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.evidence import SOURCES, Pair, Source, pair_of, read_source
 from dsep_engine.evidence.changes import MIN_GROUPS
 from dsep_engine.queries.panel import Panel
@@ -17,31 +15,33 @@ from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
 from dsep_engine.values.answers import Verdict
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
+from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjacent, Ancestor, Statement, quote
 
 _SHARE = 0.6  # of the time limit; the rest is kept for the question itself
 Names = tuple[str, str]
 
 
-def data_behind(facts: Facts, need: str) -> Dataset:
-    if not isinstance(facts.source, Dataset):
+def data_behind(panel: Panel, need: str) -> Dataset:
+    if panel.data is None:
         raise InputError(f"{need} needs the data themselves, and these facts come without. Give the data table.")
-    return facts.source
+    return panel.data
 
 
 class Outline:
     """The verdicts on every adjacency and ancestry. Contexts are those of the first choice of reference."""
 
-    def __init__(self, panel: Panel, deadline: Deadline) -> None:
+    def __init__(self, panel: Panel, budget: Budget) -> None:
         self.context = panel.facts.context
         self.system = [name for name in panel.variables if name not in self.context]
         shared: list[Statement] = [Adjacent(*pair) for pair in combinations(self.system, 2)]
         shared += [Ancestor(*pair) for pair in permutations(self.system, 2)]
-        answers = panel.answer(shared, panel.allow(deadline, 0.7), exact=False)
+        answers = panel.answer(shared, budget.share(0.7), exact=False)
         own = [Adjacent(context, name) for context in self.context for name in self.system]
-        answers += panel.reasoners[0].answer(own, exact=False, deadline=panel.allow(deadline))
+        answers += panel.reasoners[0].answer(own, exact=False, budget=budget)
         self.verdicts: Mapping[Statement, Verdict] = {answer.statement: answer.verdict for answer in answers}
 
     def adjacent(self, x: str, y: str) -> Verdict:
@@ -82,76 +82,67 @@ class EvidencePanel(Panel):
         facts: Facts,
         assume: Sequence[Assumption],
         target: str | None,
-        exact: bool,
+        options: SolveOptions,
+        study: Study | None,
         evidence: Iterable[str | Source],
-        **options: Any,
     ) -> None:
-        super().__init__(facts, assume, target, exact, **options)
+        super().__init__(facts, assume, target, options, study)
         self.sources = tuple(dict.fromkeys(map(read_source, evidence)))
-        self.data = data_behind(facts, "--evidence")
+        self._data = data_behind(self, "--evidence")
         if SOURCES["changes"] in self.sources and not facts.context:
             raise InputError("--evidence changes compares domains or times. Name them with --domain or --time.")
         self.notes: list[str] = []
-        self._assumed, self._stopped = self.assumptions, False
 
-    @cached_property
-    def reasoners(self) -> list[Reasoner]:
+    def start(self, budget: Budget) -> Budget:
+        if not self.notes:
+            self._gather(budget.share(_SHARE))
+        return super().start(budget)
+
+    def _gather(self, budget: Budget) -> None:
         """Ask in rounds, since an edge oriented in one round may be a known cause in the next.
 
         Edges that the tests orient are asked about too: one missed dependence can turn them the wrong way.
         """
-        deadline = Deadline(self.options["time_limit"] * _SHARE)
         asked: dict[Names, list[tuple[str, ...]]] = {}
         said: dict[tuple[Source, Names], list[Assumption]] = {}
         found: tuple[Assumption, ...] = ()
         settled, panel = False, self._with(found)
-        try:
-            while not (settled or deadline.expired or panel.interrupted):
-                outline = Outline(panel, deadline.share(0.5))
+        with budget.interruptible():
+            while not (settled or budget.expired):
+                outline = Outline(panel, budget.share(0.5))
                 heard = {names for _, names in said}
                 for names in outline.edges():
                     causes = outline.causes(names)
                     wanted = (names not in heard or outline.is_open(*names)) and causes not in asked.get(names, ())
-                    if wanted and not deadline.expired:
+                    if wanted and not budget.expired:
                         asked.setdefault(names, []).append(causes)
                         said |= self._consult(names, causes, all(map(outline.changing, names)))
                 before, found = found, tuple(claim for claims in said.values() for claim in claims)
                 if not (settled := found == before):
-                    self._stopped |= panel.interrupted
                     panel = self._with(found)
-                    panel.reasoners[0].interrupted = self._stopped
-            settled = settled and not deadline.expired and "unknown" not in outline.verdicts.values()
-        except KeyboardInterrupt:
-            self._stopped = True
-        self._stopped |= panel.interrupted
-        self.assumptions = panel.assumptions
+            settled = settled and not budget.expired and "unknown" not in outline.verdicts.values()
+        self.assumptions, self.reasoners = panel.assumptions, panel.reasoners
         self.notes = [self._tally(source, said, len(asked)) for source in self.sources]
         if not settled:
             self.notes.append(
                 "The search for edges to orient was cut short (see --time-limit), so evidence may be missing."
             )
-        return panel.reasoners
 
     @property
     def found(self) -> tuple[Assumption, ...]:
-        return self.reasoners[0].assumptions[len(self._assumed) :]
-
-    def start(self) -> Deadline:
-        deadline = super().start()
-        self.reasoners[0].interrupted, self._stopped = self._stopped, False
-        return deadline
+        return self.reasoners[0].assumptions[len(self.stated) :]
 
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:
         basis = super().basis(*notes, every_choice=every_choice)
         return replace(basis, notes=(*basis.notes, *self.notes))
 
     def _with(self, found: Sequence[Assumption]) -> Panel:
-        return Panel(self.facts, (*self._assumed, *found), None, False, **self.options)
+        return Panel(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
 
     def _consult(
         self, names: Names, causes: tuple[str, ...], both_change: bool
     ) -> dict[tuple[Source, Names], list[Assumption]]:
-        pair = pair_of(self.data, *names, causes, both_change=both_change)
+        pair = pair_of(self._data, *names, causes, both_change=both_change)
         if pair is None:
             return {}
         heard = {(source, names): self._claims(source, pair, causes) for source in self.sources}

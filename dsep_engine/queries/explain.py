@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.results import Shown, describe
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer, json_number
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact
 from dsep_engine.values.statements import Statement
 
@@ -127,24 +128,24 @@ def overruled_by(graph: Graph, reasoner: Reasoner) -> tuple[Part, ...]:
     return tuple(sorted(parts, key=lambda part: -part.weight))
 
 
-def explain_all(panel: Panel, answers: Sequence[Answer], deadline: Deadline) -> list[Explanation]:
+def explain_all(panel: Panel, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
     explanations = [Explanation(answer=answer) for answer in answers]
     for done, explanation in enumerate(explanations):
         try:
-            _fill(explanation, panel, panel.allow(deadline, min(1.0, 2 / (len(answers) - done))))
+            _fill(explanation, panel, budget.share(min(1.0, 2 / (len(answers) - done))))
         except TimeoutError:
             explanation.complete = False
         except KeyboardInterrupt:
-            panel.reasoners[0].interrupted = True
+            budget.cancel()
             break
     return explanations
 
 
-def _fill(explanation: Explanation, panel: Panel, deadline: Deadline) -> None:
+def _fill(explanation: Explanation, panel: Panel, budget: Budget) -> None:
     answer = explanation.answer
-    for_it, against = _deciding(panel, answer, deadline)
-    holds, holds_exact = _witness(for_it, answer.statement, panel, panel.allow(deadline, 1 / 3))
-    fails, fails_exact = _witness(against, ~answer.statement, panel, panel.allow(deadline, 1 / 2))
+    for_it, against = _deciding(panel, answer, budget)
+    holds, holds_exact = _witness(for_it, answer.statement, panel, budget.share(1 / 3))
+    fails, fails_exact = _witness(against, ~answer.statement, panel, budget.share(1 / 2))
     explanation.holds, explanation.fails = holds, fails
     if answer.verdict in ("proved", "refuted"):
         proved = answer.verdict == "proved"
@@ -157,18 +158,18 @@ def _fill(explanation: Explanation, panel: Panel, deadline: Deadline) -> None:
         met: list[Part] = [a for a in (*for_it.jci_assumptions, *for_it.assumptions) if a not in conceded]
         met += for_it.facts.select(~best.graph.contradicts(for_it.facts) & (for_it.facts.weight > 0))
         denial = ~answer.statement if proved else answer.statement
-        explanation.reasons = for_it.conflict(met, keep=[denial], deadline=panel.allow(deadline))
+        explanation.reasons = for_it.conflict(met, keep=[denial], budget=budget)
         if explanation.reasons is None:
             return
     explanation.complete = holds_exact and fails_exact
 
 
-def _deciding(panel: Panel, answer: Answer, deadline: Deadline) -> tuple[Reasoner, Reasoner]:
+def _deciding(panel: Panel, answer: Answer, budget: Budget) -> tuple[Reasoner, Reasoner]:
     """The choices of reference in which to look for a graph for, and one against, the statement."""
     if len(panel.reasoners) == 1:
         return panel.reasoners[0], panel.reasoners[0]
     share = 1 / (2 * len(panel.reasoners))
-    heard = [(r.answer([answer.statement], deadline=panel.allow(deadline, share))[0], r) for r in panel.reasoners]
+    heard = [(r.answer([answer.statement], budget=budget.share(share))[0], r) for r in panel.reasoners]
     weakest, reasoner = min(heard, key=lambda pair: abs(pair[0].confidence))
     if weakest.verdict == answer.verdict:
         return reasoner, reasoner
@@ -176,9 +177,9 @@ def _deciding(panel: Panel, answer: Answer, deadline: Deadline) -> tuple[Reasone
     return heard[-1][1], heard[0][1]
 
 
-def _witness(reasoner: Reasoner, where: Statement, panel: Panel, deadline: Deadline) -> tuple[Witness | None, bool]:
+def _witness(reasoner: Reasoner, where: Statement, panel: Panel, budget: Budget) -> tuple[Witness | None, bool]:
     """The best graph in which a statement holds, and whether it is certain that none is better."""
-    fit = reasoner.best_graph(where, deadline=deadline)
+    fit = reasoner.best_graph(where, budget=budget)
     if fit.graph is None:
         return None, fit.exact
     reference = reasoner.facts.reference if len(panel.choices) > 1 else None

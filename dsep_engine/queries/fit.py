@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.engine import Deadline, Fit
+from dsep_engine.engine import Fit
 from dsep_engine.formats import graph_claims
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.mixed import Graph
@@ -15,6 +15,7 @@ from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
 from dsep_engine.values.answers import json_number
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import And
 
@@ -130,9 +131,9 @@ class GraphCheck(Scored):
         return {"among_best": self.among_best, "best": best} | super().to_dict()
 
 
-def best_graph(panel: Panel, deadline: Deadline, *, explain: bool = False) -> BestGraph:
+def best_graph(panel: Panel, budget: Budget, *, explain: bool = False) -> BestGraph:
     reasoner = panel.reasoners[0]
-    fit = reasoner.best_graph(deadline=deadline)
+    fit = reasoner.best_graph(budget=budget)
     return BestGraph(
         graph=fit.graph,
         loss=fit.loss,
@@ -148,18 +149,18 @@ def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = Fal
     names = panel.facts.variables
     for name in claim.variables:
         require_known(name, names, "variable in the graph")
-    deadline, reasoner = panel.start(), panel.reasoners[0]
+    budget, reasoner = panel.budget, panel.reasoners[0]
     absent = [name for name in names if name not in claim.variables]
     notes = [f"The graph lacks {text.listed(absent)}, so it is taken to give them no edges."] if absent else []
     if isinstance(claim, Graph):
         claim = Graph.of(claim.edges, names, sigma=reasoner.graph_class != "cyclic-linear")
     else:
         claim = replace(claim, variables=names)
-    if isinstance(claim, Graph) and not panel.options["rules"]:
+    if isinstance(claim, Graph) and not panel.options.rules:
         loss = reasoner.loss(claim)
         fit = Fit(loss, (loss, loss), True, claim)
     else:
-        fit = reasoner.best_graph(And(graph_claims(claim)), deadline=deadline.share(0.5))
+        fit = reasoner.best_graph(And(graph_claims(claim)), budget=budget.share(0.5))
     return GraphCheck(
         graph=fit.graph,
         loss=fit.loss,
@@ -167,6 +168,6 @@ def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = Fal
         exact=fit.exact,
         overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
         explain=explain,
-        best=best_graph(panel, deadline),
+        best=best_graph(panel, budget),
         basis=panel.basis(*notes, every_choice=False),
     )

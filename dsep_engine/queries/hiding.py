@@ -1,6 +1,10 @@
 """Bring facts into the form that domain adaptation needs: the target is never seen where the shift is on."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dsep_engine.render import text
 from dsep_engine.values.errors import InputError, require_known
@@ -8,17 +12,14 @@ from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import contains, singletons
 from dsep_engine.values.statements import quote
 
+if TYPE_CHECKING:
+    from dsep_engine.citests import Study
+
 
 def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
     """The facts that use no value of `target` from the target domain. They name their `shift`."""
-    require_known(target, facts.variables, "target")
-    if target in facts.context or target == shift:
-        raise InputError(f"the target {target!r} is also a context. Choose the variable that you want to predict.")
-    source, shift = facts.source, shift or facts.shift
-    if shift is None and len(facts.context) == 1 and (source is None or source.domains is None):
-        shift = facts.context[0]
-    if source is not None and (facts.target, facts.shift) != (target, shift):
-        return source.retest(target=target, shift=shift)
+    _check(target, shift, facts.variables, facts.context)
+    shift = shift or facts.shift or (facts.context[0] if len(facts.context) == 1 else None)
     if shift is None:
         choices = f" The contexts are {text.listed(facts.context)}." if facts.context else ""
         raise InputError(f"which variable marks the target domain? Name it with --shift.{choices}")
@@ -27,6 +28,20 @@ def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
         raise InputError(f"these facts were made for the shift {facts.shift!r}, not {shift!r}. Test the data again.")
     alternatives = tuple(_from_sources(other, target, shift) for other in facts.alternatives)
     return replace(_from_sources(facts, target, shift), alternatives=alternatives)
+
+
+def hiding_study(study: Study, target: str, shift: str | None) -> Study:
+    """The study of the same table in which `target` is hidden in the target domain."""
+    data = study.data
+    _check(target, shift, data.variables, data.context)
+    shift = shift or data.shift or (data.context[0] if len(data.context) == 1 and data.domains is None else None)
+    return study if (data.target, data.shift) == (target, shift) else study.reread(target=target, shift=shift)
+
+
+def _check(target: str, shift: str | None, variables: Sequence[str], context: Sequence[str]) -> None:
+    require_known(target, variables, "target")
+    if target in context or target == shift:
+        raise InputError(f"the target {target!r} is also a context. Choose the variable that you want to predict.")
 
 
 def _from_sources(facts: Facts, target: str, shift: str) -> Facts:

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.engine import Reasoner
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.grammar import parse
+from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Edge, Statement, quote
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Study
+    from dsep_engine.data.dataset import Dataset
 
 _ANYTHING = (-math.inf, math.inf)
 
@@ -32,12 +37,21 @@ def nearest_to_zero(confidences: Sequence[float]) -> float:
 
 
 class Panel:
-    """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it."""
+    """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it.
+
+    `study` is the data behind the facts, if at hand. `budget` is that of the call in progress.
+    """
 
     def __init__(
-        self, facts: Facts, assume: Sequence[Assumption], target: str | None, exact: bool, **options: Any
+        self,
+        facts: Facts,
+        assume: Sequence[Assumption],
+        target: str | None,
+        options: SolveOptions,
+        study: Study | None = None,
     ) -> None:
-        self.facts, self.target, self.exact, self.options = facts, target, exact, options
+        self.facts, self.target, self.options, self.study = facts, target, options, study
+        self.budget = Budget(0)
         self.choices = (facts, *facts.alternatives)
         self.variables = tuple(name for name in facts.variables if all(name in c.variables for c in self.choices))
         for assumption in assume:
@@ -48,25 +62,19 @@ class Panel:
             others = (other for other in assume if not (other.hard and other.statement == no_edge.statement))
             self.assumptions = (no_edge, *others)
         self.stated = self.assumptions  # without any that a subclass learns from the data
-
-    @cached_property
-    def reasoners(self) -> list[Reasoner]:
-        return [Reasoner(choice, assume=self.assumptions, **self.options) for choice in self.choices]
+        self._reason()
 
     @property
-    def interrupted(self) -> bool:
-        return any(reasoner.interrupted for reasoner in self.reasoners)
+    def data(self) -> Dataset | None:
+        return None if self.study is None else self.study.data
 
-    def start(self) -> Deadline:
-        """Begin a call: one time limit covers all its solving."""
-        deadline = Deadline(self.options["time_limit"])
-        for reasoner in self.reasoners:
-            reasoner.interrupted = False
-        return deadline
+    def start(self, budget: Budget) -> Budget:
+        """Begin a call, all of whose work this budget covers."""
+        self.budget = budget
+        return budget
 
-    def allow(self, deadline: Deadline, fraction: float = 1.0) -> Deadline:
-        """A share of the time that is left; after Ctrl-C, none is."""
-        return Deadline(0) if self.interrupted else deadline.share(fraction)
+    def _reason(self) -> None:
+        self.reasoners = [Reasoner(choice, assume=self.assumptions, **vars(self.options)) for choice in self.choices]
 
     def read(self, statement: str | Statement) -> Statement:
         """Parse a statement that must mean the same under every choice of reference."""
@@ -76,25 +84,25 @@ class Panel:
                 raise InputError(f"in '{parsed}': {name!r} depends on the reference domain. Name it with --reference.")
         return parsed
 
-    def answer(self, statements: Sequence[Statement], deadline: Deadline, *, exact: bool = True) -> list[Answer]:
-        return self.answer_each([statements] * len(self.choices), deadline, exact=exact)
+    def answer(self, statements: Sequence[Statement], budget: Budget, *, exact: bool = True) -> list[Answer]:
+        return self.answer_each([statements] * len(self.choices), budget, exact=exact)
 
     def answer_each(
-        self, wordings: Sequence[Sequence[Statement]], deadline: Deadline, *, exact: bool = True
+        self, wordings: Sequence[Sequence[Statement]], budget: Budget, *, exact: bool = True
     ) -> list[Answer]:
         """Answer questions that each choice of reference words in its own contexts."""
-        exact = exact and self.exact
+        exact = exact and self.options.exact
         if len(self.reasoners) == 1:
-            return self.reasoners[0].answer(wordings[0], exact=exact, deadline=self.allow(deadline))
+            return self.reasoners[0].answer(wordings[0], exact=exact, budget=budget)
         heard: list[dict[int, Answer]] = [{} for _ in wordings[0]]
         # Each round runs twice, so that time which one choice did not need goes to the others.
         for exactly in (False, False, True, True) if exact else (False, False):
             for choice, reasoner in enumerate(self.reasoners):
                 pending = [row for row, known in enumerate(heard) if self._wanted(known, choice, exactly)]
                 if pending:
-                    share = self.allow(deadline, 1 / (len(self.reasoners) - choice))
+                    share = budget.share(1 / (len(self.reasoners) - choice))
                     asked = [wordings[choice][row] for row in pending]
-                    for row, answer in zip(pending, reasoner.answer(asked, exact=exactly, deadline=share), strict=True):
+                    for row, answer in zip(pending, reasoner.answer(asked, exact=exactly, budget=share), strict=True):
                         heard[row][choice] = answer
         return [self._combined(known) for known in heard]
 
@@ -127,12 +135,12 @@ class Panel:
             graph_class=first.graph_class,
             jci=tuple(first.jci_assumptions),
             assumptions=self.assumptions,
-            rules=bool(self.options["rules"]),
+            rules=bool(self.options.rules),
             margin=first.margin,
             unchecked=self._unchecked(),
             notes=tuple(dict.fromkeys([*self.facts.notes, *solving, *notes])),
-            interrupted=self.interrupted,
-            verdicts_only=not self.exact,
+            interrupted=self.budget.cancelled,
+            verdicts_only=not self.options.exact,
         )
 
     def _unchecked(self) -> str:

@@ -52,7 +52,7 @@ def relatives(panel: Panel, variable: str) -> Relatives:
         blanket = [~Separated.pair(x, variable, (z for z in names if z not in (x, variable))) for x in others]
         return [*(kind(x, variable) for kind in (Edge, Ancestor) for x in others), *blanket]
 
-    answers = panel.answer_each([wording(choice.variables) for choice in panel.choices], panel.start())
+    answers = panel.answer_each([wording(choice.variables) for choice in panel.choices], panel.budget)
 
     def members(group: int) -> Members:
         verdicts = dict(zip(others, (answer.verdict for answer in answers[group * len(others) :]), strict=False))

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT, check_size
+from dsep_engine.values.options import DEFAULT_ALPHA
 from dsep_engine.values.sets import Masks, mask_of, names_of, renumbered, singletons
 from dsep_engine.values.statements import Separated, Statement
 
 if TYPE_CHECKING:
     import pandas as pd
 
-DEFAULT_ALPHA = 0.05
 TEST_WEIGHT_CAP = 1000.0
 
 
@@ -64,7 +64,7 @@ class Facts:
     `target` was hidden from the tests wherever the context `shift` marks the target domain.
     Where the reference domain is not known, these are the facts under the choice `reference`, and
     `alternatives` are those under each other choice.
-    `notes` tell the user what was read, tested and skipped. `source` is the data behind the facts, if at hand.
+    `notes` tell the user what was read, tested and skipped.
     """
 
     variables: tuple[str, ...]
@@ -83,7 +83,6 @@ class Facts:
     reference: str | None = None
     alternatives: tuple[Facts, ...] = ()
     notes: tuple[str, ...] = ()
-    source: Any = None
 
     def __post_init__(self) -> None:
         check_size(variables=len(self.variables), facts=len(self))

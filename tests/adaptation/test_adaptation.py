@@ -77,14 +77,14 @@ def test_labels_reject_a_set_but_change_no_verdict():
 
 
 def test_labels_seldom_reject_a_set_that_transfers():
-    data = facts_of(chain(rows=2000), labels=2000).source
+    data = facts_of(chain(rows=2000), labels=2000).data
     batches = np.flatnonzero(data.is_target).reshape(200, 10)
     assert sum(Trial(data, labelled_sources(data), rows).transfer(("X",)).rejected for rows in batches) <= 4
 
 
 @pytest.mark.parametrize(("means", "share"), [((0, 1, 0.5), 0), ((0, 1, 9), 1), ((-10, 10, 0), 1)])
 def test_values_past_or_between_the_sources_are_not_covered(means, share):
-    found = gaps(facts_of(chain(means)).source, ("X",))
+    found = gaps(facts_of(chain(means)).data, ("X",))
     assert sum(gap.share for gap in found) == pytest.approx(share, abs=0.01)
 
 
@@ -92,7 +92,7 @@ def test_a_new_combination_or_category_is_not_covered():
     data, noise = chain((0, 0, 0)), np.random.default_rng(0).normal(0, 0.1, 1200)
     data = data.assign(Z=data.X * np.where(data.site == 2, -1, 1) + noise, K=np.tile(["u", "v"], 600))
     data.loc[1100:, "K"] = "w"
-    category, combination = gaps(facts_of(data).source, ("X", "Z", "K"))
+    category, combination = gaps(facts_of(data).data, ("X", "Z", "K"))
     assert (category.features, category.share) == (("K",), 0.25)
     assert combination.features == ("X", "Z") and combination.share > 0.7
 

@@ -43,8 +43,8 @@ def test_every_form_of_input_gives_the_same_facts():
 
 def test_labels_that_look_like_slips_are_kept_when_the_user_says_so():
     frame = table().assign(site=["Iran"] * 290 + ["Iraq"] * 10, stage=["II", "II", "II", "II", "II", "III"] * 50)
-    assert run_tests(frame, domain="site", domains="Iran,Iraq").source.domains.levels == ("Iran", "Iraq")
-    assert run_tests(frame, categorical="site").source.columns["site"].levels == ("Iran", "Iraq")
+    assert run_tests(frame, domain="site", domains="Iran,Iraq").data.domains.levels == ("Iran", "Iraq")
+    assert run_tests(frame, categorical="site").data.columns["site"].levels == ("Iran", "Iraq")
 
 
 def test_a_column_spelt_otherwise_in_one_domains_table_is_refused():
@@ -125,7 +125,7 @@ def test_a_column_that_describes_the_domains_is_a_context_and_no_candidate():
     frame = table().assign(dose=lambda f: f.site.map({"a": 0.0, "b": 0.0, "c": 2.5}))
     facts = run_tests(frame, domain="site", target="Y", target_domain="c", reference="a")
     assert "dose" in facts.context
-    assert facts.source.candidates == ("X", "Z", "site_b")
+    assert facts.data.candidates == ("X", "Z", "site_b")
 
 
 def test_constant_and_empty_columns_stay_variables_and_are_named():
@@ -184,10 +184,10 @@ def test_each_alternative_equals_the_facts_under_that_reference(sites, contexts)
     frame = table(600, sites).assign(X=lambda f: f.X + (f.site == "b"))
     facts = run_tests(frame, **options)
     assert facts.context == contexts
-    assert facts.source.candidates == ("X", "Z")
+    assert facts.data.candidates == ("X", "Z")
     assert [choice.reference for choice in (facts, *facts.alternatives)] == list(sites[:-1])
     for choice in facts.alternatives:
-        assert log_ps(choice) == log_ps(facts.source.retest(reference=choice.reference))
+        assert log_ps(choice) == log_ps(facts.reread(reference=choice.reference))
 
 
 def test_overlapping_data_sets():

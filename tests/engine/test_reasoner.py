@@ -9,7 +9,7 @@ import pytest
 from backends import cache_kernels, reasoner
 
 from dsep_engine import run_tests
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.engine import Reasoner
 from dsep_engine.simulate import random_graph, simulate
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
@@ -17,6 +17,7 @@ from dsep_engine.solvers.board import ANY_GRAPH, Job
 from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.local import LocalSearch
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import Contradiction, InputError, InternalError
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.sets import all_statements, names_of
@@ -31,7 +32,7 @@ def test_the_margin_decides_between_proved_and_open():
 
 
 def test_no_time_gives_unknown():
-    (answer,) = Reasoner(CHAIN).answer(["a -- c"], deadline=Deadline(0))
+    (answer,) = Reasoner(CHAIN).answer(["a -- c"], budget=Budget(0))
     assert (answer.verdict, answer.exact, answer.bounds) == ("unknown", False, (-math.inf, math.inf))
 
 
@@ -44,8 +45,8 @@ def test_ctrl_c_returns_what_is_known():
     reasoner = Reasoner(CHAIN, solver="asp")
     reasoner.answer(["a -- c"])
     reasoner._team.named = Interrupting(reasoner._problem)
-    known, new = reasoner.answer(["a -- c", "a -> b and not a -> b"])
-    assert reasoner.interrupted
+    known, new = reasoner.answer(["a -- c", "a -> b and not a -> b"], budget=(budget := Budget(60)))
+    assert budget.cancelled
     assert (known.confidence, new.verdict) == (-2, "unknown")
 
 
@@ -103,7 +104,7 @@ def test_bounds_on_the_path_for_many_variables_contain_the_exact_confidence(n):
         earlier = [(-math.inf, math.inf)] * len(queries)
         for seconds in (0, 0.02, 0.1):
             race(solvers, job, seconds)
-            now = [answer.bounds for answer in large.answer(queries, deadline=Deadline(0))]
+            now = [answer.bounds for answer in large.answer(queries, budget=Budget(0))]
             for (low, high), (old_low, old_high), value in zip(now, earlier, expected, strict=True):
                 assert old_low <= low <= value <= high <= old_high
             earlier = now

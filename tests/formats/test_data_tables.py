@@ -65,7 +65,7 @@ def test_labels_that_only_look_missing_or_alike_are_kept(saved):
 def test_a_column_that_is_unused_or_named_as_labels_may_mix_words_and_numbers(saved):
     path = saved("a,b,c\n" + "".join(f"{i % 20},{i % 7},{i % 3}\n" for i in range(99)) + "X,1,2\n")
     assert run_tests(path, variables="b,c").variables == ("b", "c")
-    assert "X" in run_tests(path, categorical="a").source.columns["a"].levels
+    assert "X" in run_tests(path, categorical="a").data.columns["a"].levels
     with pytest.raises(InputError, match="line 101: under a, 'X' is not a number"):
         run_tests(path, variables="b,c", target="a")
 
@@ -123,4 +123,4 @@ def test_sheets_of_one_workbook_name_their_domains(tmp_path):
     with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
         for name, values in zip(("North", "Coast"), np.random.default_rng(0).normal(size=(2, 30, 2)), strict=True):
             pd.DataFrame(values, columns=["a", "b"]).to_excel(writer, sheet_name=name, index=False)
-    assert run_tests([f"{book}#North", f"{book}#Coast"]).source.domains.levels == ("Coast", "North")
+    assert run_tests([f"{book}#North", f"{book}#Coast"]).data.domains.levels == ("Coast", "North")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +11,14 @@ import numpy as np
 
 from dsep_engine.adaptation.checks.transfer import Transfer, Trial
 from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
-from dsep_engine.engine import Deadline
 from dsep_engine.queries.panel import Panel
 from dsep_engine.render import text
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Facts
 
 if TYPE_CHECKING:
-    from dsep_engine.citests import Dataset
+    from dsep_engine.citests import Study
+    from dsep_engine.data.dataset import Dataset
 
 MIN_SOURCE_ROWS = 10
 # Returns the proved sets, and whether every verdict was settled.
@@ -108,48 +108,49 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     return sources
 
 
-def backtest(panel: Panel, chosen: Given | None, prove: Prover, deadline: Deadline) -> Backtest | None:
+def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part."""
     from dsep_engine.queries.evidence import EvidencePanel
 
-    data: Dataset = panel.facts.source
-    if len(sources := sources_of(data)) < 2:
+    if (study := panel.study) is None or len(sources := sources_of(data := study.data)) < 2:
         return None
     # The sources are asked afresh: what they said before rests on the labels that are now hidden.
     make: Callable[..., Panel] = Panel
     if isinstance(panel, EvidencePanel):
         make = partial(EvidencePanel, evidence=panel.sources)
-    rounds, stopped = [], panel.interrupted
+    rounds = []
     for done, (hidden, rows) in enumerate(sources.items()):
         trial = Trial(data, np.concatenate([others for name, others in sources.items() if name != hidden]), rows)
         proved: Sequence[Given] = ()
         unfinished = "not run: out of time"
         try:
-            if not (stopped or deadline.expired):
-                facts = _without_labels(data, sources, hidden)
+            if not budget.expired:
+                share = budget.share(1 / (len(sources) - done))
+                again = _without_labels(study, sources, hidden)
                 carried = [a for a in panel.stated if not set(a.statement.names()) & set(data.context)]
-                seconds = deadline.remaining / (len(sources) - done)
-                options = panel.options | {"time_limit": seconds, "progress": False, "rules": ""}
-                inner = make(facts, carried, data.target, False, **options)
+                options = replace(panel.options, progress=False, rules="", exact=False)
+                inner = make(again.tested(share), carried, data.target, options, again)
+                inner.start(share)
                 proved, settled = prove(inner)
-                stopped, unfinished = inner.interrupted, "" if settled else "time ran out"
+                unfinished = "" if settled else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"
         except KeyboardInterrupt:
-            stopped = True
+            budget.cancel()
         # A source's indicator cannot be learnt from the other sources.
         testable = chosen is not None and not set(chosen) & set(data.context)
         transfers = tuple(
             trial.transfer(given) for given in proved if set(given) <= set(data.columns) - set(data.context)
         )
         rounds.append(Round(hidden, transfers, trial.transfer(chosen or ()) if testable else None, unfinished))
-    panel.reasoners[0].interrupted |= stopped
     return Backtest(tuple(rounds))
 
 
-def _without_labels(data: Dataset, sources: dict[str, Rows], hidden: str) -> Facts:
+def _without_labels(study: Study, sources: dict[str, Rows], hidden: str) -> Study:
     """Test the sources alone, in the user's way, with one of them as the target domain."""
     import pandas as pd
+
+    data = study.data
 
     def varies_inside(name: str) -> bool:
         return any(np.ptp(data.columns[name].values[rows]) != 0 for rows in sources.values())
@@ -164,9 +165,9 @@ def _without_labels(data: Dataset, sources: dict[str, Rows], hidden: str) -> Fac
     reference = (
         next(iter(sources)) if data.domains is None else data.reference if data.contexts_are_candidates else None
     )
-    time = data.options["time"] if data.options["time"] in names else None
-    return data.retest(
-        data=frame,
+    time = data.options.time if data.options.time in names else None
+    return study.reread(
+        frame,
         domain=domain,
         target=data.target,
         target_domain=hidden,
@@ -178,6 +179,6 @@ def _without_labels(data: Dataset, sources: dict[str, Rows], hidden: str) -> Fac
         shift=None,
         domains=None,
         variables=None,
-        focus=(),
-        progress=False,
+        exclude=None,
+        cluster=None,
     )

@@ -12,7 +12,7 @@ from dsep_engine.adaptation.prediction import Floats, Given, labelled_sources
 from dsep_engine.render import text
 
 if TYPE_CHECKING:
-    from dsep_engine.citests import Dataset
+    from dsep_engine.data.dataset import Dataset
 
 _NOTABLE = 0.05  # of the target's rows
 _NEAR = 0.1  # standard deviations

@@ -10,7 +10,7 @@ import numpy as np
 
 from dsep_engine.adaptation.prediction import Given
 from dsep_engine.render import text
-from dsep_engine.values.facts import DEFAULT_ALPHA, Facts
+from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import mask_of, names_of, singletons
 
 
@@ -49,13 +49,10 @@ class Invariance:
         )
 
 
-def alpha_of(facts: Facts) -> float:
-    return DEFAULT_ALPHA if facts.source is None else float(facts.source.options["alpha"])
-
-
-def invariance(facts: Facts) -> Invariance | None:
-    """None if no test compares the target between sources."""
-    first, *others = (_accepted(choice, bool(facts.alternatives)) for choice in (facts, *facts.alternatives))
+def invariance(facts: Facts, alpha: float | None) -> Invariance | None:
+    """None if no test compares the target between sources. Without `alpha`, the facts' own decisions stand."""
+    choices = (facts, *facts.alternatives)
+    first, *others = (_accepted(choice, alpha, bool(facts.alternatives)) for choice in choices)
     tested = {
         given: accepted and all(other[given] for other in others)
         for given, accepted in first.items()
@@ -64,7 +61,7 @@ def invariance(facts: Facts) -> Invariance | None:
     return Invariance(tested, len(tested) == 2 ** (len(facts.variables) - len(facts.context) - 1)) if tested else None
 
 
-def _accepted(facts: Facts, every_pair: bool) -> dict[Given, bool]:
+def _accepted(facts: Facts, alpha: float | None, every_pair: bool) -> dict[Given, bool]:
     """A set needs the target independent of each source context given the others, with Bonferroni's correction."""
     names, y = facts.variables, facts.variables.index(str(facts.target))
     sources = np.uint64(mask_of(set(facts.context) - {str(facts.shift)}, names))
@@ -72,9 +69,9 @@ def _accepted(facts: Facts, every_pair: bool) -> dict[Given, bool]:
     rows = np.flatnonzero((other & sources != 0) & ((facts.given | other) & sources == sources) & (facts.do == 0))
     contexts = len(np.unique(other[rows]))
     alike = facts.independent[rows]
-    if facts.source is not None:  # a fact table's own decisions stand
+    if alpha is not None:
         comparisons = contexts * (contexts + 1) // 2 if every_pair else contexts
-        alike = facts.details["log_p"][rows] > math.log(alpha_of(facts) / max(comparisons, 1))
+        alike = facts.details["log_p"][rows] > math.log(alpha / max(comparisons, 1))
     results: defaultdict[int, dict[int, bool]] = defaultdict(dict)
     system = facts.given[rows] & ~np.uint64(mask_of(facts.context, names))
     for given, context, passed in zip(system.tolist(), other[rows].tolist(), alike.tolist(), strict=True):

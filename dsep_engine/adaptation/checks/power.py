@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from dsep_engine.adaptation.checks.invariance import alpha_of
-from dsep_engine.engine import Deadline
 from dsep_engine.queries.explain import part_to_dict
 from dsep_engine.queries.panel import Panel
 from dsep_engine.render import text
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact
+from dsep_engine.values.options import DEFAULT_ALPHA
 from dsep_engine.values.statements import Statement
 
 POWER = 0.8
@@ -44,21 +44,22 @@ def detectable(rows: float, df: float, alpha: float) -> float:
     return math.tanh(math.sqrt(noncentrality / rows))
 
 
-def sensitivity(panel: Panel, proved: Statement, deadline: Deadline) -> Sensitivity | None:
+def sensitivity(panel: Panel, proved: Statement, budget: Budget) -> Sensitivity | None:
     """The decisive tests are the independences that the nearest graph that disagrees has to overrule.
 
     None if there are none that record their rows, or if that graph was not found in time.
     """
+    alpha = DEFAULT_ALPHA if panel.study is None else panel.study.options.alpha
     limits: dict[Fact, float] = {}
     for reasoner in panel.reasoners:
-        best, rival = (reasoner.best_graph(side, deadline=panel.allow(deadline)) for side in (proved, ~proved))
+        best, rival = (reasoner.best_graph(side, budget=budget) for side in (proved, ~proved))
         if best.graph is None or rival.graph is None or not rival.exact:
             return None
         facts = reasoner.facts
         overruled = rival.graph.contradicts(facts) & ~best.graph.contradicts(facts)
         for fact in facts.select(overruled & facts.independent & (facts.weight > 0)):
             if rows := _number(fact, "effective_rows") or _number(fact, "rows"):
-                limits[fact] = detectable(rows, _number(fact, "df") or 1, alpha_of(facts))
+                limits[fact] = detectable(rows, _number(fact, "df") or 1, alpha)
     return Sensitivity(tuple(limits), max(limits.values())) if limits else None
 
 

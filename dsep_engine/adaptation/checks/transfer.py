@@ -11,7 +11,7 @@ import numpy as np
 from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, Predictor, Rows, least_squares, outcomes
 
 if TYPE_CHECKING:
-    from dsep_engine.citests import Dataset
+    from dsep_engine.data.dataset import Dataset
 
 TOLERANCE = 1.25  # an error up to this many times the source's still counts as a transfer
 LEVEL = 0.01

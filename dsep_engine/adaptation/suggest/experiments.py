@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.separation import Lanes
 from dsep_engine.queries.panel import Panel
-from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import all_statements, contains, mask_of, names_of, singletons
 from dsep_engine.values.statements import Ancestor, Confounded, Edge, Separated, Statement
 
@@ -40,7 +39,7 @@ class Menu:
     def __init__(self, panel: Panel, scope: Sequence[str], kinds: Collection[str]) -> None:
         self._choices = panel.choices
         system = [name for name in scope if name not in panel.facts.context]
-        parts = [_unrun_tests(panel.facts, scope) if "test" in kinds else np.zeros((4, 0), np.uint64)]
+        parts = [_unrun_tests(panel, scope) if "test" in kinds else np.zeros((4, 0), np.uint64)]
         self.experiments = [Experiment("test", range(column, column + 1)) for column in range(parts[0].shape[1])]
         for name in system if "domain" in kinds else ():
             start = sum(part.shape[1] for part in parts)
@@ -94,8 +93,8 @@ def _tests_in_domain(scope: Sequence[str], system: Sequence[str], randomised: st
     return rows
 
 
-def _unrun_tests(facts: Facts, scope: Sequence[str]) -> Rows:
-    n = len(scope)
+def _unrun_tests(panel: Panel, scope: Sequence[str]) -> Rows:
+    facts, n = panel.facts, len(scope)
     counts = np.cumsum([comb(n, 2) * comb(n - 2, size) for size in range(n - 1)], dtype=np.float64)
     rows = _separations(n, int((counts <= _MAX_TESTS).sum()) - 1)
     run = facts.select(facts.do == 0).over(scope)
@@ -103,12 +102,12 @@ def _unrun_tests(facts: Facts, scope: Sequence[str]) -> Rows:
     pairs, given = singletons(rows[0]) | singletons(rows[1]), rows[2]
     wanted = np.array([key not in seen for key in zip(pairs.tolist(), given.tolist(), strict=True)], np.bool_)
     required = {str(facts.target): {str(facts.shift)}}
-    if (data := facts.source) is not None:
+    if (study := panel.study) is not None:
         from dsep_engine.citests.schedule import is_exhaustive
         from dsep_engine.data.dataset import unseen_levels
 
-        most = data.options["max_given"]
-        if is_exhaustive(len(facts.variables), most, data.options["schedule"]):
+        data, most = study.data, study.options.max_given
+        if is_exhaustive(len(facts.variables), most, study.options.schedule):
             # These were tried. Where there is no fact, the data did not allow the test.
             wanted &= np.bitwise_count(given) > (n if most is None else most)
         tested = names_of(np.bitwise_or.reduce(singletons(facts.x) | singletons(facts.y)), facts.variables)

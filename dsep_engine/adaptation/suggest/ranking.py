@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,10 @@ from dsep_engine.adaptation.separate import SetAnswer, separating_sets
 from dsep_engine.adaptation.suggest.experiments import KINDS, MAX_SYSTEM, Experiment, Menu
 from dsep_engine.adaptation.suggest.rivals import ROUNDING, Flags, Pool, Reading, Row, sample_rivals
 from dsep_engine.adaptation.suggest.suggestions import Outcome, Suggestion, Suggestions
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.panel import Panel
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import And, Separated, Statement
 
@@ -32,9 +34,9 @@ def suggest(
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
     kinds = [require_known(kind, KINDS, "kind of suggestion") for kind in kinds]
-    deadline = panel.start()
-    answers, notes = _standing(panel, given, deadline)
-    if panel.options["solver"] == "sat" and "domain" in kinds and len(kinds) > 1:
+    budget = panel.budget
+    answers, notes = _standing(panel, given, budget)
+    if panel.options.solver == "sat" and "domain" in kinds and len(kinds) > 1:
         kinds.remove("domain")
         notes.append("New domains were not considered, since --solver sat cannot reason about interventions.")
     pursued = sorted(
@@ -46,10 +48,10 @@ def suggest(
     found: list[Suggestion] = []
     if pursued:
         try:
-            found += _naming_the_reference(panel, pursued, deadline) if "knowledge" in kinds else []
-            _Planner(panel, pursued, kinds, deadline, notes).plan(found, top)
+            found += _naming_the_reference(panel, pursued, budget) if "knowledge" in kinds else []
+            _Planner(panel, pursued, kinds, budget, notes).plan(found, top)
         except KeyboardInterrupt:
-            panel.reasoners[0].interrupted = True
+            budget.cancel()
     found.sort(key=lambda step: (-round(step.share, 2), KINDS.index(step.kind)))
     leaders = {step.kind: step for step in reversed(found)}
     return Suggestions(
@@ -57,27 +59,27 @@ def suggest(
         shift=str(panel.facts.shift),
         answers=answers,
         suggestions=[step for rank, step in enumerate(found) if rank < top or step is leaders[step.kind]],
-        finished=not (pursued and panel.allow(deadline).expired),
+        finished=not (pursued and budget.expired),
         basis=panel.basis(*notes),
     )
 
 
-def _standing(panel: Panel, given: Sequence[str] | None, deadline: Deadline) -> tuple[Sequence[SetAnswer], list[str]]:
+def _standing(panel: Panel, given: Sequence[str] | None, budget: Budget) -> tuple[Sequence[SetAnswer], list[str]]:
     """The verdicts as they are now, in at most half of the time."""
     if given is None:
         hurried = copy(panel)
-        hurried.exact = False
-        sets = separating_sets(hurried, deadline=deadline.share(0.5))
+        hurried.options = replace(panel.options, exact=False)
+        sets = separating_sets(hurried, budget=budget.share(0.5))
         return sets.answers, [] if sets.exhaustive else ["Only promising sets were tried. --given asks about another."]
     statement = panel.read(Separated.pair(str(panel.target), str(panel.facts.shift), given))
-    [answer] = panel.answer([statement], panel.allow(deadline, 0.5), exact=False)
+    [answer] = panel.answer([statement], budget.share(0.5), exact=False)
     return [SetAnswer(statement, answer.confidence, answer.bounds, answer.margin, tuple(given))], []
 
 
-def _naming_the_reference(panel: Panel, sets: Sequence[SetAnswer], deadline: Deadline) -> list[Suggestion]:
+def _naming_the_reference(panel: Panel, sets: Sequence[SetAnswer], budget: Budget) -> list[Suggestion]:
     outcomes = []
     for reasoner in panel.reasoners if len(panel.choices) > 1 else ():
-        answers = reasoner.answer([each.statement for each in sets], exact=False, deadline=panel.allow(deadline, 0.1))
+        answers = reasoner.answer([each.statement for each in sets], exact=False, budget=budget.share(0.1))
         proves, refutes = (
             tuple(each.given for each, answer in zip(sets, answers, strict=True) if answer.verdict == verdict)
             for verdict in ("proved", "refuted")
@@ -90,11 +92,11 @@ def _naming_the_reference(panel: Panel, sets: Sequence[SetAnswer], deadline: Dea
 
 class _Planner:
     def __init__(
-        self, panel: Panel, sets: Sequence[SetAnswer], kinds: Collection[str], deadline: Deadline, notes: list[str]
+        self, panel: Panel, sets: Sequence[SetAnswer], kinds: Collection[str], budget: Budget, notes: list[str]
     ) -> None:
-        self.panel, self.sets, self.kinds, self.deadline = panel, sets, kinds, deadline
+        self.panel, self.sets, self.kinds, self.budget = panel, sets, kinds, budget
         self.margin = panel.reasoners[0].margin
-        self.least = [reasoner.best_graph(deadline=self._time(0.1)).loss for reasoner in panel.reasoners]
+        self.least = [reasoner.best_graph(budget=self._time(0.1)).loss for reasoner in panel.reasoners]
         rivals = [self._rivals(choice) for choice in range(len(panel.choices))]
         self.menu = Menu(panel, self._scope(rivals[0], notes), kinds)
         rows = [
@@ -118,16 +120,16 @@ class _Planner:
                 tried[experiment.kind] += 1
                 found += self._checked(self.pool, experiment)
 
-    def _time(self, fraction: float = 1.0) -> Deadline:
-        return self.panel.allow(self.deadline, fraction)
+    def _time(self, fraction: float = 1.0) -> Budget:
+        return self.budget.share(fraction)
 
     def _rivals(self, choice: int) -> dict[Graph, float]:
         reasoner, count = self.panel.reasoners[choice], len(self.panel.choices)
         # An outcome may leave only graphs a margin above the best, and their rivals lie a margin above those.
         ceiling = self.least[choice] + 2 * self.margin + ROUNDING
-        reasoner.answer([each.statement for each in self.sets], exact=False, deadline=self._time(0.1))
+        reasoner.answer([each.statement for each in self.sets], exact=False, budget=self._time(0.1))
         sides = [side for each in self.sets for side in (each.statement, ~each.statement)]
-        fits = [reasoner.best_graph(side, deadline=Deadline(0)) for side in sides]
+        fits = [reasoner.best_graph(side, budget=Budget(0)) for side in sides]
         starts = list(dict.fromkeys(fit.graph for fit in fits if fit.graph and fit.loss <= ceiling))
         sampled = sample_rivals(reasoner, starts[:_MAX_STARTS], ceiling, self._time(0.3 / count))
         return sampled | dict.fromkeys(starts[_MAX_STARTS:], 0.0)
@@ -145,7 +147,7 @@ class _Planner:
         return [*system, *sorted(set(panel.variables) & set(panel.facts.context))]
 
     def _row(self, graph: Graph, choice: int, belief: float) -> Row:
-        excess = self.panel.reasoners[choice].loss(graph, deadline=self._time(0.1)) - self.least[choice]
+        excess = self.panel.reasoners[choice].loss(graph, budget=self._time(0.1)) - self.least[choice]
         separates = [graph.holds(each.statement) for each in self.sets]
         return belief, min(excess, _UNSCORED), separates, self.menu.predictions(graph, choice)
 
@@ -168,8 +170,8 @@ class _Planner:
         """The experiment with those outcomes that the engine confirms, if there are any."""
         confirmed: list[tuple[Reading, NDArray[np.int_]]] = []
         asked: list[Reading] = []
-        deadline = self._time(0.4)
-        while len(confirmed) < _MAX_OUTCOMES and len(asked) < _MAX_CHECKS and not self.panel.allow(deadline).expired:
+        budget = self._time(0.4)
+        while len(confirmed) < _MAX_OUTCOMES and len(asked) < _MAX_CHECKS and not budget.expired:
             settled = pool.settled(confirmed)
             guesses = ((cell, pool.verdicts(cell, self.margin)) for cell in pool.cells(experiment.columns))
             news = (
@@ -180,7 +182,7 @@ class _Planner:
             if (pick := next(((r, guess) for r, guess in news if r not in asked), None)) is None:
                 break
             asked.append(pick[0])
-            verdicts = self._confirm(pool, *pick, deadline)
+            verdicts = self._confirm(pool, *pick, budget)
             if verdicts.any():
                 confirmed.append((pick[0], verdicts))
         if not confirmed:
@@ -204,7 +206,7 @@ class _Planner:
             against &= ~differs[:, place]
         return reading
 
-    def _confirm(self, pool: Pool, reading: Reading, guess: NDArray[np.int_], deadline: Deadline) -> NDArray[np.int_]:
+    def _confirm(self, pool: Pool, reading: Reading, guess: NDArray[np.int_], budget: Budget) -> NDArray[np.int_]:
         """The guessed verdicts that hold under every choice of reference. Graphs that defeat one join the pool."""
         verdicts = guess * bool(reading)
         for choice, reasoner in enumerate(self.panel.reasoners):
@@ -216,10 +218,10 @@ class _Planner:
             }
             # Most claims fall or stand by one shared search for a good graph that has the outcome and breaks one.
             doubts = [~(outcome & ~claim) for claim in claims.values()]
-            reasoner.answer(doubts, exact=False, deadline=self.panel.allow(deadline))
+            reasoner.answer(doubts, exact=False, budget=budget)
             rivals: dict[Graph, None] = {}
             for place, claim in claims.items():
-                follows, rival = _follows(reasoner, outcome, claim, self.panel.allow(deadline))
+                follows, rival = _follows(reasoner, outcome, claim, budget)
                 verdicts[place] *= follows
                 rivals.update({rival: None} if rival else {})
             for rival in rivals:
@@ -235,11 +237,11 @@ class _Planner:
         return Outcome(self._results(reading), proves, refutes, float(pool.belief[pool.matching(reading)].sum()))
 
 
-def _follows(reasoner: Reasoner, outcome: Statement, claim: Statement, deadline: Deadline) -> tuple[bool, Graph | None]:
+def _follows(reasoner: Reasoner, outcome: Statement, claim: Statement, budget: Budget) -> tuple[bool, Graph | None]:
     """Whether assuming the outcome certainly proves the claim; if not, a graph that stands in the way, if known."""
-    for for_support, for_rival in ((Deadline(0), Deadline(0)), (deadline, Deadline(0)), (deadline, deadline)):
-        support = reasoner.best_graph(outcome & claim, deadline=for_support)
-        rival = reasoner.best_graph(outcome & ~claim, deadline=for_rival)
+    for for_support, for_rival in ((Budget(0), Budget(0)), (budget, Budget(0)), (budget, budget)):
+        support = reasoner.best_graph(outcome & claim, budget=for_support)
+        rival = reasoner.best_graph(outcome & ~claim, budget=for_rival)
         if support.graph and rival.bounds[0] - support.loss > reasoner.margin + ROUNDING:
             return True, None
         if rival.graph and rival.loss - support.bounds[0] <= reasoner.margin + ROUNDING:

@@ -10,8 +10,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.engine import Deadline, Reasoner
+from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.values.budget import Budget
 
 Flags = NDArray[np.bool_]
 Reading = dict[int, bool]  # what an experiment shows, by column of `Pool.predicts`
@@ -65,9 +66,7 @@ class Pool:
         return [labels == label for label in np.argsort(-np.bincount(labels, self.belief), stable=True)]
 
 
-def sample_rivals(
-    reasoner: Reasoner, starts: Sequence[Graph], ceiling: float, deadline: Deadline
-) -> dict[Graph, float]:
+def sample_rivals(reasoner: Reasoner, starts: Sequence[Graph], ceiling: float, budget: Budget) -> dict[Graph, float]:
     """Graphs whose loss is at most `ceiling`, each with its estimated share of belief: prior times exp(-loss).
 
     A Metropolis walk leaves from each start. The starts are always among the graphs, if only with no share.
@@ -83,11 +82,11 @@ def sample_rivals(
 
     def loss(graph: Graph) -> float:
         if graph not in losses:
-            losses[graph] = reasoner.loss(graph, deadline=deadline)
+            losses[graph] = reasoner.loss(graph, budget=budget)
         return losses[graph]
 
     for place, graph in enumerate(starts):
-        share = deadline.share(1 / (len(starts) - place))
+        share = budget.share(1 / (len(starts) - place))
         for step, link in enumerate(rng.choices(list(links), list(links.values()), k=steps)):
             if share.expired:
                 break

@@ -1,0 +1,97 @@
+"""A table together with its tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dsep_engine.citests.dispatch import TESTS
+from dsep_engine.citests.run import facts_for
+from dsep_engine.citests.weights import WEIGHTS
+from dsep_engine.data.dataset import Dataset, prepare
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Fact, Facts
+from dsep_engine.values.options import DataOptions, TestOptions, refuse_others
+
+# Correlations take numbers as they are, and G² takes any few values as categories.
+_FEW_VALUES: dict[Any, int] = {"gaussian": 2, "rank": 2, "g2": 30}
+
+
+class Study:
+    """The data under each choice of reference domain, the way to test them, and the facts that result.
+
+    It stands in for its `facts`: what they have, it has. They are found when first needed.
+    """
+
+    def __init__(self, choices: Sequence[Dataset], options: TestOptions, table: Any = None) -> None:
+        self.choices, self.options, self._table = tuple(choices), options, table
+        self._facts: Facts | None = None
+
+    @classmethod
+    def of(cls, table: Any, reading: DataOptions, options: TestOptions) -> Study:
+        if not callable(options.test):
+            require_known(options.test, TESTS, "test")
+        require_known(options.weights, WEIGHTS, "kind of weights")
+        if options.weights == "cautious" and reading.do:
+            raise InputError("cautious weights pool the domains, which known interventions forbid. Use --weights p.")
+        return cls(prepare(table, reading, _FEW_VALUES.get(options.test, 5)), options, table)
+
+    @property
+    def data(self) -> Dataset:
+        """The data under the first choice of reference."""
+        return self.choices[0]
+
+    @property
+    def facts(self) -> Facts:
+        return self.tested(Budget())
+
+    @property
+    def is_tested(self) -> bool:
+        return self._facts is not None
+
+    def tested(self, budget: Budget) -> Facts:
+        """The facts. If the tests are still to run, those that the budget does not cover give none."""
+        if self._facts is None:
+            self._facts = facts_for(self.choices, self.options, budget)
+        return self._facts
+
+    def reread(self, table: Any = None, **changed: Any) -> Study:
+        """The same study with other `DataOptions`, or on another table."""
+        reading = replace(self.data.options, **changed)
+        return Study.of(self._table if table is None else table, reading, self.options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not (hasattr(Facts, name) or name in Facts.__dataclass_fields__):
+            raise AttributeError(f"a study has no attribute {name!r}")
+        return getattr(self.facts, name)
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def __getitem__(self, row: int) -> Fact:
+        return self.facts[row]
+
+    def __iter__(self) -> Iterator[Fact]:
+        return iter(self.facts)
+
+    def __repr__(self) -> str:
+        return f"A study of {self.data!r}" if self._facts is None else repr(self._facts)
+
+
+def run_tests(data: Any, **settings: Any) -> Study:
+    """Test a table for conditional independences. Keywords are the fields of `DataOptions` and `TestOptions`.
+
+    `data` is a pandas or Polars frame, a NumPy array, or a dict of them with one for each domain. `test` is a name in
+    `TESTS`, or a function from the arrays x, y and given to a p-value.
+
+    >>> import numpy as np
+    >>> chain = np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=1)
+    >>> [str(fact.statement) for fact in run_tests(chain) if fact.independent]
+    ['X1 _||_ X3 | X2']
+    """
+    refuse_others(settings, DataOptions, TestOptions)
+    study = Study.of(data, DataOptions.among(settings), TestOptions.among(settings))
+    study.tested(Budget())
+    return study

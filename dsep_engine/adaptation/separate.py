@@ -51,7 +51,7 @@ def separating_sets(
             f"proved one or after {top or DEFAULT_TOP} (--top). A set that was not tried may be better."
         )
     rated = [
-        SetAnswer(a.statement, a.confidence, a.bounds, a.margin, given, error(frozenset(given)) if error else None)
+        SetAnswer(**vars(a), given=given, error=error(frozenset(given)) if error else None)
         for given, a in zip(sets, answers, strict=True)
     ]
     return SeparatingSets(

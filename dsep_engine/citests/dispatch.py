@@ -1,5 +1,6 @@
 """Choose a test for each statement, give it the rows that are complete, and spread the work."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,10 @@ from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled, stratified
 from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, midranks, put
 from dsep_engine.data.columns import Column, Floats
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MIN_ROWS
+from dsep_engine.values.parallel import has_cluster, side_by_side, workers
 from dsep_engine.values.sets import members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]
@@ -32,6 +35,7 @@ _METHODS: dict[str, Callable[[Table, Requests], Results]] = {
 }
 METHOD_NAMES = (*_METHODS, "custom")
 _PIECE = {False: 100_000_000, True: 2_000_000}  # statements times rows in about half a second, by slowness
+_PIECE_SECONDS = 1.0
 
 
 def table_for(columns: tuple[Column, ...], contexts: int, test: Test) -> Table:
@@ -45,37 +49,38 @@ def _normal_scores(column: Column) -> Column:
     return replace(column, values=special.ndtri(midranks(column.values)))
 
 
-def run(table: Table, requests: Requests, test: Test, jobs: int | None, advance: Callable[[int], object]) -> Results:
-    """Test every statement, in pieces that joblib may share out. `advance` hears how many are done."""
-    mixed = table.categorical & ~table.contexts and table.categorical.bit_count() < len(table.columns)
-    slow = test == "kernel" or callable(test) or (mixed and test in ("auto", "mixed"))
-    pieces = 1 if test in ("gaussian", "rank") else len(requests) * len(table) // _PIECE[bool(slow)] + 1
-    workers = _workers(jobs, pieces)
-    # Statements with the same set share most of their work, so they stay together.
-    count = max(min(max(pieces, workers), len(requests) // 20, 64), 1)
-    parts = np.array_split(np.argsort(requests.given, kind="stable"), count)
-    if workers == 1 or count == 1:
-        outcomes = (_run_piece(table, requests[part], test) for part in parts)
-    else:
-        from joblib import Parallel, delayed
-
-        work = (delayed(_run_piece)(table, requests[part], test) for part in parts)
-        outcomes = Parallel(n_jobs=jobs, return_as="generator")(work)
-    results = blank(len(requests))
-    for part, outcome in zip(parts, outcomes, strict=True):
-        put(results, part, outcome)
-        advance(len(part))
+def run(
+    table: Table,
+    requests: Requests,
+    test: Test,
+    jobs: int | None,
+    advance: Callable[[int], object],
+    budget: Budget | None = None,
+) -> Results:
+    """Test the statements in pieces, until the budget is spent. `advance` hears how many are done."""
+    budget, results = budget or Budget(), blank(len(requests), Skip.LATE)
+    # Small sets have the most power, so they go first. Statements with one set share their work, so they stay together.
+    waiting, size = np.lexsort((requests.given, np.bitwise_count(requests.given))), _first_piece(table, requests, test)
+    jobs = jobs or (1 if callable(test) else None)  # the user's own function may not be safe in threads
+    with budget.interruptible():
+        while len(waiting) and not budget.expired:
+            count = workers(jobs) if has_cluster() or len(waiting) > size else 1
+            parts, waiting = np.array_split(waiting[: size * count], count), waiting[size * count :]
+            start = time.monotonic()
+            outcomes = side_by_side([partial(_run_piece, table, requests[part], test) for part in parts], jobs)
+            for part, outcome in zip(parts, outcomes, strict=True):
+                put(results, part, outcome)
+                advance(len(part))
+            size *= int(np.clip(min(_PIECE_SECONDS, budget.remaining / 4) / (time.monotonic() - start + 1e-3), 1, 8))
     return results
 
 
-def _workers(jobs: int | None, pieces: int) -> int:
-    """Starting local processes pays only for seconds of work. A cluster is running already, and takes any."""
-    if jobs in (None, 1):
-        return 1
-    from joblib import effective_n_jobs, parallel
-
-    local = isinstance(parallel.get_active_backend()[0], parallel.LokyBackend)
-    return 1 if local and pieces < 10 else int(effective_n_jobs(jobs))
+def _first_piece(table: Table, requests: Requests, test: Test) -> int:
+    """How many statements surely take little time."""
+    if test in ("gaussian", "rank"):
+        return max(len(requests), 1)
+    mixed = table.categorical & ~table.contexts and table.categorical.bit_count() < len(table.columns)
+    return 1 if test == "kernel" or callable(test) else _PIECE[bool(mixed)] // len(table) + 1
 
 
 def _run_piece(table: Table, requests: Requests, test: Test) -> Results:

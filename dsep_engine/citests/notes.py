@@ -15,6 +15,7 @@ _REASONS = {
     Skip.DETERMINED: "a side that is constant or determined by the given variables",
     Skip.SPARSE: "too few rows for so many categories",
     Skip.DECLINED: "no p-value from the test",
+    Skip.LATE: "no time left (see --time-limit)",
 }
 
 

@@ -26,11 +26,9 @@ from dsep_engine.values.sets import mask_of, members, singletons
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
     """The facts under the first choice of reference domain, with those under the others as alternatives."""
-    shared = Memory()
+    shared = Memory() if len(datasets) > 1 else None
     with _progress(options.progress) as advance:
-        first, *others = (
-            _facts(dataset, options, shared if len(datasets) > 1 else None, advance) for dataset in datasets
-        )
+        first, *others = (_facts(dataset, options, budget, shared, advance) for dataset in datasets)
     if others:
         choices = ", ".join(str(dataset.reference) for dataset in datasets)
         note = (
@@ -47,11 +45,13 @@ def _progress(shown: bool) -> Iterator[Callable[[int], object]]:
         return
     from tqdm import tqdm
 
-    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False) as bar:
+    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False, disable=None) as bar:
         yield bar.update
 
 
-def _facts(dataset: Dataset, options: TestOptions, shared: Memory | None, advance: Callable[[int], object]) -> Facts:
+def _facts(
+    dataset: Dataset, options: TestOptions, budget: Budget, shared: Memory | None, advance: Callable[[int], object]
+) -> Facts:
     names = dataset.variables
     check_size(variables=len(names))
     exhaustive = schedules.is_exhaustive(len(names), options.max_given, options.schedule)
@@ -63,7 +63,7 @@ def _facts(dataset: Dataset, options: TestOptions, shared: Memory | None, advanc
     table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test)
     if options.test == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
-    remarks = [*dataset.notes, schedules.describe(exhaustive, options.max_given, focus)]
+    remarks = [*dataset.notes, *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.dropped)]
     if "3" in jci and (crossed := crossed_pair(dataset)):
         jci = "12"
         remarks.append(
@@ -77,11 +77,15 @@ def _facts(dataset: Dataset, options: TestOptions, shared: Memory | None, advanc
             place = names.index(dataset.target)
             required[place] = required.get(place, 0) | 1 << names.index(dataset.shift)
         test: Callable[[Requests], Results]
-        test = partial(dispatch.run, part, test=options.test, jobs=options.jobs, advance=advance)
+        test = partial(dispatch.run, part, test=options.test, jobs=options.jobs, advance=advance, budget=budget)
         if shared is not None:
             test = partial(_across_references, dataset, shared, test)
         found = Campaign(test, Determinism(part), required, options.alpha, contexts if "3" in jci else 0, held)
-        schedules.follow(found.ask, len(names), exhaustive, options.max_given, mask_of(focus, names), contexts)
+        if dataset.dropped:
+            shift = None if dataset.shift is None or dataset.contexts_are_candidates else names.index(dataset.shift)
+            found.ask(schedules.within_domains(len(names), options.max_given, contexts, shift))
+        else:
+            schedules.follow(found.ask, len(names), exhaustive, options.max_given, mask_of(focus, names), contexts)
         return found
 
     runs = [(cut, campaign(part, held)) for part, cut, held in _regimes(dataset, table)]

@@ -14,7 +14,7 @@ from dsep_engine.citests.table import Requests
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.limits import check_size
-from dsep_engine.values.sets import all_statements, members
+from dsep_engine.values.sets import all_statements, contains, members, singletons
 
 SCHEDULES = ("auto", "all", "adaptive")
 FULL_LATTICE = 10  # variables
@@ -55,6 +55,20 @@ def follow(ask: Ask, count: int, exhaustive: bool, max_given: int | None, focus:
         ask(Requests(*all_statements(count, max_given)))
     else:
         _Search(ask, count, count if max_given is None else max_given).run(focus, contexts)
+
+
+def within_domains(count: int, max_given: int | None, contexts: int, pooled_for: int | None) -> Requests:
+    """Every statement that is given all contexts but its own sides: the others add little, and mix the domains.
+
+    Where the reference domain is open, the shift `pooled_for` is tested against all the sources together. No
+    statement then depends on that choice, so one solve serves for every one.
+    """
+    every = Requests(*all_statements(count, None if max_given is None else max_given + contexts.bit_count()))
+    sides = singletons(every.x) | singletons(every.y)
+    wanted = np.uint64(contexts) & ~sides
+    if pooled_for is not None:
+        wanted[contains(sides, pooled_for)] = 0
+    return every[every.given & np.uint64(contexts) == wanted]
 
 
 def _subsets(pool: int, size: int) -> Iterator[int]:

@@ -27,6 +27,7 @@ class Skip(IntEnum):
     DETERMINED = 2
     SPARSE = 3
     DECLINED = 4
+    LATE = 5
 
 
 _MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained")

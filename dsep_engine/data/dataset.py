@@ -31,6 +31,7 @@ class Dataset:
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
     Rows with one label in `clusters` are one unit. `notes` tell the user how the table was read.
+    `dropped` are the variables of the table that lie outside this scope.
     """
 
     columns: Mapping[str, Column]
@@ -48,6 +49,7 @@ class Dataset:
     domain_constants: tuple[str, ...] = ()
     clusters: Column | None = None
     notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,10 +26,10 @@ from dsep_engine.values.errors import Contradiction, InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.grammar import parse
 from dsep_engine.values.options import SolveOptions
+from dsep_engine.values.parallel import cores
 from dsep_engine.values.statements import Adjusts, Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
-MOST_CORES = 8  # unless more are asked for
 QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
@@ -66,8 +66,7 @@ class Reasoner:
         self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules)
         self._read(each.statement for each in self.assumptions)
         self._board = Board(self._problem)
-        cores = options.jobs if options.jobs and options.jobs > 0 else min(os.cpu_count() or 1, MOST_CORES)
-        self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores)
+        self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
 
     @property
     def notes(self) -> list[str]:
@@ -146,7 +145,9 @@ class Reasoner:
 
         def show_progress() -> None:
             nonlocal bar
-            if self.progress and quiet.expired:
+            if budget.cancelled:  # Ctrl-C reaches only the main thread, and this may be another
+                raise KeyboardInterrupt
+            if self.progress and quiet.expired and sys.stderr.isatty():
                 from tqdm.auto import tqdm
 
                 if bar is None:
@@ -190,7 +191,7 @@ class Reasoner:
         estimate = _difference(best_false, best_true, 0.0)
         if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
             estimate = 0.0
-        answer = Answer(statement, min(max(estimate, low), high), (low, high), self.margin)
+        answer = Answer(statement, min(max(estimate, low), high), (low, high), self.margin, scope=self.facts.variables)
         if answer.verdict == "unknown" and (board.votes[goal] or board.votes[goal ^ 1]):
             self._polled = True
             odds = round(math.log((board.votes[goal] + 0.5) / (board.votes[goal ^ 1] + 0.5)), 3)

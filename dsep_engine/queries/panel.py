@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dsep_engine.engine import Reasoner
@@ -117,7 +118,7 @@ class Panel:
         bounds = [known[choice].bounds if choice in known else _ANYTHING for choice in range(len(self.choices))]
         low, high = map(nearest_to_zero, zip(*bounds, strict=True))
         estimate = nearest_to_zero([a.confidence for a in known.values() if a.bounds != _ANYTHING] or [0.0])
-        return Answer(known[0].statement, min(max(estimate, low), high), (low, high), known[0].margin)
+        return replace(known[0], confidence=min(max(estimate, low), high), bounds=(low, high))
 
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:
         first, references = self.reasoners[0], [str(choice.reference) for choice in self.choices]

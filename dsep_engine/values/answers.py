@@ -1,7 +1,7 @@
 """What the engine says about one statement."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dsep_engine.values.statements import Statement
@@ -19,13 +19,14 @@ class Answer:
     """A statement's confidence in nats: the least loss where it is false, minus the least loss where it is true.
 
     `bounds` are certain. Where they differ, `confidence` is an estimate between them.
-    `margin` is the confidence that a verdict must exceed.
+    `margin` is the confidence that a verdict must exceed. `scope` holds the variables whose tests it rests on.
     """
 
     statement: Statement
     confidence: float
     bounds: tuple[float, float]
     margin: float = 0.0
+    scope: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
 
     @property
     def exact(self) -> bool:
@@ -47,6 +48,7 @@ class Answer:
             "confidence": json_number(self.confidence),
             "bounds": [json_number(bound) for bound in self.bounds],
             "exact": self.exact,
+            "scope": list(self.scope),
         }
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -38,6 +38,10 @@ class Budget:
     def cancel(self) -> None:
         self._whole._cancelled = True
 
+    def __reduce__(self) -> tuple[Callable[[float], Budget], tuple[float]]:
+        # Only the wall clock means the same on another machine.
+        return _ending_at, (time.time() + self.remaining,)
+
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Ctrl-C ends the block and the budget, and the caller goes on with what it has."""
@@ -45,3 +49,7 @@ class Budget:
             yield
         except KeyboardInterrupt:
             self.cancel()
+
+
+def _ending_at(wall_time: float) -> Budget:
+    return Budget(wall_time - time.time())

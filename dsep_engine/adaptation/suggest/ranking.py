@@ -73,7 +73,7 @@ def _standing(panel: Panel, given: Sequence[str] | None, budget: Budget) -> tupl
         return sets.answers, [] if sets.exhaustive else ["Only promising sets were tried. --given asks about another."]
     statement = panel.read(Separated.pair(str(panel.target), str(panel.facts.shift), given))
     [answer] = panel.answer([statement], budget.share(0.5), exact=False)
-    return [SetAnswer(statement, answer.confidence, answer.bounds, answer.margin, tuple(given))], []
+    return [SetAnswer(**vars(answer), given=tuple(given))], []
 
 
 def _naming_the_reference(panel: Panel, sets: Sequence[SetAnswer], budget: Budget) -> list[Suggestion]:

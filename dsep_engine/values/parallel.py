@@ -1,0 +1,40 @@
+"""Independent pieces of work go through joblib: to threads by default, or to the cluster that the user has set up."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+MOST_CORES = 8  # unless more are asked for
+
+
+def cores(jobs: int | None) -> int:
+    """How many cores of this machine to use."""
+    return jobs if jobs and jobs > 0 else min(os.cpu_count() or 1, MOST_CORES)
+
+
+def has_cluster() -> bool:
+    """Whether the user chose a joblib back end. Nobody can have done so without importing joblib, which is slow."""
+    joblib = sys.modules.get("joblib")
+    return joblib is not None and not getattr(
+        joblib.parallel.get_active_backend(prefer="threads")[0], "uses_threads", 0
+    )
+
+
+def workers(jobs: int | None) -> int:
+    if not has_cluster():
+        return cores(jobs)
+    from joblib import effective_n_jobs
+
+    return int(effective_n_jobs(jobs or -1))
+
+
+def side_by_side(tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[T]:
+    """The result of each task. Tasks and results must pickle, and long tasks must watch a `Budget`."""
+    count = min(workers(jobs), len(tasks))
+    if count < 2 and (jobs == 1 or not has_cluster()):
+        return [task() for task in tasks]
+    from joblib import Parallel, delayed
+
+    return list(Parallel(max(count, 2), prefer="threads", batch_size=1)(delayed(task)() for task in tasks))

@@ -56,7 +56,7 @@ def run_tests(data: Any, **options: Any) -> Study:
     reading = DataOptions.among(options)
 
     def table(part: Any) -> Any:
-        return formats.read_table(part, checked=partial(may_hold_numbers, reading)) if _is_path(part) else part
+        return formats.load_table(part, reading) if _is_path(part) else part
 
     if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
         data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
@@ -279,17 +279,6 @@ def _names_in(source: Facts | Study) -> tuple[str, ...]:
     if not isinstance(source, Study):
         raise InputError(f"an Engine takes facts, not a {type(source).__name__}. Call run_tests or read_facts first.")
     return tuple(dict.fromkeys(name for choice in source.choices for name in choice.variables))
-
-
-def may_hold_numbers(options: DataOptions, column: str) -> bool:
-    """Whether `run_tests` with these options uses the column, and not as labels."""
-    from dsep_engine.data.names import listed
-
-    def named(*keys: str) -> bool:
-        return any(column in listed(getattr(options, key), [column]) for key in keys)
-
-    used = not listed(options.variables) or named("variables", "target", "context", "shift", "time")
-    return used and not named("categorical", "domain", "exclude", "cluster")
 
 
 def domain_labels(paths: Sequence[FilePath]) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,8 +44,8 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
     focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
     if options["shift"] and options["context"]:
         options = options | {"context": tuple(dict.fromkeys([*options["context"], options["shift"]]))}
-    checked = partial(api.may_hold_numbers, reading := DataOptions.among(options))
-    contents = [formats.read_input(path, checked=checked, **given(options, _READING)) for path in paths]
+    reading = DataOptions.among(options)
+    contents = [formats.read_input(path, reading=reading, **given(options, _READING)) for path in paths]
     for path, content in zip(paths, contents, strict=True):
         if isinstance(content, Facts | Graph):
             if len(paths) > 1:

@@ -1,9 +1,9 @@
-"""From the user's table to typed columns of numbers."""
+"""From a column of the user's table to a typed column of numbers."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.data.labels import refuse_slips, spelling_key
+from dsep_engine.data.cells import BadCell, Cells, label
+from dsep_engine.data.codes import find_codes
+from dsep_engine.data.dates import are_dates, read_dates
+from dsep_engine.data.labels import read_labels, refuse_slips
+from dsep_engine.data.numbers import Marks, marks_of, read_numbers
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,21 +23,34 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 Kind = Literal["continuous", "categorical", "time"]
+Scale = Literal["numeric", "ordinal", "nominal"]
 
-MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "?", "."})
 MAX_LEVELS = 200
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[./]\d\d?[./]\d{4}( .*)?")
-_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|uuid)|unnamed: \d+|)|.*[a-z](Id|ID)")
+NUMBERING = "row numbers or identifiers"
+IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row_?(names?)?|unnamed: \d+|seqn|"
+    r"(subj(ect)?|patient|participant|respondent|person|case|obs|record|serial|row)[\W_]?(id|no|nr|num|number)?)"
+    r"|.*[a-z](Id|ID)|"
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers with NaN where missing. Those of a categorical column index `levels`; dates are seconds from `start`."""
+    """Numbers with NaN where missing. Those of a categorical column index `levels`; dates are seconds from `start`.
+
+    Levels of the `scale` "numeric" are numbers, which may be codes or quantities; "ordinal" ones have a declared order.
+    `declared` says that the user gave the kind. `codes` are the numbers taken as missing, and `remarks` tell the user
+    what was changed unasked.
+    """
 
     values: Floats
     kind: Kind = "continuous"
     levels: tuple[str, ...] = ()
     start: datetime | None = None
+    scale: Scale = "numeric"
+    declared: bool = False
+    codes: tuple[float, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def at(self, rows: NDArray[Any]) -> Column:
         return replace(self, values=self.values[rows])
@@ -51,109 +68,76 @@ class Column:
         return np.where(np.isnan(self.values), np.nan, indicators)
 
 
-def label(value: object) -> str:
-    """A level as text, so that 1, 1.0 and "1" name the same domain."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
+class NoVariable(InputError):
+    """A column that no test can use. It is left out, unless the user asked for it."""
+
+    def __init__(self, name: str, holds: str, advice: str = "Leave it out.") -> None:
+        super().__init__(f"column {name!r} holds {holds}. {advice}")
+        self.holds = holds
 
 
-def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
-    """One pandas frame with text headers, and its domain column. A mapping holds one table a domain."""
-    import pandas as pd
-
-    if isinstance(data, Mapping) and data and all(len(getattr(part, "shape", ())) == 2 for part in data.values()):
-        domain = domain or "domain"
-        parts = {label(name): as_frame(part, None)[0] for name, part in data.items()}
-        if any(domain in part for part in parts.values()):
-            raise InputError(f"the tables already have a column {domain!r}. Give their labels another --domain name.")
-        _refuse_respelt_columns(parts)
-        return pd.concat([part.assign(**{domain: name}) for name, part in parts.items()], ignore_index=True), domain
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = pd.DataFrame(data, columns=[f"X{place + 1}" for place in range(data.shape[1])], copy=False)
-    elif type(data).__module__.startswith("polars") and hasattr(data, "get_columns"):
-        data = pd.DataFrame({column.name: column.to_numpy() for column in data.get_columns()})
-    elif isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
-        try:
-            data = pd.DataFrame(data)
-        except ValueError as error:
-            raise InputError(f"the data do not form a table: {error}.") from None
-    if not isinstance(data, pd.DataFrame):
-        raise InputError(
-            f"cannot test a {type(data).__name__}. Pass a pandas or Polars frame, a 2-D NumPy array, "
-            "or a dict of them with one for each domain."
-        )
-    frame = data.set_axis([str(name) for name in data.columns], axis=1)
-    if frame.columns.has_duplicates:
-        raise InputError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one.")
-    if frame.empty:
-        raise InputError("the table has no data. It needs a column for each variable and a row for each observation.")
-    return frame, domain
+def labels_of(series: pd.Series, missing: Collection[str] = (), named: Collection[str] = ()) -> Column:
+    """Read any column as categories, sorted by label."""
+    cells = Cells.of(series)
+    return _coded(cells, read_labels(cells, missing, named))
 
 
-def _refuse_respelt_columns(parts: Mapping[str, pd.DataFrame]) -> None:
-    """Dose in one table and dose in another would pass for two variables, each measured in some domains only."""
-    seen: dict[str, tuple[str, str]] = {}
-    for domain, part in parts.items():
-        for name in part.columns:
-            other, where = seen.setdefault(spelling_key(name), (name, domain))
-            if other != name and not any(name in each and other in each for each in parts.values()):
-                raise InputError(f"the column {other!r} of {where} is spelt {name!r} in {domain}. Write them alike.")
+def read_column(
+    name: str, series: pd.Series, kind: Kind | None, few: int, missing: Collection[str] = (), *, search: bool = False
+) -> Column:
+    """Type a column. Unless `kind` says otherwise, text is categorical, and so are at most `few` whole numbers.
 
-
-def labels_of(series: pd.Series) -> Column:
-    """Read any column as categories, sorted by label. Only an empty cell is missing: "NA" can name a domain."""
-    codes, uniques = series.factorize()
-    return _coded(codes, [label(value) or None for value in uniques])
-
-
-def read_column(name: str, series: pd.Series, kind: Kind | None, few: int) -> Column:
-    """Type a column. Unless `kind` says otherwise, text is categorical, and so are at most `few` whole numbers."""
-    import pandas as pd
-
-    if series.dtype.kind in "mM":
+    The texts in `missing` mean that there is no value. With `search`, so do numbers that look like such codes.
+    """
+    if series.dtype.kind == "M":
         if kind is None:
-            raise _holds_times(name)
-        if kind == "time" and series.dtype.kind == "M":
+            raise _holds_dates(name)
+        if kind == "time":
             return _from_dates(series)
-        series = (series - series.min()).dt.total_seconds()
-    if isinstance(series.dtype, pd.CategoricalDtype) and kind is None:
-        kind = "categorical"
+    if series.dtype.kind in "mM":
+        series = (series if series.dtype.kind == "m" else series - series.min()).dt.total_seconds()
     if series.dtype.kind in "biuf":
-        return _from_numbers(name, series.to_numpy(np.float64, na_value=np.nan), kind, few)
-    try:
-        codes, uniques = series.factorize()
-    except TypeError:
-        raise InputError(f"column {name!r} holds lists or the like. A cell must hold one number or label.") from None
-    texts = [None if (text := label(value)).casefold() in MISSING else text for value in uniques]
-    numbers = pd.to_numeric(pd.Series([*texts, None], dtype=object), errors="coerce").to_numpy(np.float64)
-    words = [place for place in np.flatnonzero(np.isnan(numbers[:-1])) if texts[place] is not None]
-    if not words:
-        return _from_numbers(name, numbers[codes], kind, few)
-    if kind == "time":
-        times = pd.to_datetime(pd.Series([*texts, None]), errors="coerce", format="ISO8601", utc=True)
-        words = [place for place in words if pd.isna(times[place])]
-        if not words:
-            return _from_dates(times).at(codes)
-    column, spoken = _coded(codes, texts), [str(texts[place]) for place in words]
-    if kind is None and all(map(_DATE.fullmatch, spoken)):
-        raise _holds_times(name)
-    # Among few different numbers, "3+" is one more category, and a rare "n.a." is not.
-    stray = (
-        not re.search(r"\d", "".join(spoken)) and 10 * np.isin(codes, words).sum() <= np.isfinite(numbers[codes]).sum()
-    )
-    if kind in ("continuous", "time") or (kind is None and (stray or np.isfinite(numbers).sum() > max(10, len(words)))):
-        wanted = "a number or a date written as 2024-12-31" if kind == "time" else "a number"
-        raise InputError(
-            f"column {name!r}, data row {np.argmax(codes == words[0]) + 1}: {spoken[0]!r} is not {wanted}. "
-            "Correct it, or leave the cell empty if the value is missing."
-            + " If the column holds labels, name it with --categorical."
-            * (kind is None)
-        )
-    if kind is None and len(column.levels) > max(10, (codes >= 0).sum() / 2):
-        raise _identifier(name, f"it has {len(column.levels):,} different labels in {len(codes):,} rows")
-    _within_limit(name, column)
-    if kind is None:
+        column = _from_numbers(name, series.to_numpy(np.float64, na_value=np.nan), kind, few, missing, search)
+    else:
+        try:
+            cells = Cells.of(series)
+        except TypeError:
+            raise NoVariable(name, "lists or the like", "A cell must hold one number or label.") from None
+        try:
+            column = _from_text(name, series, cells, kind, few, missing, search)
+        except BadCell as bad:
+            row = np.argmax(cells.places == bad.place) + 1
+            raise InputError(f"column {name!r}, data row {row}: {cells.texts[bad.place]!r} {bad.cause}") from None
+    if len(column.levels) > MAX_LEVELS:
+        raise NoVariable(name, f"{len(column.levels):,} categories, past the limit of {MAX_LEVELS}", "Merge some.")
+    nominal = column.scale == "numeric" and (kind == "categorical" or series.dtype.kind == "b")
+    return replace(column, scale="nominal" if nominal else column.scale, declared=kind is not None)
+
+
+def _from_text(
+    name: str, series: pd.Series, cells: Cells, kind: Kind | None, few: int, missing: Collection[str], search: bool
+) -> Column:
+    declared = hasattr(series.dtype, "categories")
+    if kind is None and are_dates(cells.texts):
+        raise _holds_dates(name)
+    if kind is None and IDENTIFIER.fullmatch(name) and len(cells.texts) > 20:
+        raise _identifies(name)
+    if kind in ("continuous", "time") or not (kind or declared):
+        try:
+            numbers = read_numbers(cells, missing, Marks(), wanted=kind is not None)
+        except BadCell:
+            if kind != "time" or marks_of(cells.texts[0]):
+                raise
+            return _from_dates(read_dates(cells.texts, missing).reindex(cells.places))
+        if numbers is not None:
+            return _from_numbers(name, cells.spread(numbers), kind, few, missing, search)
+    filled = int((cells.places >= 0).sum())
+    if kind is None and (len(cells.texts) > max(10, filled / 2) or len(cells.texts) == filled >= 5):
+        raise NoVariable(name, "identifiers or free text", "Leave it out, or name it with --categorical.")
+    labels = read_labels(cells, missing)
+    ordered = getattr(series.dtype, "ordered", False)
+    column = _coded(cells, labels, [*map(label, series.dtype.categories)] if ordered else ())
+    if not (kind or declared) and len(column.levels) <= MAX_LEVELS:
         refuse_slips(name, column.counts(), "name the column with --categorical")
     return column
 
@@ -163,53 +147,75 @@ def _from_dates(dates: pd.Series) -> Column:
     return Column((dates - start).dt.total_seconds().to_numpy(np.float64, na_value=np.nan), "time", start=start)
 
 
-def _from_numbers(name: str, values: Floats, kind: Kind | None, few: int) -> Column:
+def _from_numbers(
+    name: str, values: Floats, kind: Kind | None, few: int, missing: Collection[str], search: bool
+) -> Column:
+    if codes := [float(code) for code in missing if "." in marks_of(code) and not re.search("[, '’]", code)]:
+        with np.errstate(over="ignore"):  # a table may hold them in single precision
+            codes += [rounded for rounded in np.float32(codes).tolist() if rounded != np.inf]  # type: ignore[arg-type]
+        values = np.where(np.isin(values, codes), np.nan, values)
     if np.isinf(values).any():
         raise InputError(
             f"column {name!r}, data row {np.isinf(values).argmax() + 1}: the value is infinite. "
-            "Correct it, or leave the cell empty if the value is missing."
+            "Correct it, or pass --missing inf and --missing=-inf if it means that there is no value."
         )
-    if kind in ("continuous", "time"):
-        return Column(values, kind)
+    if kind is None and _numbers_rows(name, values):
+        raise _identifies(name)
+    remarks = []
+    for code in find_codes(name, values) if search else ():
+        rows = np.flatnonzero(values == code)
+        remarks.append(f"{code:.10g} as missing ({f'{len(rows):,} rows' if rows[1:].size else f'row {rows[0] + 1}'})")
+        codes.append(code)
+        values = np.where(values == code, np.nan, values)
+    column = Column(values, "time" if kind == "time" else "continuous", codes=tuple(codes), remarks=tuple(remarks))
+    if kind is None and name and IDENTIFIER.fullmatch(name) and _are_whole(values):  # of a few units, such as wards
+        kind, column = "categorical", replace(column, scale="nominal")
     head = values[:500][~np.isnan(values[:500])]
-    whole = bool((head == head.round()).all())
-    if kind is None and whole and len(values) >= 20:
-        counting = (np.diff(head) == 1).all() and (np.diff(values) == 1).all()
-        if counting or (_IDENTIFIER.fullmatch(name) and len(np.unique(values)) > max(20, len(values) / 2)):
-            raise _identifier(name, "it numbers the rows")
-    if kind == "categorical" or len(np.unique(head)) <= max(few, 2):
+    if kind == "categorical" or (kind is None and len(np.unique(head)) <= max(few, 2)):
         import pandas as pd
 
         found, levels = pd.factorize(values, sort=True)
         repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
         if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
-            codes = np.where(found < 0, np.nan, found)
-            return _within_limit(name, Column(codes, "categorical", tuple(map(label, levels)) or ("",)))
-    return Column(values)
-
-
-def _coded(codes: NDArray[np.intp], texts: list[str | None]) -> Column:
-    levels = sorted({text for text in texts if text is not None})
-    places = {text: float(place) for place, text in enumerate(levels)}
-    lookup = np.array([np.nan if text is None else places[text] for text in [*texts, None]])
-    return Column(lookup[codes], "categorical", tuple(levels))
-
-
-def _within_limit(name: str, column: Column) -> Column:
-    if len(column.levels) > MAX_LEVELS:
-        raise InputError(
-            f"column {name!r} has {len(column.levels):,} categories, past the limit of {MAX_LEVELS}. "
-            "Merge some, or leave it out with --variables."
-        )
+            places = np.where(found < 0, np.nan, found)
+            return replace(column, values=places, kind="categorical", levels=tuple(map(label, levels)) or ("",))
     return column
 
 
-def _holds_times(name: str) -> InputError:
-    return InputError(f"column {name!r} holds times. Name it with --time, or leave it out with --variables.")
+def _are_whole(values: Floats) -> bool:
+    return all(np.array_equal(part, part.round(), equal_nan=True) for part in (values[:500], values))
 
 
-def _identifier(name: str, reason: str) -> InputError:
-    return InputError(
-        f"column {name!r} looks like an identifier: {reason}. "
-        "Leave it out with --variables, or name it with --time if it orders the rows in time."
+def _numbers_rows(name: str, values: Floats) -> bool:
+    """Whole numbers that count up, perhaps with gaps or afresh in a few files, or that bear an identifier's name."""
+    if not _are_whole(values):
+        return False
+    if IDENTIFIER.fullmatch(name):
+        return len(np.unique(values)) > min(20, max(len(values) - 1, 5))
+    steps = np.diff(values)
+    restarts = values[1:][steps <= 0]
+    afresh = len(restarts) < 10 and (restarts == values[0]).all() and (values[0] in (0, 1) or not len(restarts))
+    return bool(len(values) >= 20 * (1 + len(restarts)) and afresh and (steps == 1).mean() >= 0.8)
+
+
+def _coded(cells: Cells, labels: list[str | None], order: Sequence[str] = ()) -> Column:
+    ranks = {text: rank for rank, text in enumerate(order)}
+    keys = {level: (ranks.get(text, 0), level) for text, level in zip(cells.texts, labels, strict=True) if level}
+    levels = sorted(keys, key=keys.__getitem__)
+    places = {level: float(place) for place, level in enumerate(levels)}
+    values = cells.spread([places[level] if level else np.nan for level in labels])
+    remarks = tuple(
+        f"{text!r} as {repr(level) if level else 'missing'}"
+        for text, level in zip(cells.texts, labels, strict=True)
+        if text != level and text not in ("", "NA") and level not in ("True", "False") and not marks_of(level or "")
     )
+    return Column(values, "categorical", tuple(levels), scale="ordinal" if order else "nominal", remarks=remarks)
+
+
+def _holds_dates(name: str) -> NoVariable:
+    return NoVariable(name, "dates or times", "Name it with --time, or leave it out.")
+
+
+def _identifies(name: str) -> NoVariable:
+    advice = "Leave it out, or name it with --time, --cluster, --categorical or --continuous."
+    return NoVariable(name, NUMBERING, advice)

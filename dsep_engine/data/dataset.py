@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, as_frame, label, labels_of
+from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, label, labels_of
+from dsep_engine.data.frames import as_frame
 from dsep_engine.data.labels import refuse_slips, refuse_strays
-from dsep_engine.data.names import listed
+from dsep_engine.data.names import listed, missing_in
 from dsep_engine.data.typed import typed_columns
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MIN_ROWS
@@ -32,6 +33,8 @@ class Dataset:
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
     Rows with one label in `clusters` are one unit. `notes` tell the user how the table was read.
     `dropped` are the variables of the table that lie outside this scope.
+    Rows with one label in `clusters` are one unit, as may be those in `identifiers`, which are no variables.
+    `notes` tell the user how the table was read.
     """
 
     columns: Mapping[str, Column]
@@ -50,6 +53,7 @@ class Dataset:
     clusters: Column | None = None
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
+    identifiers: Mapping[str, Column] = field(default_factory=dict)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -82,9 +86,10 @@ def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
     frame, domain = as_frame(data, options.domain)
     rows, domains = _kept_rows(frame, domain, options)
     frame = frame if len(rows) == len(frame) else frame.iloc[rows]
-    typed = typed_columns(frame, domain, options, few)
+    typed = typed_columns(frame, domain, options, few, domains)
     context, nowhere = typed.context, np.zeros(len(rows), np.bool_)
     base = Dataset(typed.columns, context, rows, nowhere, options, domains, clusters=typed.clusters, notes=typed.notes)
+    base = replace(base, identifiers=typed.identifiers)
     target, shift = options.target, options.shift
     if target is not None and target in (*context, domain):
         raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
@@ -106,7 +111,8 @@ def _kept_rows(frame: pd.DataFrame, domain: str | None, options: DataOptions) ->
             if getattr(options, option) is not None:
                 raise InputError(f"--{option.replace('_', '-')} needs --domain, the column of domain labels.")
         return np.arange(len(frame)), None
-    every = labels_of(frame[require_known(domain, list(frame), "column")])
+    named = {*listed(options.domains), *listed([options.target_domain, options.reference]), *listed(options.do)}
+    every = labels_of(frame[require_known(domain, list(frame), "column")], missing_in(domain, options), named)
     unlabelled = np.flatnonzero(np.isnan(every.values))
     stray = unlabelled[frame.iloc[unlabelled].drop(columns=domain).notna().any(axis=1).to_numpy()]
     chosen = listed(options.domains, every.levels)
@@ -126,7 +132,8 @@ def _kept_rows(frame: pd.DataFrame, domain: str | None, options: DataOptions) ->
         refuse_strays(domain, every.counts(), MIN_ROWS, [label(options.target_domain)])
     codes = [every.levels.index(name) for name in levels]
     rows = np.flatnonzero(np.isin(every.values, codes))
-    return rows, Column(np.searchsorted(codes, every.values[rows]).astype(np.float64), "categorical", tuple(levels))
+    places = np.searchsorted(codes, every.values[rows]).astype(np.float64)
+    return rows, replace(every, values=places, levels=tuple(levels))
 
 
 def _with_domain_constants(dataset: Dataset) -> Dataset:

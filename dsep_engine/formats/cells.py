@@ -2,16 +2,13 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from dsep_engine.data.cells import NO_NUMBER, SODIUM
 from dsep_engine.values.errors import InputError
 
-MISSING = frozenset({"", "na", "nan", "?", "n/a", "#n/a", "<na>", "null"})
-SODIUM = "Na"  # the one spelling of NA that is a name
-NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#num!", "#value!"}
 _NO_SET = NO_NUMBER | {"∅", "ø", "empty", "character(0)"}
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
@@ -46,11 +43,6 @@ def read_name(cell: str) -> str:
     if not _ANY_QUOTED.fullmatch(cell):
         return cell
     return cell[1:-1].replace('""', '"') if cell[0] == '"' else cell[1:-1]
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one name share."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def read_set(cell: str, known: Collection[str] = ()) -> list[str]:

@@ -6,39 +6,46 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.formats.cells import MISSING, NO_NUMBER, SODIUM, is_number, name_key, read_name
-from dsep_engine.formats.numbers import UnclearNumber, bare, decimal_mark, marks_of, value_of
+from dsep_engine.data.cells import MISSING, NO_VALUE, BadCell, Cells
+from dsep_engine.data.columns import IDENTIFIER
+from dsep_engine.data.labels import read_labels
+from dsep_engine.data.names import is_chosen, is_named, missing_in
+from dsep_engine.data.numbers import Marks, marks_of, read_numbers
+from dsep_engine.formats.cells import is_number, read_name
 from dsep_engine.formats.output import FilePath, whole_file
 from dsep_engine.formats.sheet import SEPARATORS, Header, Sheet, first_rows, read_sheet, rows_below
 from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.options import DataOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
-_STRAY_ADVICE = (
-    "Correct it, or write NA if the value is missing. If the column holds labels, name it with --categorical."
-)
+_GAPS = [spelt for text in NO_VALUE for spelt in {text, text.upper(), text.title()}] + ["NaN"]
 _FORMULA = r"^(?=[=+\-@\t\r])"
 
 
-def every_column(_name: str) -> bool:
-    return True
+def read_table(path: FilePath) -> pd.DataFrame:
+    """Read a data table from CSV, TSV, a workbook or Parquet, with each label in one spelling."""
+    import pandas as pd
+
+    frame = load_table(path, DataOptions())
+    for name in () if is_parquet(path) else frame.select_dtypes(exclude=["number", "bool"]):
+        cells = Cells.of(frame[name])
+        frame[name] = pd.Series(np.array([*read_labels(cells), None], object)[cells.places]).infer_objects()
+    return frame
 
 
-def read_table(path: FilePath, *, checked: Callable[[str], bool] = every_column) -> pd.DataFrame:
-    """Read a data table from CSV, TSV, a workbook or Parquet.
-
-    A word in a column of numbers is an error if that column is `checked`. Otherwise the column holds labels.
-    """
-    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), checked)
+def load_table(path: FilePath, options: DataOptions) -> pd.DataFrame:
+    """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
+    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), options)
 
 
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
@@ -106,7 +113,7 @@ def _are_row_names(rows: list[list[str]]) -> bool:
     return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
 
 
-def parse_table(source: Source, checked: Callable[[str], bool]) -> pd.DataFrame:
+def parse_table(source: Source, options: DataOptions) -> pd.DataFrame:
     header, sample = data_header(source)
     named = [name for name in header.names if name]
     if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:
@@ -117,20 +124,29 @@ def parse_table(source: Source, checked: Callable[[str], bool]) -> pd.DataFrame:
     # A workbook's numbers say nothing of the decimal mark in the text that was typed beside them.
     decimal = marks.pop() if len(marks) == 1 and not source.from_workbook else None
     usual = None if source.from_workbook else {",": ".", ";": ","}.get(header.separator)
-    frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".")
+    labelled = [
+        at for at, name in enumerate(header.names) if is_named(name, options, "domain", "cluster", "categorical")
+    ]
+    # Whether NA or a dash is a gap among words depends on their company. Among numbers pandas can drop them, quickly.
+    numeric = {at for row in sample for at, cell in enumerate(row) if is_number(cell)} - {*labelled}
+    gaps = {at: _GAPS if at in numeric else [""] for at in range(len(header.names))}
+    frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".", gaps, labelled)
     if decimal is None and usual != "." and (pointed := [at for at in frame if _may_be_grouped(frame[at])]):
-        frame = _read_cells(source, header, ".", as_text=pointed)
+        frame = _read_cells(source, header, ".", gaps, labelled + pointed)
     frame = _without_footer(frame, source)
     columns = {}
     for place, name in enumerate(header.names):
         column = frame[place]
         if column.dtype.kind not in "biuf":
-            column = _read_column(column, source, header, decimal, usual, strict=checked(name))
+            used = name and is_chosen(name, options) and place not in labelled and not IDENTIFIER.fullmatch(name)
+            column = _tidied(column)
+            if used:
+                column = _as_numbers(column, source, header, Marks(decimal, usual), missing_in(name, options))
         if name and name != "Unnamed: 0":
             columns[name] = column
         elif place and column.notna().any():
             raise source.error(f"column {place + 1} has values and no name. Name it in the header.", header.line)
-    table = type(frame)(columns).dropna(how="all").reset_index(drop=True)
+    table = type(frame)(columns, copy=False).dropna(how="all").reset_index(drop=True)
     if table.empty:
         raise source.error("the table has no rows below its header.", header.line)
     return table
@@ -155,7 +171,9 @@ def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
     return frame[:end]
 
 
-def _read_cells(source: Source, header: Header, decimal: str, as_text: Collection[object] = ()) -> pd.DataFrame:
+def _read_cells(
+    source: Source, header: Header, decimal: str, gaps: Mapping[int, list[str]], as_text: Collection[int]
+) -> pd.DataFrame:
     import pandas as pd
 
     width = len(header.names)
@@ -170,7 +188,7 @@ def _read_cells(source: Source, header: Header, decimal: str, as_text: Collectio
                 dtype=dict.fromkeys(as_text, str),
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values=["", "NA", "NaN", "nan", "?"],
+                na_values=gaps,
                 low_memory=False,
             )
     except (ValueError, OverflowError, pd.errors.ParserWarning):
@@ -181,43 +199,19 @@ def _read_cells(source: Source, header: Header, decimal: str, as_text: Collectio
         raise source.error("the table cannot be split into cells. Check that every double quote is closed.") from None
 
 
-def _read_column(
-    column: pd.Series, source: Source, header: Header, decimal: str | None, usual: str | None, *, strict: bool
-) -> pd.Series:
-    """A column that pandas left as text: numbers in another spelling, or labels."""
-    import pandas as pd
-
-    codes, distinct = pd.factorize(column)
-    cells = [_tidy(str(cell)) for cell in distinct.tolist()]
-    texts = [*map(bare, cells)]
-    marks = {place: marks_of(text) for place, text in enumerate(texts) if text not in NO_NUMBER}
-    words = [place for place, fits in marks.items() if not fits]
-
-    def refusal(place: int, cause: str) -> InputError:
-        at = int(column.name)
-        lines = (line for line, row in rows_below(source, header) if at < len(row) and _tidy(row[at]) == cells[place])
-        return source.error(f"under {header.names[at]}, {cells[place]!r} {cause}", next(lines, None))
-
-    if not words and (marks or not cells):
-        try:
-            mark = decimal_mark({texts[place]: fits for place, fits in marks.items()}, decimal, usual)
-        except UnclearNumber as unclear:
-            if strict:
-                raise refusal(texts.index(unclear.text), unclear.cause) from None
-        else:
-            numbers = [np.nan if text in NO_NUMBER else value_of(text, mark) for text in texts]
-            return pd.Series(np.array([*numbers, np.nan])[codes], column.index)
-    elif strict and 5 * len(words) <= len(marks) - len(words) >= 10 and header.names[int(column.name)]:
-        raise refusal(words[0], f"is not a number, unlike the rest. {_STRAY_ADVICE}")
-    rarest_first = np.argsort(np.bincount(codes[codes >= 0])[::-1], stable=True)
-    spellings = {_label_key(cell): cell for cell in (cells[-1 - place] for place in rarest_first.tolist())}
-    words_alike = (spellings[_label_key(cell)] for cell in cells)
-    labels = [None if label.lower() in MISSING and label != SODIUM else label for label in words_alike]
-    return pd.Series(np.array([*labels, None], object)[codes]).infer_objects()
+def _tidied(column: pd.Series) -> pd.Series:
+    """Without the apostrophes that keep a spreadsheet from running a cell."""
+    marked = [cell for cell in column.unique().tolist() if isinstance(cell, str) and cell.startswith("'")]
+    return column.map(lambda cell: _tidy(cell) if isinstance(cell, str) else cell) if marked else column
 
 
-def _label_key(label: str) -> str:
-    """Words such as male, Male, MALE and "male." are one label. Codes such as AA, Aa and aa are not."""
-    word, key = label.lower(), name_key(label)
-    usual = (word, word.upper(), word.title(), word.capitalize())
-    return key if (len(key) > 2 or key == "no") and label in usual else label
+def _as_numbers(column: pd.Series, source: Source, header: Header, marks: Marks, missing: Collection[str]) -> pd.Series:
+    """A column that pandas left as text, as numbers if it holds them in another spelling."""
+    cells, at = Cells.of(column), int(column.name)
+    try:
+        numbers = read_numbers(cells, missing, marks)
+    except BadCell as bad:
+        text = cells.texts[bad.place]
+        lines = (line for line, row in rows_below(source, header) if at < len(row) and _tidy(row[at]) == text)
+        raise source.error(f"under {header.names[at]}, {text!r} {bad.cause}", next(lines, None)) from None
+    return column if numbers is None else type(column)(cells.spread(numbers), column.index)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from dsep_engine.formats.cells import NO_NUMBER, is_number
+from dsep_engine.data.cells import NO_NUMBER
+from dsep_engine.formats.cells import is_number
 from dsep_engine.formats.sheet import SEPARATORS, Header, first_rows
 from dsep_engine.formats.source import Source
 

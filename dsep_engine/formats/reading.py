@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dsep_engine.formats.cells import read_set
-from dsep_engine.formats.data import every_column, parse_table
+from dsep_engine.formats.data import parse_table
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing, member_of, projected
 from dsep_engine.formats.finishing import finished, graph_facts
@@ -26,6 +26,7 @@ from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts
 from dsep_engine.values.limits import check_size
+from dsep_engine.values.options import DataOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,9 +74,9 @@ def read_input(
     format: str | None = None,
     names: Names = None,
     complete: bool = False,
-    checked: Callable[[str], bool] = every_column,
+    reading: DataOptions | None = None,
 ) -> Facts | Graph | pd.DataFrame:
-    """Read a file as `read_facts` does, but return a data table as `read_table` does and a graph as a `Graph`."""
+    """Read a file as `read_facts` does, but return a data table as `load_table` does and a graph as a `Graph`."""
     options = _options(context, variables, alpha, format, names, complete)
     if is_parquet(path):
         frame = read_parquet(path)
@@ -87,7 +88,7 @@ def read_input(
         return _content(source, found, options)
     if options.format not in (None, "data", "csv"):
         return _content(source, TABLE, options)
-    return parse_table(source, checked)
+    return parse_table(source, reading or DataOptions())
 
 
 @overload

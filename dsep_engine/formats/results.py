@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.data.labels import name_key
 from dsep_engine.formats.cells import (
     is_number,
-    name_key,
     read_name,
     read_number,
     read_p,

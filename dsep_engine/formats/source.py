@@ -1,9 +1,13 @@
 """A file as text. A workbook's sheet becomes CSV text, so that it takes the same path as any other table."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MAX_UNPACKED = 2 << 30
+_PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 PARQUET = (".parquet", ".pq")
 
 
@@ -64,7 +71,7 @@ def read_source(path: FilePath) -> Source:
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
         return Source(str(path), _sheet_as_csv(*workbook.groups()), "row", from_workbook=True)
     text = UnicodeDammit(_read_bytes(path) or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", text).removesuffix("\x1a")  # how DOS ended a file
     source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:
         raise source.error("this is not a text file. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
@@ -74,17 +81,13 @@ def read_source(path: FilePath) -> Source:
 
 
 def read_parquet(path: FilePath) -> "pd.DataFrame":
-    import pandas as pd
-
     content = _read_bytes(path)
     with needs_files_extra(path):
-        import pyarrow
+        import pyarrow.parquet
     try:
-        frame = pd.read_parquet(io.BytesIO(content))
+        frame = from_arrow(pyarrow.parquet.read_table(io.BytesIO(content)))
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error}). Save it again.") from None
-    if any(frame.index.names):  # pandas keeps a named column, such as the domain, in the index
-        frame = frame.reset_index(allow_duplicates=True)
     return frame.rename(columns=lambda name: str(name).strip())
 
 
@@ -98,9 +101,21 @@ def needs_files_extra(path: FilePath) -> Iterator[None]:
 
 def _read_bytes(path: FilePath) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
+        content = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    if not (packing := _PACKED.get(Path(path).suffix.lower())):
+        return content
+    try:
+        with packing.open(io.BytesIO(content)) as file:
+            size = file.seek(MAX_UNPACKED + 1)  # finds the size, with nothing kept in memory
+            file.seek(0)
+            content = file.read() if size <= MAX_UNPACKED else b""
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"cannot unpack {path} ({error}). Copy or compress it again.") from None
+    if size > MAX_UNPACKED:
+        raise InputError(f"{path} unpacks to more than {MAX_UNPACKED >> 30} GB. Unpack it first.")
+    return content
 
 
 def _workbook_cell(value: object) -> str:

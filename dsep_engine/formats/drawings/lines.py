@@ -4,7 +4,8 @@ import re
 from itertools import repeat
 from urllib.parse import quote, unquote
 
-from dsep_engine.formats.cells import QUOTED, name_key, read_name, read_number
+from dsep_engine.data.labels import name_key
+from dsep_engine.formats.cells import QUOTED, read_name, read_number
 from dsep_engine.formats.data import named_columns
 from dsep_engine.formats.drawings.drawing import SELECTION, Drawing
 from dsep_engine.formats.results import Options

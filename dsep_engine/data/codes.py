@@ -1,0 +1,110 @@
+"""Numbers that stand for no value: -999, a 9 beside a five-point scale, a fill value, a cholesterol of 0."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.intp]
+
+_NINES = re.compile(r"-?9{2,}(\.9+)?|-9\.9+|-?3276[78]|65535|-?214748364[78]|4294967295")
+_CODE = re.compile(rf"{_NINES.pattern}|-[1-9]|[7-9]|-?(9+[5-8]|66+|77+|88+)")
+_WILD = 50  # times the range of all other values
+_MANY = 20  # different values, from which on a column has a shape
+_NEIGHBOURS = 5
+# Where nothing is a common amount, though all other amounts are large.
+_MAY_BE_NIL = re.compile(
+    r"(?i)dos[ea]|amount|hours|hrs|wage|salar|incom|earn|spen[dt]|expen|cost|price|pay|paid|fee|tax|loss|gain|sales"
+    r"|loan|debt|rent|count|rain|precip|power|speed|flow|load|volt|current|rpm|time|dur|treat|score|grade"
+)
+
+
+def find_codes(name: str, values: Floats) -> list[float]:
+    """The values of a column that are no measurements.
+
+    >>> find_codes("age", np.array([31, 45, 52, -999.0])), find_codes("change", np.array([-1, 0, 1, 2.0]))
+    ([-999.0], [])
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) < 3 or (distinct == -distinct[::-1]).all():
+        return []
+    kept = np.ones(len(distinct), np.bool_)
+    with np.errstate(over="ignore"):
+        for finder in (_wild, _at_the_ends, _negative_spikes):
+            kept[np.flatnonzero(kept)[finder(distinct[kept], counts[kept])]] = False
+        if not _MAY_BE_NIL.search(name) and _zero_is_impossible(distinct[kept], counts[kept]):
+            kept[distinct == 0] = False
+    return distinct[~kept].tolist()
+
+
+def _spelt(value: float) -> str:
+    return f"{value:.0f}" if value.is_integer() else f"{value:.7g}"  # single precision has no more digits
+
+
+def _wild(distinct: Floats, counts: Counts) -> list[int]:
+    """Up to three values at each end that lie absurdly far out: rare ones, or at a size that only a fill value has."""
+    size = len(distinct)
+    for low, high in sorted(np.ndindex(4, 4), key=sum, reverse=True)[:-1]:
+        inner, outer = distinct[low : max(size - high, 0)], [*range(low), *range(size - high, size)]
+        if len(inner) >= 2 and 2 * counts[outer].sum() < counts.sum():
+            ranges = np.maximum(inner[0] - distinct[outer], distinct[outer] - inner[-1]).min() / (inner[-1] - inner[0])
+            if ranges > 1e12 or (ranges > _WILD and counts[outer].sum() <= max(1, counts.sum() / 100)):
+                return outer
+    return []
+
+
+def _at_the_ends(distinct: Floats, counts: Counts) -> list[int]:
+    """The values at either end that are spelt like codes and stand apart from the others."""
+    size = len(distinct)
+    low, high = (
+        next((place for place, value in enumerate(end) if not _CODE.fullmatch(_spelt(value))), len(end))
+        for end in (distinct[:9].tolist(), distinct[::-1][:9].tolist())
+    )
+    low = min(low, int((distinct < 0).sum()))
+    below = (n for n in range(low, 0, -1) if _stands_apart(distinct[n - 1 : size - high], counts[n - 1 : size - high]))
+    low_codes = next(below, 0)
+    inwards, tallies = distinct[low_codes:][::-1], counts[low_codes:][::-1]
+    high_codes = next((n for n in range(high, 0, -1) if _stands_apart(inwards[n - 1 :], tallies[n - 1 :])), 0)
+    return [*range(low_codes), *range(size - high_codes, size)]
+
+
+def _stands_apart(values: Floats, counts: Counts) -> bool:
+    """Whether the first value is no part of the others, which follow it in order, upwards or downwards."""
+    if len(values) < 3:
+        return False
+    code, count, near = float(values[0]), counts[0], slice(1, 1 + _NEIGHBOURS)
+    gap, extent = abs(values[1] - code), abs(values[-1] - values[1])
+    step, usual = np.median(np.abs(np.diff(values[near]))), np.median(counts[near])
+    if code < 0 <= values[1]:
+        return bool(gap >= 4 * step or (gap > step and count > 1) or count >= 10 * counts[near].max())
+    if abs(code) < 10:
+        # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.
+        scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and count > (1 if code == 9 else 2)
+        return bool(scale and counts[1] >= max(3, counts.sum() / 50) and count < np.mean(counts[1:]))
+    if gap > max(extent, abs(code) / 5):
+        return bool(count > 1 or _NINES.fullmatch(_spelt(code)))
+    return bool(count >= max(5, usual) and gap >= 4 * step) or bool(count >= 10 * usual and gap > step)
+
+
+def _negative_spikes(distinct: Floats, counts: Counts) -> list[int]:
+    """A repeated -999 amid other numbers, and any repeated whole number that alone is negative."""
+    if len(distinct) < _MANY:
+        return []
+    if distinct[0] < 0 <= distinct[1] and distinct[0].is_integer() and counts[0] >= 3:
+        return [0] if distinct[1] - distinct[0] >= 4 * np.median(np.diff(distinct[1 : 1 + _NEIGHBOURS])) else []
+    return [
+        place
+        for place in np.flatnonzero(np.isin(distinct, 1 - 10.0 ** np.arange(1, 10))).tolist()
+        if counts[place] >= 10 * np.median(counts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1])
+    ]
+
+
+def _zero_is_impossible(distinct: Floats, counts: Counts) -> bool:
+    """Whether the other values form a bell that ends well short of 0, as those of a blood pressure do."""
+    if len(distinct) <= _MANY or distinct[0] != 0 or 3 * counts[0] > counts.sum():
+        return False
+    shares = np.cumsum(counts[1:]) / counts[1:].sum()
+    low, middle, high = distinct[1:][np.searchsorted(shares, [0.16, 0.5, 0.84])]
+    spread = (high - low) / 2
+    return bool(middle > 3.5 * spread > 0 and distinct[1] > max(spread, middle / 6))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import click
 import numpy as np
 
 from dsep_engine import api, formats
@@ -57,7 +58,9 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
     data = contents[0] if len(paths) == 1 else dict(zip(api.domain_labels(paths), contents, strict=True))
     from dsep_engine.citests import Study
 
-    return Study.of(data, reading, TestOptions.among(options | {"focus": focus, "progress": True}))
+    study = Study.of(data, reading, TestOptions.among(options | {"focus": focus, "progress": True}))
+    click.echo("\n".join(study.data.notes) + "\n", err=True)
+    return study
 
 
 def _refuse(options: Options, names: Sequence[str], why: str) -> None:

@@ -78,11 +78,11 @@ def _stands_apart(values: Floats, counts: Counts) -> bool:
     step, usual = np.median(np.abs(np.diff(values[near]))), np.median(counts[near])
     if code < 0 <= values[1]:
         return bool(gap >= 4 * step or (gap > step and count > 1) or count >= 10 * counts[near].max())
-    if abs(code) < 10:
+    if abs(code) < 10 and (len(values) <= _MANY or abs(code) != 9):
         # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.
         scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and count > (1 if code == 9 else 2)
         return bool(scale and counts[1] >= max(3, counts.sum() / 50) and count < np.mean(counts[1:]))
-    if gap > max(extent, abs(code) / 5):
+    if gap > max(extent / (2 if count > usual else 1), abs(code) / 5):
         return bool(count > 1 or _NINES.fullmatch(_spelt(code)))
     return bool(count >= max(5, usual) and gap >= 4 * step) or bool(count >= 10 * usual and gap > step)
 

@@ -152,7 +152,7 @@ def _from_numbers(
 ) -> Column:
     if codes := [float(code) for code in missing if "." in marks_of(code) and not re.search("[, '’]", code)]:
         with np.errstate(over="ignore"):  # a table may hold them in single precision
-            codes += [rounded for rounded in np.float32(codes).tolist() if rounded != np.inf]  # type: ignore[arg-type]
+            codes += [near for near in np.array(codes, np.float32).tolist() if np.isfinite(near)]
         values = np.where(np.isin(values, codes), np.nan, values)
     if np.isinf(values).any():
         raise InputError(

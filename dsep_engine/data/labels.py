@@ -43,7 +43,7 @@ def _usual_spellings(texts: list[str], named: Collection[str]) -> dict[str, str]
     alike: dict[str, list[str]] = {}
     for text in sorted(texts, key=lambda text: text not in named):
         alike.setdefault(name_key(text), []).append(text)
-    usual = {}
+    usual: dict[str, str] = {}
     for key, spellings in alike.items():
         code = (len(key) <= 2 and key != "no" and {*alike} not in _INITIALS) or _GENOTYPE.fullmatch(key)
         usual |= {text: text if code or text in named else _TRUTHS.get(key, spellings[0]) for text in spellings}

@@ -72,7 +72,7 @@ def test_it_ignores_the_order_of_the_variables():
     assert claims(perfect_facts(graph, focus=["X3"])) == claims(perfect_facts(reordered, focus=["X3"]))
     first, second = (run_tests(f, context=context, focus=["X3"]) for f in (frame, frame.iloc[:, ::-1]))
     assert claims(first) == claims(second)
-    assert "adaptively" in first.notes[0]
+    assert any("adaptively" in note for note in first.notes)
 
 
 def test_input_past_a_limit_is_refused_with_the_option_that_helps():

@@ -24,7 +24,7 @@ def table(**columns):
 
 
 def prepared(data, **options):
-    return dsep.run_tests(data, max_given=0, **options).source
+    return dsep.run_tests(data, max_given=0, **options).data
 
 
 @pytest.fixture(params=["frame", "file"])

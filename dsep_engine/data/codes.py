@@ -76,7 +76,7 @@ def _stands_apart(values: Floats, counts: Counts) -> bool:
     code, count, near = float(values[0]), counts[0], slice(1, 1 + _NEIGHBOURS)
     gap, extent = abs(values[1] - code), abs(values[-1] - values[1])
     step, usual = np.median(np.abs(np.diff(values[near]))), np.median(counts[near])
-    if code < 0 <= values[1]:
+    if code < 0 <= values[1] and (code < -9 or len(values) > _MANY or (values == values.round()).all()):
         return bool(gap >= 4 * step or (gap > step and count > 1) or count >= 10 * counts[near].max())
     if abs(code) < 10 and (len(values) <= _MANY or abs(code) != 9):
         # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.

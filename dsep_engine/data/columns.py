@@ -192,6 +192,9 @@ def _numbers_rows(name: str, values: Floats) -> bool:
         return False
     if IDENTIFIER.fullmatch(name):
         return len(np.unique(values)) > min(20, max(len(values) - 1, 5))
+    values = values[~np.isnan(values)]
+    if len(values) < 20:
+        return False
     steps = np.diff(values)
     restarts = values[1:][steps <= 0]
     afresh = len(restarts) < 10 and (restarts == values[0]).all() and (values[0] in (0, 1) or not len(restarts))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -20,18 +20,20 @@ from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.discover import Discovery, discover
 from dsep_engine.queries.drift import Drift, drift
 from dsep_engine.queries.equivalence import Equivalence, compare
-from dsep_engine.queries.explain import SOLVING_SHARE, Explanation, explain_all
-from dsep_engine.queries.fit import BestGraph, GraphCheck, Scored, best_graph, check_graph
-from dsep_engine.queries.hiding import hide_target, hiding_study
+from dsep_engine.queries.explain import Explanation
+from dsep_engine.queries.fit import BestGraph, GraphCheck, best_graph, check_graph
 from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.panels import Panels
 from dsep_engine.queries.relatives import Relatives, relatives
 from dsep_engine.queries.results import Answers, Shown
+from dsep_engine.queries.statements import answer_all
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.errors import InputError
+from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions, refuse_others
+from dsep_engine.values.grammar import parse
+from dsep_engine.values.options import DataOptions, SolveOptions, refuse_others
 from dsep_engine.values.statements import Statement
 
 if TYPE_CHECKING:
@@ -50,9 +52,8 @@ def run_tests(data: Any, **options: Any) -> Study:
     `data` is a pandas or Polars frame, a NumPy array or a path. For one table per domain, pass a dict from
     domain labels to those, or a list of paths.
     """
-    from dsep_engine.citests import Study
+    from dsep_engine import citests
 
-    refuse_others(options, DataOptions, TestOptions)
     reading = DataOptions.among(options)
 
     def table(part: Any) -> Any:
@@ -62,9 +63,7 @@ def run_tests(data: Any, **options: Any) -> Study:
         data = data[0] if len(data) == 1 else dict(zip(domain_labels(data), data, strict=True))
     if isinstance(data, Mapping):
         data = {label: table(part) for label, part in data.items()}
-    study = Study.of(table(data), reading, TestOptions.among(options))
-    study.tested(Budget())
-    return study
+    return citests.run_tests(table(data), **options | vars(reading))
 
 
 def write_facts(facts: Facts | Study, path: FilePath) -> None:
@@ -135,19 +134,21 @@ class Engine:
         for path in _several(knowledge, str | PathLike):
             self._assumptions += formats.read_knowledge(path, names)
         self._sources = _several(evidence, str if isinstance(evidence, Iterable) else object) if evidence else []
-        self._panels: dict[tuple[str | None, str | None], Panel] = {}
-        if isinstance(facts, Facts) or facts.is_tested:
-            self._panel_for(target, shift, self._begin())  # refuses bad settings at once
+        self._names = names
+        self._by_target: dict[tuple[str | None, str | None], Panels] = {}
+        panels = self._panels()
+        if isinstance(panels.source, Facts) or (panels.source.is_tested and not panels.is_wide):
+            panels.whole(self._begin())  # refuses bad settings at once
 
     @property
     def facts_used(self) -> Facts:
         """The facts that queries rest on: with `target`, only those that do without it in the target domain."""
-        return self._panel_for(self.target, self.shift, self._begin()).facts
+        return self._usual().facts
 
     @property
     def evidence(self) -> tuple[Assumption, ...]:
         """The weighted statements that the sources of evidence gave."""
-        return getattr(self._start(), "found", ())
+        return getattr(self._usual(started=True), "found", ())
 
     def query(self, statement: str | Statement) -> Answer:
         """The verdict on one statement, with its confidence and bounds."""
@@ -155,11 +156,8 @@ class Engine:
 
     def query_all(self, statements: Iterable[str | Statement], *, explain: bool = False) -> Answers[Answer]:
         """Answer several statements together, which is faster. All verdicts come before any exact confidence."""
-        panel = self._start()
-        asked = [panel.read(statement) for statement in _several(statements, str | Statement)]
-        answers = panel.answer(asked, panel.budget.share(SOLVING_SHARE if explain else 1.0))
-        explanations = explain_all(panel, answers if explain else [], panel.budget)
-        return _pictured(Answers(answers=answers, explanations=explanations, basis=panel.basis()))
+        asked = [parse(statement, self._names) for statement in _several(statements, str | Statement)]
+        return _pictured(answer_all(self._panels(), asked, self._begin(), explain=explain))
 
     def explain(self, statement: str | Statement) -> Explanation:
         """The facts behind a verdict, or two graphs that disagree about the statement."""
@@ -182,9 +180,7 @@ class Engine:
         as the best. With `top`, or past ten variables, sets are tried in order of predictive value until one is
         proved. By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
         """
-        if (target := target or self.target or self.facts.target) is None:
-            raise InputError("which variable is to be predicted? Name it with --target.")
-        panel = self._start(target, shift)
+        panel = self._for_transfer(target, shift)
         return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
     def suggest(
@@ -200,71 +196,75 @@ class Engine:
 
         It returns the `top` best, and the best of each kind that is not among them.
         """
-        if (target := target or self.target or self.facts.target) is None:
-            raise InputError("which variable is to be predicted? Name it with --target.")
-        panel, given = self._start(target, shift), None if given is None else _several(given, str)
+        given = None if given is None else _several(given, str)
+        panel = self._for_transfer(target, shift, given or ())
         return suggest(panel, given=given, kinds=_several(kinds, str), top=top)
 
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
-        return _pictured(discover(self._start(), explain=explain))
+        return _pictured(discover(self._whole(), explain=explain))
 
     def drift(self) -> Drift:
         """How each changing mechanism differs across domains or time."""
-        return _pictured(drift(self._start()))
+        return _pictured(drift(self._whole()))
 
     def relatives(self, variable: str) -> Relatives:
         """The certain and the possible parents, ancestors and Markov blanket of a variable."""
-        return _pictured(relatives(self._start(), variable))
+        return _pictured(relatives(self._whole(), variable))
 
     def best_graph(self, *, explain: bool = False) -> BestGraph:
         """The least loss, one graph that has it, and the facts that this graph overrules."""
-        panel = self._start()
+        panel = self._whole()
         return _pictured(best_graph(panel, panel.budget, explain=explain))
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
         """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
-        return _pictured(check_graph(self._start(), _as_graph(graph, **options), explain=explain))
+        return _pictured(check_graph(self._whole(), _as_graph(graph, **options), explain=explain))
 
     def export(self, path: FilePath) -> None:
         """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
         suffix = Path(path).suffix.lower()
         if suffix not in (".csv", ".ind", ".lp", ".wcnf"):
             raise InputError(f"cannot tell what to write to {path}. End its name in .csv, .ind, .lp or .wcnf.")
-        if suffix != ".csv" and len(self._panel_for(self.target, self.shift, self._begin()).choices) > 1:
+        if suffix != ".csv" and len(self._usual().choices) > 1:
             raise InputError(f"a {suffix} file holds one choice of reference domain. Name it with --reference.")
         if suffix in (".csv", ".ind"):
             if self._assumptions or self._sources:
                 raise InputError(f"a {suffix} file holds facts only. Write .lp or .wcnf for assumptions and evidence.")
             formats.write_facts(self.facts_used, path)
         else:
-            write_text(self._start().reasoners[0].export(suffix), path)
+            write_text(self._usual(started=True).reasoners[0].export(suffix), path)
 
     def _begin(self) -> Budget:
         return self._budget or Budget(self.options.time_limit)
 
-    def _start(self, target: str | None = None, shift: str | None = None) -> Panel:
-        budget = self._begin()
-        panel = self._panel_for(target or self.target, shift or self.shift, budget)
+    def _panels(self, target: str | None = None, shift: str | None = None) -> Panels:
+        key = target or self.target, shift or self.shift
+        if key not in self._by_target:
+            self._by_target[key] = Panels(self.facts, self._assumptions, self.options, self._sources, *key)
+        return self._by_target[key]
+
+    def _whole(self) -> Panel:
+        panel = self._panels().whole(budget := self._begin())
         panel.start(budget)
         return panel
 
-    def _panel_for(self, target: str | None, shift: str | None, budget: Budget) -> Panel:
-        if (target, shift) not in self._panels:
-            study = None
-            if isinstance(facts := self.facts, Facts):
-                pass
-            else:
-                study = facts if target is None else hiding_study(facts, target, shift)
-                facts = study.tested(budget.share(0.5))
-            facts = facts if target is None else hide_target(facts, target, shift)
-            make: Callable[..., Panel] = Panel
-            if self._sources:
-                from dsep_engine.queries.evidence import EvidencePanel
+    def _usual(self, *, started: bool = False) -> Panel:
+        """The panel whose facts are written out: with a target that for separating sets, and else the whole."""
+        panels, budget = self._panels(), self._begin()
+        panel = panels.around((), budget) if self.target else panels.whole(budget)
+        if started:
+            panel.start(budget)
+        return panel
 
-                make = partial(EvidencePanel, evidence=self._sources)
-            self._panels[target, shift] = make(facts, self._assumptions, target, self.options, study)
-        return self._panels[target, shift]
+    def _for_transfer(self, target: str | None, shift: str | None, names: Sequence[str] = ()) -> Panel:
+        known = self.facts.target if isinstance(self.facts, Facts) else self.facts.data.target
+        if (target := target or self.target or known) is None:
+            raise InputError("which variable is to be predicted? Name it with --target.")
+        names = [require_known(name, self._names) for name in names]
+        panel = self._panels(target, shift).around(names, budget := self._begin())
+        panel.start(budget)
+        return panel
 
     def __repr__(self) -> str:
         return f"Engine on {self.facts!r}"
@@ -309,27 +309,6 @@ def _pictured(result: S) -> S:
 
 
 def _paint(result: Shown, path: FilePath | None) -> Figure:
-    from dsep_engine import plots
+    from dsep_engine.plots.results import paint
 
-    match result:
-        case Discovery():
-            figure = plots.discovery(result.pag, result.answers)
-        case Drift():
-            figure = plots.drift(result.mechanisms)
-        case Answers(answers=[_], explanations=[explanation]):
-            return _paint(explanation, path)
-        case Answers():
-            figure = plots.separating_sets(result.answers)
-        case Explanation():
-            sides = {"true": result.holds, "false": result.fails}
-            statement = result.answer.statement
-            graphs = {f"{statement}: {side}, loss {w.loss:g}": w.graph for side, w in sides.items() if w}
-            figure = plots.graphs(graphs) if graphs else plots.separating_sets([result.answer])
-        case GraphCheck(best=BestGraph(graph=Graph() as rival)):
-            titles = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"
-            figure = plots.graphs(dict(zip(titles, (result.require_graph(), rival), strict=True)))
-        case Scored():
-            figure = plots.graphs({f"One graph with loss {result.loss:g}": result.require_graph()})
-    if path is not None:
-        plots.save(figure, Path(path))
-    return figure
+    return paint(result, path)

@@ -9,13 +9,14 @@ from itertools import chain
 import numpy as np
 
 from dsep_engine.adaptation.checks import backtest as backtests
-from dsep_engine.adaptation.checks.coverage import gaps, unmeasured
+from dsep_engine.adaptation.checks.coverage import gaps
 from dsep_engine.adaptation.checks.invariance import invariance
 from dsep_engine.adaptation.checks.power import sensitivity
 from dsep_engine.adaptation.checks.transfer import Trial
 from dsep_engine.adaptation.prediction import FOLDS, Given, Predictor, labelled_sources
 from dsep_engine.adaptation.separate import separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
+from dsep_engine.data.usable import unusable
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.queries.panel import Panel
 from dsep_engine.values.budget import Budget
@@ -35,7 +36,7 @@ class Model:
 def adapt(
     panel: Panel, *, top: int | None, explain: bool, backtest: bool | None, labels: bool, model: Model | None
 ) -> SeparatingSets:
-    data = panel.data
+    data = None if panel.study is None else panel.study.parent.data
     if backtest and (data is None or len(backtests.sources_of(data)) < 2):
         raise InputError(
             f"a backtest needs data with two sources of {backtests.MIN_SOURCE_ROWS} labelled rows or more. "
@@ -47,7 +48,7 @@ def adapt(
         trial = Trial(data, sources, known, model.predictor if model else None)
     on_labels = cache(trial.transfer) if trial and len(trial.test) else None
 
-    lacking = () if data is None else unmeasured(data)
+    lacking = {} if data is None else unusable(data)
 
     def usable(given: Given) -> bool:
         return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
@@ -57,14 +58,14 @@ def adapt(
     solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
     result = separating_sets(panel, top=top, usable=usable, budget=solving)
     spent = before - budget.remaining
-    result.invariance, result.unmeasured = (
-        invariance(panel.facts, None if panel.study is None else panel.study.options.alpha),
-        lacking,
-    )
+    result.invariance = invariance(panel.facts, None if panel.study is None else panel.study.options.alpha)
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
     shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
     if model and trial:
-        result.model_errors = {given: trial.source_error(given) for given in shortlist}
+        result.model_errors = {
+            given: trial.source_error(given) for place, given in enumerate(shortlist) if not (place and budget.expired)
+        }
+        shortlist = list(result.model_errors)
     if on_labels:
         result.labelled = {given: on_labels(given) for given in shortlist}
     if (best := result.best_answer) is not None:

@@ -23,6 +23,7 @@ FOLDS = 5
 _RIDGE = 1e-9  # keeps copies and constant columns solvable
 _CHUNK = 50_000
 _MAX_LEVELS = 50
+_MAX_ROWS = 200_000  # for an error; more would change only its third digit
 
 
 class CrossValidation:
@@ -35,6 +36,7 @@ class CrossValidation:
     def __init__(self, columns: Mapping[str, Floats], categorical: Collection[str], target: str) -> None:
         # Dealing rows out in the target's order balances the folds without a random seed.
         labelled = np.flatnonzero(~np.isnan(columns[target]))
+        labelled = evenly(labelled, _MAX_ROWS)
         rows = labelled[np.argsort(columns[target][labelled], kind="stable")]
         coders = {name: _Coder(column[rows], name in categorical) for name, column in columns.items()}
         ends = np.cumsum([1, *(len(coder.centre) for coder in coders.values())])
@@ -56,6 +58,11 @@ class CrossValidation:
         return max(0.0, 1 - float(explained) / self.variance) if self.variance else 0.0
 
 
+def evenly(rows: Rows, most: int) -> Rows:
+    """At most so many of the rows. They are drawn, with a fixed seed, as a stride could keep to one domain."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
 def labelled_sources(data: Dataset) -> Rows:
     return np.flatnonzero(~np.isnan(data.columns[str(data.target)].values))
 
@@ -66,21 +73,44 @@ def outcomes(data: Dataset, rows: Rows) -> Floats:
     return (values == np.arange(len(levels))).astype(np.float64) if levels else values
 
 
-def least_squares(data: Dataset, given: Given, train: Rows, test: Rows) -> Floats:
-    """The `Predictor` whose error `CrossValidation` measures."""
-    columns = [data.columns[name] for name in given]
-    coders = [_Coder(column.values[train], bool(column.levels)) for column in columns]
-    x, new = (
-        np.hstack([np.empty((len(rows), 0)), *(code(c.values[rows]) for code, c in zip(coders, columns, strict=True))])
-        for rows in (train, test)
-    )
-    y = outcomes(data, train)
-    slopes = np.linalg.solve(x.T @ x + _RIDGE * len(x) * np.eye(x.shape[1]), x.T @ (y - y.mean(axis=0)))
-    predicted = y.mean(axis=0) + new @ slopes
-    if data.columns[str(data.target)].levels:
-        predicted = predicted.clip(0)
-        predicted /= predicted.sum(axis=1, keepdims=True)
-    return predicted
+class LeastSquares:
+    """The predictor whose error `CrossValidation` measures, for any features, on fixed `train` and `test` rows."""
+
+    def __init__(self, data: Dataset, train: Rows, test: Rows) -> None:
+        self.data, self.train, self.test, self.truth = data, train, test, outcomes(data, train)
+        self._coded: dict[str, tuple[Floats, Floats]] = {}
+
+    def predicted(self, given: Given) -> Floats:
+        x, new = self._designs(given)
+        return self._applied(x.T @ x, x.T @ self.truth, new)
+
+    def held_out(self, given: Given) -> Floats:
+        """For each training row, the prediction from the other folds. Rows are dealt out in turn."""
+        x, predicted = self._designs(given)[0], np.empty_like(self.truth)
+        squares, products = x.T @ x, x.T @ self.truth
+        for fold in range(FOLDS):
+            own, truth = np.ascontiguousarray(x[fold::FOLDS]), self.truth[fold::FOLDS]
+            predicted[fold::FOLDS] = self._applied(squares - own.T @ own, products - own.T @ truth, own)
+        return predicted
+
+    def _designs(self, given: Given) -> tuple[Floats, Floats]:
+        for name in set(given) - set(self._coded):
+            column = self.data.columns[name]
+            coder = _Coder(column.values[self.train], bool(column.levels))
+            self._coded[name] = coder(column.values[self.train]), coder(column.values[self.test])
+        x, new = (
+            np.hstack([np.ones((len(rows), 1)), *(self._coded[name][side] for name in given)])
+            for side, rows in enumerate((self.train, self.test))
+        )
+        return x, new
+
+    def _applied(self, squares: Floats, products: Floats, new: Floats) -> Floats:
+        ridge = _RIDGE * len(self.train) * np.diag(np.arange(len(squares)) > 0)
+        predicted = new @ np.linalg.solve(squares + ridge, products)
+        if self.data.columns[str(self.data.target)].levels:
+            predicted = predicted.clip(0)
+            predicted /= predicted.sum(axis=1, keepdims=True)
+        return predicted
 
 
 def target_predictions(data: Dataset, given: Given) -> pd.Series:
@@ -88,7 +118,7 @@ def target_predictions(data: Dataset, given: Given) -> pd.Series:
     import pandas as pd
 
     rows, levels = np.flatnonzero(data.is_target), data.columns[str(data.target)].levels
-    predicted = least_squares(data, given, labelled_sources(data), rows)
+    predicted = LeastSquares(data, labelled_sources(data), rows).predicted(given)
     values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
     return pd.Series(values, index=data.rows[rows], name=data.target)
 
@@ -99,7 +129,9 @@ class _Coder:
     def __init__(self, column: Floats, categorical: bool) -> None:
         seen = column[~np.isnan(column)]
         self.levels = None
-        self.centre, self.scale = np.array([seen.mean() if len(seen) else 0.0]), seen.std() if len(seen) else 0.0
+        size = np.abs(seen).max(initial=0) or 1.0  # so that squares neither overflow nor vanish
+        seen_or_zero = seen / size if len(seen) else np.zeros(1)
+        self.centre, self.scale = np.array([seen_or_zero.mean() * size]), seen_or_zero.std() * size
         if categorical:
             levels, counts = np.unique(seen, return_counts=True)
             commonest = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 200
 _MAX_VARIABLES = 10  # past this, most statements are not meant to be tested
+_MAX_HISTOGRAMS = 12
 _BINS = 30
 
 
@@ -45,14 +46,15 @@ def write_report(result: SeparatingSets, path: FilePath) -> None:
 
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    data, untested = result.data, _untested(result.facts)
+    data, untested = result.data, _untested(result.facts) if result.exhaustive else None
+    shown = result.best or result.features[:_MAX_HISTOGRAMS]
     page = template.render(
         result=result,
         picture=_picture,
         columns=_filled_columns,
         braced=text.braced,
         fact_table=text.fact_table,
-        histograms=[] if data is None else [_histogram(data, name) for name in result.best or result.features],
+        histograms=[] if data is None else [_histogram(data, name) for name in shown],
         untested=untested and untested[:_MAX_LISTED],
         untested_count=len(untested or ()),
         caveat=CAVEAT,
@@ -61,7 +63,10 @@ def write_report(result: SeparatingSets, path: FilePath) -> None:
 
 
 def _picture(shown: Shown) -> str:
-    shown.plot().savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
+    from matplotlib import rc_context
+
+    with rc_context({"svg.hashsalt": "dsep"}):  # or else the picture's ids are random
+        shown.plot().savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
 
 

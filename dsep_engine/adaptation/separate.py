@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine.adaptation.candidates import Error, error_from_facts, promising_sets
 from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
+from dsep_engine.data.usable import unusable
 from dsep_engine.queries.panel import Panel
+from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.statements import Separated, Statement
+from dsep_engine.values.statements import Separated, Statement, quote
 
 if TYPE_CHECKING:
     from dsep_engine.data.dataset import Dataset
@@ -35,20 +37,30 @@ def separating_sets(
     # Without a known reference, a source's indicator has no fixed meaning in the target domain.
     excluded = {target, shift, *(facts.context if facts.alternatives else ())}
     features = tuple(name for name in panel.variables if name not in excluded)
-    error = None
-    if panel.data is not None:
-        features = panel.data.candidates
-        error = _source_error(panel.data, features, target)
-    solving, notes = budget or panel.budget, []
-    if exhaustive := top is None and len(features) <= MAX_EXHAUSTIVE:
+    error, data, faults, every = None, None, {}, features
+    if panel.study is not None:
+        data, part = panel.study.parent.data, panel.study.data
+        every, faults = data.candidates, unusable(data)
+        barred = {*faults, *part.mediators} if part.is_local else ()
+        features = tuple(name for name in every if name in facts.variables and name not in barred)
+        error = _source_error(data, every, target)
+    solving = budget or panel.budget
+    choice = ""
+    if top is None and len(features) <= MAX_EXHAUSTIVE:
         sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
         answers = panel.answer([Separated.pair(target, shift, given) for given in sets], solving)
     else:
         sets, answers = _search(panel, features, error, top or DEFAULT_TOP, usable, solving)
         order = "cross-validated error" if error else "the target's dependence on them in the facts and the best graph"
-        notes.append(
+        choice = (
             f"Tried {len(sets):,} of the {2 ** len(features):,} sets, in order of {order}, stopping at the first "
             f"proved one or after {top or DEFAULT_TOP} (--top). A set that was not tried may be better."
+        )
+    if features != every:
+        sought = choice or f"The sets are all those of {text.listed(features) or 'no feature'}."
+        choice = (
+            f"{sought} Of {len(every)} features, those are kept that stay tied to {quote(target)} given the others, "
+            "and those that can show the direction of such a tie."
         )
     rated = [
         SetAnswer(**vars(a), given=given, error=error(frozenset(given)) if error else None)
@@ -58,13 +70,25 @@ def separating_sets(
         answers=rated,
         target=target,
         shift=shift,
-        features=features,
-        exhaustive=exhaustive,
-        all_features_error=error(frozenset(features)) if error else None,
-        basis=panel.basis(*notes),
+        features=every,
+        exhaustive=features == every and not choice,
+        choice=choice,
+        stopped_early=len(sets) < 2 ** len(features),
+        **_in_words(data, shift),
+        unusable=faults,
+        mediators=() if panel.data is None else panel.data.mediators,
+        all_features_error=error(frozenset(every)) if error else None,
+        basis=panel.basis(),
         facts=facts,
-        data=panel.data,
+        data=data,
     )
+
+
+def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:
+    if data is None or data.target_domain is None:
+        return {"cause": f"the shift {quote(shift)}"}
+    place = f"{data.options.domain or 'domain'} {data.target_domain}"
+    return {"cause": f"being in {place}", "place": place}
 
 
 def _source_error(source: Dataset, features: Sequence[str], target: str) -> Error:

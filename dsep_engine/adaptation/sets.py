@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dsep_engine.formats.output import FilePath
 
 FALLBACKS = ("all", "invariant")
+_SHOWN = 10  # rows
 
 
 class Abstention(InputError):
@@ -49,8 +50,8 @@ class SeparatingSets(Answers[SetAnswer]):
     """An answer for each set that was tried: all subsets of `features` if `exhaustive`.
 
     `labelled` holds each proved set's trial on labelled target rows, and `model_errors` the source errors of the
-    user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set, which holds none of the features that
-    are `unmeasured` in the target domain.
+    user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set, which holds no `unusable`
+    feature. `choice` says how the sets were chosen, and any `mediators` found no room in the problem.
     """
 
     target: str
@@ -60,7 +61,12 @@ class SeparatingSets(Answers[SetAnswer]):
     all_features_error: float | None
     facts: Facts = field(compare=False)
     data: Dataset | None = field(default=None, compare=False)
-    unmeasured: Given = ()
+    choice: str = ""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    mediators: Given = ()
+    stopped_early: bool = False
+    place: str = "the target domain"
+    cause: str = "the shift"
     invariance: Invariance | None = None
     labelled: Mapping[Given, Transfer] = field(default_factory=dict)
     model_errors: Mapping[Given, float] = field(default_factory=dict)
@@ -94,8 +100,6 @@ class SeparatingSets(Answers[SetAnswer]):
     def warnings(self) -> list[str]:
         """What speaks against relying on the proofs."""
         found = [coverage.warning(self.gaps)] if self.gaps else []
-        if self.unmeasured:
-            found.append(f"No set with {text.listed(self.unmeasured)} is recommended: the target domain has no values.")
         if rejected := sum(transfer.rejected for transfer in self.labelled.values()):
             found.append(
                 f"The labelled target rows reject {text.count(rejected, 'proved set')}. A test erred, the predictor "
@@ -114,7 +118,7 @@ class SeparatingSets(Answers[SetAnswer]):
             return self.best, "proved"
         if fallback == "all":
             return tuple(
-                name for name in self.features if name not in self.unmeasured
+                name for name in self.features if name not in self.unusable
             ), "fallback: all features, not proved"
         if fallback is None:
             raise Abstention(
@@ -167,14 +171,25 @@ class SeparatingSets(Answers[SetAnswer]):
         ]
 
     def conclusion(self) -> str:
+        """The finding and its condition, in plain words."""
         return self._no_proof() if (best := self.best_answer) is None else self._recommendation(best)
+
+    def selection(self) -> str:
+        """How the sets were chosen, and which features can never be in the best."""
+        by_fault: dict[str, list[str]] = {}
+        for name, fault in self.unusable.items():
+            by_fault.setdefault(fault, []).append(name)
+        faults = "; ".join(f"{text.some(names)} ({fault})" for fault, names in by_fault.items())
+        return f"{self.choice} {f'Never recommended: {faults}.' * bool(faults)}".strip()
 
     def findings(self) -> str:
         return text.blocks(
-            text.paragraph(self.headline()),
-            text.table(self.HEADER, self.rows(), f"<{text.ANSWER_ALIGN}>><<<"),
             text.paragraph(self.conclusion()),
             *(text.paragraph(f"Warning: {warning}") for warning in self.warnings),
+            text.paragraph(self.headline()),
+            text.table(self.HEADER, self.rows(), f"<{text.ANSWER_ALIGN}>><<<", _SHOWN),
+            text.paragraph(self.selection()),
+            text.paragraph(str(self.sensitivity or "")),
             text.paragraph(str(self.invariance or "")),
             str(self.backtest or ""),
         )
@@ -183,16 +198,15 @@ class SeparatingSets(Answers[SetAnswer]):
         return None if self.invariance is None else self.invariance.tested.get(given)
 
     def _rejected(self, given: Given) -> bool:
-        lacking = not set(given).isdisjoint(self.unmeasured)
+        lacking = not set(given).isdisjoint(self.unusable)
         return lacking or (given in self.labelled and self.labelled[given].rejected)
 
     def _recommendation(self, best: SetAnswer) -> str:
         target = quote(self.target)
-        meaning = (
-            f"A predictor of {target} from it carries over to the target domain."
-            if best.given
-            else f"The distribution of {target} itself carries over to the target domain."
+        what = (
+            f"a predictor of {target} from {text.joined(best.given)}" if best.given else f"the distribution of {target}"
         )
+        meaning = f"If {self.cause} does not change {target} directly, then {what} carries over to {self.place}."
         if best.error is None:
             rank = "the most confident of the proved sets" if self.exhaustive else "the first set that was proved"
             reason = f"It is {rank}; with data, sets would be ranked by how well they predict."
@@ -201,34 +215,51 @@ class SeparatingSets(Answers[SetAnswer]):
                 f"Its source error (cross-validated 1 - R², linear) is {_error(best.error)}, "
                 f"against {_error(self.all_features_error)} for all features."
             )
-        return f"Best set: {text.braced(best.given)}. {meaning} {reason} {self.sensitivity or ''}".strip()
+        return f"{meaning} Best set: {text.braced(best.given)}. {reason}"
 
     def _no_proof(self) -> str:
+        target = quote(self.target)
         if self.proved:
-            causes = {"fails on the labelled target rows": self.labelled, "lacks target values": self.unmeasured}
+            causes = {"fails on the labelled target rows": self.labelled, "holds an unusable feature": self.unusable}
             cause = " or ".join(cause for cause, applies in causes.items() if applies)
-            return f"Every proved set {cause}, so none is recommended."
+            return f"No features can be recommended for {self.place}. Every proved set {cause}."
+        finding = (
+            f"No features are proved to carry over to {self.place}, even if {self.cause} does not change {target} "
+            "directly."
+        )
         verdicts = {answer.verdict for answer in self.answers}
-        if "unknown" in verdicts:
-            return "No set was proved before the search stopped. A longer --time-limit may settle the unknown ones."
-        if not self.exhaustive:
-            return "None of the sets tried is provable. Others may be: raise --top."
-        if "open" in verdicts:
-            return (
+        if self.mediators:
+            reason = (
+                f"More of the possible causes of {target} differ there than one proof can take; "
+                f"{text.some(self.mediators)} found no room. --exclude leaves out those that you know to be no "
+                "cause."
+            )
+        elif "unknown" in verdicts:
+            reason = "The search stopped before every set was settled."
+        elif self.stopped_early:
+            reason = "None of the sets tried is provable. Others may be: raise --top."
+        elif "open" in verdicts:
+            reason = (
                 "No set is provable from these tests. The open ones may still transfer: more rows, another source "
                 "domain or background knowledge (--assume) could settle them."
             )
-        return (
-            f"No set is provable: these tests say that {quote(self.target)} depends on the shift whichever features "
-            "are given. A refuted set may still predict well, but nothing guarantees it."
-        )
+        else:
+            reason = (
+                f"No set is provable: these tests say that {target} depends on the shift whichever features are "
+                "given. A refuted set may still predict well, but nothing guarantees it."
+            )
+        return f"{finding} {reason}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "conclusion": self.conclusion(),
             "best": None if self.best is None else list(self.best),
             "target": self.target,
             "shift": self.shift,
             "exhaustive": self.exhaustive,
+            "selection": self.selection(),
+            "unusable": dict(self.unusable),
+            "mediators": list(self.mediators),
             "all_features_error": self.all_features_error,
             "detectable": self.sensitivity and self.sensitivity.to_dict(),
             "uncovered": [gap.to_dict() for gap in self.gaps],

@@ -1,6 +1,6 @@
 """From data to facts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -21,7 +21,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import TestOptions
-from dsep_engine.values.sets import mask_of, members, singletons
+from dsep_engine.values.sets import contains, mask_of, members, singletons
 
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
@@ -63,7 +63,7 @@ def _facts(
     table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test)
     if options.test == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
-    remarks = [*dataset.notes, *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.dropped)]
+    remarks = [*dataset.notes, *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.is_local)]
     if "3" in jci and (crossed := crossed_pair(dataset)):
         jci = "12"
         remarks.append(
@@ -81,9 +81,8 @@ def _facts(
         if shared is not None:
             test = partial(_across_references, dataset, shared, test)
         found = Campaign(test, Determinism(part), required, options.alpha, contexts if "3" in jci else 0, held)
-        if dataset.dropped:
-            shift = None if dataset.shift is None or dataset.contexts_are_candidates else names.index(dataset.shift)
-            found.ask(schedules.within_domains(len(names), options.max_given, contexts, shift))
+        if dataset.is_local and len(names) - len(dataset.context) <= schedules.FULL_LATTICE:
+            found.ask(_local_requests(dataset, options.max_given, required))
         else:
             schedules.follow(found.ask, len(names), exhaustive, options.max_given, mask_of(focus, names), contexts)
         return found
@@ -118,7 +117,7 @@ def _facts(
         jci=jci,
         target=dataset.target,
         shift=dataset.shift,
-        reference=dataset.reference,
+        reference=None if dataset.is_local and dataset.reference_is_open else dataset.reference,
         notes=tuple(remarks),
     )
     return cautious(facts, partial(_pooled_log_p, dataset), options.alpha) if weights == "cautious" else facts
@@ -130,6 +129,18 @@ def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
     found = dispatch.run(table, Requests(facts.x, facts.y, facts.given), "gaussian", None, lambda _: None)
     misfit = (singletons(facts.x) | singletons(facts.y)) & np.uint64(table.categorical & ~table.contexts) != 0
     return np.where(misfit, np.nan, found["log_p"])
+
+
+def _local_requests(dataset: Dataset, max_given: int | None, required: Mapping[int, int]) -> Requests:
+    names = dataset.variables
+    shift = names.index(str(dataset.shift)) if dataset.reference_is_open else None
+    requests = schedules.within_domains(len(names), max_given, mask_of(dataset.context, names), shift)
+    sides = singletons(requests.x) | singletons(requests.y)
+    barred = (sides | requests.given) & np.uint64(mask_of(dataset.mediators[:1], names)) != 0
+    if shift is not None:  # a variable that some source lacks is tested within sources, against the reference alone
+        lacking = sum(1 << place for place, contexts in required.items() if contexts & ~(1 << shift))
+        barred |= contains(sides, shift) & ((sides | requests.given) & np.uint64(lacking) != 0)
+    return requests[~barred]
 
 
 def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]:

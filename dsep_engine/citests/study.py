@@ -7,12 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from dsep_engine.citests.dispatch import TESTS
+from dsep_engine.citests.local import local_data
 from dsep_engine.citests.run import facts_for
+from dsep_engine.citests.schedule import FULL_LATTICE
 from dsep_engine.citests.weights import WEIGHTS
 from dsep_engine.data.dataset import Dataset, prepare
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
+from dsep_engine.values.limits import MAX_VARIABLES
 from dsep_engine.values.options import DataOptions, TestOptions, refuse_others
 
 # Correlations take numbers as they are, and G² takes any few values as categories.
@@ -23,11 +26,18 @@ class Study:
     """The data under each choice of reference domain, the way to test them, and the facts that result.
 
     It stands in for its `facts`: what they have, it has. They are found when first needed.
+    A wide table is also studied in parts, whose `parent` it is. With a target, its facts are those of the part around
+    that.
     """
 
-    def __init__(self, choices: Sequence[Dataset], options: TestOptions, table: Any = None) -> None:
+    def __init__(
+        self, choices: Sequence[Dataset], options: TestOptions, table: Any = None, *, parent: Study | None = None
+    ) -> None:
         self.choices, self.options, self._table = tuple(choices), options, table
+        self.parent = parent or self
+        self.is_complete = True  # unless time ran out among the tests
         self._facts: Facts | None = None
+        self._parts: dict[tuple[str, ...] | None, Study] = {}
 
     @classmethod
     def of(cls, table: Any, reading: DataOptions, options: TestOptions) -> Study:
@@ -51,16 +61,37 @@ class Study:
     def is_tested(self) -> bool:
         return self._facts is not None
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are too many variables to run every test, and the choice of tests is left to us."""
+        chosen = self.options.schedule != "auto" or self.data.options.do or self.parent is not self
+        return len(self.data.variables) > FULL_LATTICE and not chosen
+
+    def around(self, names: Sequence[str], budget: Budget) -> Study:
+        """The part that bears on these variables and on any target."""
+        if (key := tuple(sorted(names))) not in self._parts:
+            self._parts[key] = Study([local_data(self.data, key, self.options, budget)], self.options, parent=self)
+        return self._parts[key]
+
+    def whole(self) -> Study:
+        """The study whose facts are on all the variables."""
+        if not (self.is_wide and self.data.target):
+            return self
+        return self._parts.setdefault(None, Study(self.choices, self.options, parent=self))
+
     def tested(self, budget: Budget) -> Facts:
         """The facts. If the tests are still to run, those that the budget does not cover give none."""
+        if self._facts is None and self.is_wide and self.data.target:
+            self._facts = self.around((), budget.share(0.5)).tested(budget)
         if self._facts is None:
             self._facts = facts_for(self.choices, self.options, budget)
+            self.is_complete = not budget.expired
         return self._facts
 
     def reread(self, table: Any = None, **changed: Any) -> Study:
         """The same study with other `DataOptions`, or on another table."""
         reading = replace(self.data.options, **changed)
-        return Study.of(self._table if table is None else table, reading, self.options)
+        return Study.of(self.parent._table if table is None else table, reading, self.options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not (hasattr(Facts, name) or name in Facts.__dataclass_fields__):
@@ -93,5 +124,6 @@ def run_tests(data: Any, **settings: Any) -> Study:
     """
     refuse_others(settings, DataOptions, TestOptions)
     study = Study.of(data, DataOptions.among(settings), TestOptions.among(settings))
-    study.tested(Budget())
+    if study.data.target or len(study.data.variables) <= MAX_VARIABLES:  # a wider table waits for its question
+        study.tested(Budget())
     return study

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from dsep_engine.cli.stopping import terminated_like_ctrl_c
 from dsep_engine.values.errors import Contradiction, InputError
 
 COMMANDS = (
@@ -38,7 +39,7 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), terminated_like_ctrl_c():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
                 return super().invoke(ctx)
         except InputError as error:

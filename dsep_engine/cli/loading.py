@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import click
 import numpy as np
 
 from dsep_engine import api, formats
+from dsep_engine.cli.stopping import reading_within
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
@@ -24,6 +26,7 @@ _SCHEDULING = ("jci", "max_given", "schedule")
 _ANY_INPUT = (*_READING, *_SCHEDULING, "target", "shift", "reference", "jobs")
 _DATA_ONLY = tuple(name for name in (*DataOptions.names(), *TestOptions.names()) if name not in _ANY_INPUT)
 _ENGINE = ("assume", "knowledge", "evidence", "target", "shift", *SolveOptions.names())
+_OUTPUT_SHARE, _OUTPUT_SECONDS = 0.1, 5.0  # of the time limit, kept for pictures and files
 
 Options = dict[str, Any]
 
@@ -34,8 +37,11 @@ def given(options: Options, names: Sequence[str]) -> Options:
 
 
 def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
-    budget = Budget(SolveOptions.among(options).time_limit)
-    facts = load_facts(paths, options, focus)
+    # Commands that do not solve have no such option, and so no limit.
+    limit = SolveOptions.among(options).time_limit if "time_limit" in options else math.inf
+    budget = Budget(limit - min(limit * _OUTPUT_SHARE, _OUTPUT_SECONDS))
+    with reading_within(budget):
+        facts = load_facts(paths, options, focus)
     settings: Options = given(options, _ENGINE) | {"exact": not options.get("verdicts_only"), "progress": True}
     return api.Engine(facts, budget=budget, **settings)
 

@@ -32,8 +32,8 @@ def separate(
     """Prove which features transfer to a new domain.
 
     For each set S of features, is the --target Y independent of the shift given S? This assumes that the shift
-    has no direct effect on Y, and no test uses a value of Y from the target domain. Past ten variables, sets are
-    tried in order of predictive value until one is proved.
+    has no direct effect on Y, and no test uses a value of Y from the target domain. In a table of more than ten
+    variables, the proofs are among those that bear on Y.
     """
     from dsep_engine.values.facts import Facts
 

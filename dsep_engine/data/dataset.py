@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 MAX_INDICATED_SOURCES = 3
+_LEAST_UNITS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,10 +32,11 @@ class Dataset:
 
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
-    Rows with one label in `clusters` are one unit. `notes` tell the user how the table was read.
-    `dropped` are the variables of the table that lie outside this scope.
     Rows with one label in `clusters` are one unit, as may be those in `identifiers`, which are no variables.
     `notes` tell the user how the table was read.
+    `indicators` are the contexts built to tell the sources apart.
+    If it `is_local`, it holds only some of the table's variables. Any `mediators` among the others might carry the
+    shift to the target: the first stays in `columns`, untested, so that graphs can take that way.
     """
 
     columns: Mapping[str, Column]
@@ -52,8 +54,10 @@ class Dataset:
     domain_constants: tuple[str, ...] = ()
     clusters: Column | None = None
     notes: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()
     identifiers: Mapping[str, Column] = field(default_factory=dict)
+    indicators: tuple[str, ...] = ()
+    is_local: bool = False
+    mediators: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -66,6 +70,10 @@ class Dataset:
     @property
     def domain(self) -> NDArray[np.str_] | None:
         return None if self.domains is None else np.array(self.domains.levels)[self.domains.values.astype(np.intp)]
+
+    @property
+    def reference_is_open(self) -> bool:
+        return bool(self.indicators) and self.options.reference is None
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -97,7 +105,7 @@ def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
         if domain is None or target is not None:
             raise InputError("known interventions need --domain, or one table a domain, and cannot take a --target.")
         return [base]
-    base = _with_domain_constants(base)
+    base = _without_nested(_with_domain_constants(base))
     if domain is None or domains is None or shift in context:
         if domain is not None and domains is not None:
             base = _with_contexts(base, {domain: domains})
@@ -151,6 +159,34 @@ def _with_domain_constants(dataset: Dataset) -> Dataset:
     found.pop(str(dataset.options.target), None)
     columns = {**dataset.columns, **found}
     return replace(dataset, columns=columns, context=(*dataset.context, *found), domain_constants=tuple(found))
+
+
+def is_nested(column: Column, domains: Column) -> bool:
+    """Whether values repeat, and yet none occurs in two domains."""
+    known = ~np.isnan(column.values)
+    values, places = column.values[known], domains.values[known]
+    for rows in (slice(None, None, len(values) // 1000 + 1), slice(None)):  # a sample settles it for most columns
+        _, first, codes = np.unique(values[rows], return_index=True, return_inverse=True)
+        if (places[rows][first][codes] != places[rows]).any() or 2 * len(first) > len(codes) > 1000:
+            return False
+    return 2 * len(first) <= len(values) and len(np.unique(places)) > 1
+
+
+def _without_nested(dataset: Dataset) -> Dataset:
+    """Categories that each lie in one domain, as countries do in continents, are finer domains and no measurement."""
+    options, domains = dataset.options, dataset.domains
+    named = {options.target, *dataset.context, *listed(options.variables, dataset.columns)}
+    for name, column in dataset.columns.items():
+        if domains is not None and column.levels and name not in named and is_nested(column, domains):
+            units = dataset.clusters is None and len(column.levels) >= _LEAST_UNITS
+            note = f"Left out {name}: each of its categories lies in one domain."
+            dataset = replace(
+                dataset,
+                columns={other: kept for other, kept in dataset.columns.items() if other != name},
+                clusters=column if units else dataset.clusters,
+                notes=(*dataset.notes, note + f" Rows with the same {name} count as one unit." * units),
+            )
+    return dataset
 
 
 def _with_contexts(dataset: Dataset, built: Mapping[str, Column]) -> Dataset:
@@ -239,11 +275,52 @@ def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
     datasets = []
     for choice in [reference] if reference is not None else [other for other in sources if other not in unseen]:
         if len(sources) > MAX_INDICATED_SOURCES:
-            codes = np.array([sources.index(choice if other == goal else other) for other in labels], np.float64)
-            built = {name: Column(codes[domains.values.astype(np.intp)], "categorical", tuple(sources))}
+            built = {name: _source_labels(domains, goal, choice)}
         else:
             built = {key: column for other in sources if other != choice for key, column in indicator(other).items()}
-        datasets.append(
-            replace(_with_contexts(base, built), reference=choice, contexts_are_candidates=reference is not None)
-        )
+        dataset = replace(_with_contexts(base, built), reference=choice, indicators=tuple(built))
+        datasets.append(replace(dataset, contexts_are_candidates=reference is not None))
     return datasets
+
+
+def among_sources(data: Dataset, sources: Mapping[str, NDArray[np.intp]], hidden: str) -> list[Dataset]:
+    """The rows of these sources alone, with one of them as the target domain."""
+
+    def varies_inside(name: str) -> bool:
+        return any(np.ptp(data.columns[name].values[rows]) != 0 for rows in sources.values())
+
+    names = [name for name in data.columns if name not in data.context or varies_inside(name)]
+    rows, domain = np.sort(np.concatenate(list(sources.values()))), "source"
+    while any(name.startswith(domain) for name in names):
+        domain += "'"
+    codes = np.zeros(len(data.rows))
+    for code, inside in enumerate(sources.values()):
+        codes[inside] = code
+    # Contexts that the user coded have their reference where all are at their first level.
+    reference = next(iter(sources)) if data.domains is None else None if data.reference_is_open else data.reference
+    reference = reference if reference in sources and reference != hidden else None
+    base = Dataset(
+        {name: data.columns[name].at(rows) for name in names},
+        tuple(name for name in data.context if name in names),
+        data.rows[rows],
+        np.zeros(len(rows), np.bool_),
+        replace(data.options, domain=domain, target=data.target, target_domain=hidden, reference=reference, shift=None),
+        domains := Column(codes[rows], "categorical", tuple(sources)),
+        clusters=data.clusters and data.clusters.at(rows),
+        identifiers={name: column.at(rows) for name, column in data.identifiers.items()},
+    )
+    return _from_domains(base, domain, domains)
+
+
+def _source_labels(domains: Column, goal: str | None, reference: str) -> Column:
+    """Each row's source, which in the target domain is the reference."""
+    sources = [other for other in domains.levels if other != goal]
+    codes = np.array([sources.index(reference if other == goal else other) for other in domains.levels], np.float64)
+    return Column(codes[domains.values.astype(np.intp)], "categorical", tuple(sources))
+
+
+def source_context(dataset: Dataset) -> dict[str, Column]:
+    """One context that does the work of all the `indicators`."""
+    assert dataset.domains is not None
+    labels = _source_labels(dataset.domains, dataset.target_domain, str(dataset.reference))
+    return {dataset.options.domain or "domain": labels}

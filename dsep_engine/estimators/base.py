@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,8 +15,13 @@ from dsep_engine import api
 from dsep_engine.adaptation.checked import Model
 from dsep_engine.adaptation.prediction import Floats, Given, Rows
 from dsep_engine.adaptation.sets import FALLBACKS, Abstention, SeparatingSets
+from dsep_engine.citests import Study
+from dsep_engine.data.names import listed
+from dsep_engine.estimators.features import awkward_rows, fitted
 from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
 
 
 class AbstentionWarning(UserWarning):
@@ -46,6 +51,18 @@ class SeparatingSetEstimator(BaseEstimator):
         max_sets: int = 6,
         backtest: bool | None = None,
         time_limit: float = 120,
+        exclude: Iterable[str] = (),
+        categorical: Iterable[str] = (),
+        continuous: Iterable[str] = (),
+        missing: Iterable[object] = (),
+        cluster: str | None = None,
+        weights: str = "auto",
+        max_given: int | None = None,
+        schedule: str = "auto",
+        graph: str = "admg",
+        jci: str | None = None,
+        solver: str = "auto",
+        jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.domain = domain
@@ -62,6 +79,18 @@ class SeparatingSetEstimator(BaseEstimator):
         self.max_sets = max_sets
         self.backtest = backtest
         self.time_limit = time_limit
+        self.exclude = exclude
+        self.categorical = categorical
+        self.continuous = continuous
+        self.missing = missing
+        self.cluster = cluster
+        self.weights = weights
+        self.max_given = max_given
+        self.schedule = schedule
+        self.graph = graph
+        self.jci = jci
+        self.solver = solver
+        self.jobs = jobs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,12 +117,16 @@ class SeparatingSetEstimator(BaseEstimator):
         if classifies:
             codes, classes = values.factorize(sort=True)
             values = pd.Series(codes).where(codes >= 0)
+        settings = self.get_params(deep=False) | design | {"target": target}
         if classifies is not None:
-            design["categorical" if classifies else "continuous"] = [target]
-        pooled = table.assign(**{target: values})
-        facts = api.run_tests(pooled, target=target, test=self.test, alpha=self.alpha, **design)
+            kind = "categorical" if classifies else "continuous"
+            settings[kind] = (*listed(settings[kind], self._names), target)
+        solving = SolveOptions.among(settings)
+        budget = Budget(solving.time_limit)
+        facts = Study.of(table.assign(**{target: values}), DataOptions.among(settings), TestOptions.among(settings))
         self._numeric = [name for name in self._names if facts.data.kinds.get(name) == "continuous"]
         table = with_numbers(table, self._numeric)
+        self._gaps = awkward_rows(table).isna()
         if design["domain"] is not None:  # indicators built from the domains are no columns of X, so cannot be chosen
             facts.choices = tuple(replace(choice, contexts_are_candidates=False) for choice in facts.choices)
 
@@ -108,7 +141,7 @@ class SeparatingSetEstimator(BaseEstimator):
             probabilities[:, classes.get_indexer(model.classes_)] = model.predict_proba(features.iloc[test])
             return probabilities
 
-        engine = api.Engine(facts, assume=self.assume, min_confidence=self.min_confidence, time_limit=self.time_limit)
+        engine = api.Engine(facts, assume=self.assume, budget=budget, **vars(solving))
         model = None if self.estimator is None else Model(predictor, self.max_sets)
         self._adopt(engine.separating_sets(top=self.top, backtest=self.backtest, model=model))
         sources = labels.notna() & ~facts.data.is_target
@@ -173,7 +206,9 @@ class SeparatingSetEstimator(BaseEstimator):
         """A fitted copy. With no features, all that can be learnt is the distribution of y."""
         if not features.shape[1]:
             estimator = DummyClassifier() if self._classifies() else DummyRegressor()
-        return clone(estimator).fit(features, labels)
+            return estimator.fit(features, labels)
+        gaps = self._gaps[list(features)].reset_index(drop=True)
+        return fitted(estimator, features, labels, features.iloc[[0] * len(gaps)].reset_index(drop=True).mask(gaps))
 
 
 def _dense(labels: pd.Series) -> Any:

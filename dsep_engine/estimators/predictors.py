@@ -4,14 +4,14 @@ from typing import Any, Self
 
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metaestimators import available_if
 
 from dsep_engine.estimators.base import SeparatingSetEstimator
+from dsep_engine.estimators.features import coding
 
 
 class _Predictor(SeparatingSetEstimator):
@@ -35,11 +35,7 @@ class _Predictor(SeparatingSetEstimator):
 
     def _linear(self) -> Any:
         numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-        labels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        coding = ColumnTransformer(
-            [("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=labels
-        )
-        return make_pipeline(coding, LogisticRegression() if self._classifies() else LinearRegression())
+        return make_pipeline(coding(numbers), LogisticRegression() if self._classifies() else LinearRegression())
 
 
 class SeparatingSetRegressor(RegressorMixin, _Predictor):

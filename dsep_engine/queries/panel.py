@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from dsep_engine.values.parallel import has_cluster, side_by_side, workers
 from dsep_engine.engine import Reasoner
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
@@ -53,6 +55,7 @@ class Panel:
     ) -> None:
         self.facts, self.target, self.options, self.study = facts, target, options, study
         self.budget = Budget(0)
+        self.remarks: list[str] = []
         self.choices = (facts, *facts.alternatives)
         self.variables = tuple(name for name in facts.variables if all(name in c.variables for c in self.choices))
         for assumption in assume:
@@ -96,14 +99,28 @@ class Panel:
         if len(self.reasoners) == 1:
             return self.reasoners[0].answer(wordings[0], exact=exact, budget=budget)
         heard: list[dict[int, Answer]] = [{} for _ in wordings[0]]
+        # On one machine each solve already uses every core, and one choice can spare the next its work.
+        width = workers(self.options.jobs) if has_cluster() else 1
         # Each round runs twice, so that time which one choice did not need goes to the others.
         for exactly in (False, False, True, True) if exact else (False, False):
-            for choice, reasoner in enumerate(self.reasoners):
-                pending = [row for row, known in enumerate(heard) if self._wanted(known, choice, exactly)]
-                if pending:
-                    share = budget.share(1 / (len(self.reasoners) - choice))
-                    asked = [wordings[choice][row] for row in pending]
-                    for row, answer in zip(pending, reasoner.answer(asked, exact=exactly, budget=share), strict=True):
+            choices = range(len(self.reasoners))
+            for start in choices[::width]:
+                wanted = {
+                    choice: pending
+                    for choice in choices[start : start + width]
+                    if (pending := [row for row, known in enumerate(heard) if self._wanted(known, choice, exactly)])
+                }
+                share = budget.share(min(1.0, width / (len(choices) - start)))
+                tasks = [
+                    partial(self.reasoners[c].answer, [wordings[c][row] for row in rows], exact=exactly, budget=share)
+                    for c, rows in wanted.items()
+                ]
+                replies = []
+                with budget.interruptible():
+                    replies = side_by_side(tasks, 1 if width == 1 else self.options.jobs)
+                # After Ctrl-C, asking again only reports what is known.
+                for (choice, rows), answers in zip(wanted.items(), replies or [task() for task in tasks], strict=True):
+                    for row, answer in zip(rows, answers, strict=True):
                         heard[row][choice] = answer
         return [self._combined(known) for known in heard]
 
@@ -139,7 +156,7 @@ class Panel:
             rules=bool(self.options.rules),
             margin=first.margin,
             unchecked=self._unchecked(),
-            notes=tuple(dict.fromkeys([*self.facts.notes, *solving, *notes])),
+            notes=tuple(dict.fromkeys([*self.facts.notes, *self.remarks, *solving, *notes])),
             interrupted=self.budget.cancelled,
             verdicts_only=not self.options.exact,
         )
@@ -148,9 +165,10 @@ class Panel:
         if self.target is None or self.facts.shift is None:
             return ""
         target = quote(self.target)
+        among = text.listed(self.facts.variables) if self.data is None or not self.data.is_local else "of the table"
         return (
             f"Assumed, and not checkable without {target} in the target domain: there is no direct edge "
-            f"{Edge(self.facts.shift, self.target)}, relative to the variables {text.listed(self.facts.variables)}. "
+            f"{Edge(self.facts.shift, self.target)}, relative to the variables {among}. "
             f"If the shift acts on {target} directly, or through a variable that is not among these, the proofs are "
             "void whatever their confidence."
         )

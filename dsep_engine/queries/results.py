@@ -52,6 +52,14 @@ class Basis:
     notes: tuple[str, ...]
     interrupted: bool
     verdicts_only: bool
+    stalled: bool = False
+
+    @property
+    def advice(self) -> str:
+        """What to try about answers that are still unknown."""
+        if self.stalled:
+            return "The bounds had stopped moving, so more time is unlikely to help: choose fewer --variables."
+        return "A longer --time-limit may settle them."
 
     def assumed(self) -> list[str]:
         lines = [_GRAPH_CLASSES[self.graph_class], *(assumption.source for assumption in self.jci)]
@@ -169,10 +177,12 @@ class Answers(Result, Generic[A]):
         if any(answer.verdict == "open" for answer in self.answers):
             lines.append("Open means that the evidence does not decide.")
         if not all(answer.exact for answer in self.answers):
-            cause = "You interrupted the search" if self.basis.interrupted else "Time ran out (see --time-limit)"
+            cause = "You interrupted the search" if self.basis.interrupted else "Time ran out"
             if self.basis.verdicts_only and all(answer.verdict != "unknown" for answer in self.answers):
                 cause = "Only verdicts were asked for"
             lines.append(f"{cause}, so ~ marks an estimate; the verdict is unknown unless its bounds decide it.")
+            if any(answer.verdict == "unknown" for answer in self.answers) and not self.basis.interrupted:
+                lines.append(self.basis.advice)
         return " ".join([*lines, CAVEAT])
 
     def __repr__(self) -> str:

@@ -59,6 +59,16 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
+def some(names: Sequence[str], most: int = 6) -> str:
+    """The first few names, and how many more there are."""
+    return listed(names) if len(names) <= most + 1 else f"{listed(names[:most])} and {len(names) - most:,} more"
+
+
+def joined(names: Sequence[str]) -> str:
+    """Names as in a sentence: "a, b and c"."""
+    return " and ".join(filter(None, [listed(names[:-1]), listed(names[-1:])]))
+
+
 def braced(names: Iterable[str]) -> str:
     return f"{{{listed(names)}}}"
 

@@ -177,4 +177,4 @@ def test_a_feature_that_the_target_domain_lacks_is_not_recommended():
     data = chain()
     result = dsep.Engine(facts_of(data.assign(X=data.X.mask(data.site == 2))), exact=False).separating_sets()
     assert [answer.given for answer in result.proved] == [("X",)] and result.best is None
-    assert "lacks target values" in result.conclusion() and result.choose("all")[0] == ("Z",)
+    assert "X (no values in the target domain)" in result.selection() and result.choose("all")[0] == ("Z",)

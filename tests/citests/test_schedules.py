@@ -78,7 +78,7 @@ def test_it_ignores_the_order_of_the_variables():
 def test_input_past_a_limit_is_refused_with_the_option_that_helps():
     rng = np.random.default_rng(0)
     with pytest.raises(InputError, match="--variables"):
-        run_tests(rng.normal(size=(10, 65)))
+        len(run_tests(rng.normal(size=(10, 65))))
     with pytest.raises(InputError, match="--max-given"):
         run_tests(rng.normal(size=(10, 30)), schedule="all")
 

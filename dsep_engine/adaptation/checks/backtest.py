@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dsep_engine.adaptation.checks.transfer import Transfer, Trial
 from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
+from dsep_engine.data.dataset import Dataset, among_sources
 from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.panels import Panels, jobs_apart
 from dsep_engine.render import text
+from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
-
-if TYPE_CHECKING:
-    from dsep_engine.citests import Study
-    from dsep_engine.data.dataset import Dataset
+from dsep_engine.values.options import SolveOptions, TestOptions
+from dsep_engine.values.parallel import side_by_side, workers
 
 MIN_SOURCE_ROWS = 10
+_LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
 Prover = Callable[[Panel], tuple[list[Given], bool]]
 
@@ -74,9 +76,17 @@ class Backtest:
                 "target directly or through a variable left out, a test may have erred, or a linear predictor may "
                 "extrapolate badly. The same can happen in the target domain."
             )
-        if any(each.proved for each in self.rounds):
-            return "Every set proved for a hidden source transferred to it."
-        return "No set was proved for a hidden source, so this does not test the proofs."
+        tried = [each for each in self.rounds if each.proved]
+        passed = [each.source for each in tried if all(transfer.confirmed for transfer in each.proved)]
+        doubtful = [each.source for each in tried if each.source not in passed]
+        late = sum(bool(each.unfinished) for each in self.rounds)
+        found = [
+            f"Every set proved for {', '.join(passed)} transferred to it." * bool(passed),
+            f"{', '.join(doubtful)} had too few rows to tell: a doubled error is not ruled out." * bool(doubtful),
+            "No set was proved for a hidden source, so this does not test the proofs." * (not tried),
+            f"{late} of {len(self.rounds)} sources were not finished; --backtest gives them more time." * bool(late),
+        ]
+        return " ".join(filter(None, found))
 
     def __str__(self) -> str:
         title = "Backtest, with the target hidden in each source in turn"
@@ -110,75 +120,57 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
 
 def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part."""
-    from dsep_engine.queries.evidence import EvidencePanel
-
-    if (study := panel.study) is None or len(sources := sources_of(data := study.data)) < 2:
+    if panel.study is None or len(sources := sources_of(data := panel.study.parent.data)) < 2:
         return None
-    # The sources are asked afresh: what they said before rests on the labels that are now hidden.
-    make: Callable[..., Panel] = Panel
-    if isinstance(panel, EvidencePanel):
-        make = partial(EvidencePanel, evidence=panel.sources)
-    rounds = []
-    for done, (hidden, rows) in enumerate(sources.items()):
-        trial = Trial(data, np.concatenate([others for name, others in sources.items() if name != hidden]), rows)
-        proved: Sequence[Given] = ()
-        unfinished = "not run: out of time"
-        try:
-            if not budget.expired:
-                share = budget.share(1 / (len(sources) - done))
-                again = _without_labels(study, sources, hidden)
-                carried = [a for a in panel.stated if not set(a.statement.names()) & set(data.context)]
-                options = replace(panel.options, progress=False, rules="", exact=False)
-                inner = make(again.tested(share), carried, data.target, options, again)
-                inner.start(share)
-                proved, settled = prove(inner)
-                unfinished = "" if settled else "time ran out"
-        except InputError as error:
-            unfinished = f"not run: {error}"
-        except KeyboardInterrupt:
-            budget.cancel()
-        # A source's indicator cannot be learnt from the other sources.
-        testable = chosen is not None and not set(chosen) & set(data.context)
-        transfers = tuple(
-            trial.transfer(given) for given in proved if set(given) <= set(data.columns) - set(data.context)
-        )
-        rounds.append(Round(hidden, transfers, trial.transfer(chosen or ()) if testable else None, unfinished))
+    evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
+    width = min(workers(jobs := jobs_apart(panel.study, evidence, panel.options)), len(sources))
+    alone: dict[str, Any] = {"progress": False, "jobs": 1 if width > 1 else jobs}
+    rehearsal = _Rehearsal(
+        data,
+        sources,
+        replace(panel.study.options, focus=(), **alone),
+        replace(panel.options, rules="", exact=False, **alone),
+        [each for each in panel.stated if set(each.statement.names()) <= set(data.columns) - set(data.context)],
+        evidence,
+        prove,
+        None if chosen is None or set(chosen) & set(data.context) else chosen,  # others cannot teach an indicator
+    )
+    seconds = max(budget.remaining * width / len(sources), _LEAST_SECONDS)
+    rounds = [Round(hidden, (), None, "not run: interrupted") for hidden in sources]
+    with budget.interruptible():
+        rounds = side_by_side([partial(rehearsal.hiding, hidden, budget, seconds) for hidden in sources], jobs)
     return Backtest(tuple(rounds))
 
 
-def _without_labels(study: Study, sources: dict[str, Rows], hidden: str) -> Study:
-    """Test the sources alone, in the user's way, with one of them as the target domain."""
-    import pandas as pd
+@dataclass(frozen=True)
+class _Rehearsal:
+    """All that a round needs, in a form that can go to another machine."""
 
-    data = study.data
+    data: Dataset
+    sources: dict[str, Rows]
+    testing: TestOptions
+    solving: SolveOptions
+    assumptions: Sequence[Assumption]
+    evidence: Sequence[Any]
+    prove: Prover
+    chosen: Given | None
 
-    def varies_inside(name: str) -> bool:
-        return any(np.ptp(data.columns[name].values[rows]) != 0 for rows in sources.values())
+    def hiding(self, hidden: str, budget: Budget, seconds: float) -> Round:
+        from dsep_engine.citests import Study
 
-    names = [name for name in data.columns if name not in data.context or varies_inside(name)]
-    rows, domain = np.concatenate(list(sources.values())), "source"
-    while any(name.startswith(domain) for name in names):
-        domain += "'"
-    labels = pd.Categorical.from_codes(np.repeat(np.arange(len(sources)), list(map(len, sources.values()))), [*sources])
-    frame = pd.DataFrame({name: data.columns[name].values[rows] for name in names} | {domain: labels})
-    # Contexts that the user coded have their reference where all are at their first level.
-    reference = (
-        next(iter(sources)) if data.domains is None else data.reference if data.contexts_are_candidates else None
-    )
-    time = data.options.time if data.options.time in names else None
-    return study.reread(
-        frame,
-        domain=domain,
-        target=data.target,
-        target_domain=hidden,
-        reference=reference if reference in sources and reference != hidden else None,
-        context=[name for name in names if name in data.context],
-        categorical=[name for name in names if data.columns[name].levels],
-        continuous=[name for name in names if data.columns[name].kind == "continuous"],
-        time=time,
-        shift=None,
-        domains=None,
-        variables=None,
-        exclude=None,
-        cluster=None,
-    )
+        if budget.expired:
+            return Round(hidden, (), None, "not run: out of time")
+        budget, data = budget.at_most(seconds), self.data
+        others = np.concatenate([rows for name, rows in self.sources.items() if name != hidden])
+        trial, proved = Trial(data, others, self.sources[hidden]), list[Given]()
+        try:
+            study = Study(among_sources(data, self.sources, hidden), self.testing)
+            panel = Panels(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
+            panel.start(budget)
+            proved, settled = self.prove(panel)
+            unfinished = "" if settled and panel.study and panel.study.is_complete else "time ran out"
+        except InputError as error:
+            unfinished = f"not run: {error}"
+        features = set(data.columns) - set(data.context)
+        transfers = tuple(trial.transfer(given) for given in proved if set(given) <= features)
+        return Round(hidden, transfers, None if self.chosen is None else trial.transfer(self.chosen), unfinished)

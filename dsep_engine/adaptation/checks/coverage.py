@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.adaptation.prediction import Floats, Given, labelled_sources
+from dsep_engine.adaptation.prediction import Floats, Given, evenly, labelled_sources
 from dsep_engine.render import text
 
 if TYPE_CHECKING:
     from dsep_engine.data.dataset import Dataset
 
 _NOTABLE = 0.05  # of the target's rows
+_MAX_ROWS = 100_000  # of the sources
 _NEAR = 0.1  # standard deviations
 
 
@@ -42,11 +43,6 @@ def gaps(data: Dataset, given: Given) -> tuple[Gap, ...]:
     return tuple(gap for gap in found if len(gap.features) == 1 or gap.share > single + notable)
 
 
-def unmeasured(data: Dataset) -> Given:
-    """The features without any value in the target domain, from which nothing can be predicted there."""
-    return tuple(name for name in data.candidates if np.isnan(data.columns[name].values[data.is_target]).all())
-
-
 def covered(data: Dataset, given: Given) -> NDArray[np.bool_]:
     """For each row of the target domain, whether the sources have rows like it."""
     return ~np.any([np.zeros(data.is_target.sum(), np.bool_), *_strange(data, given).values()], axis=0)
@@ -60,7 +56,7 @@ def warning(found: tuple[Gap, ...]) -> str:
 
 
 def _strange(data: Dataset, given: Given) -> dict[Given, NDArray[np.bool_]]:
-    sources, strange = labelled_sources(data), dict[Given, NDArray[np.bool_]]()
+    sources, strange = evenly(labelled_sources(data), _MAX_ROWS), dict[Given, NDArray[np.bool_]]()
     for name in given:
         column = data.columns[name]
         seen, new = column.values[sources], column.values[data.is_target]

@@ -27,8 +27,9 @@ class Sensitivity:
 
     def __str__(self) -> str:
         return (
-            f"Its {text.count(len(self.tests), 'decisive test')} of independence would detect a partial correlation "
-            f"of about {self.correlation:.2f} ({POWER:.0%} power); a weaker dependence may have been missed."
+            f"The best set's {text.count(len(self.tests), 'decisive test')} of independence would detect a "
+            f"partial correlation of about {self.correlation:.2f} ({POWER:.0%} power); a weaker dependence may have "
+            "been missed."
         )
 
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, Predictor, Rows, least_squares, outcomes
+from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, evenly, outcomes
 
 if TYPE_CHECKING:
     from dsep_engine.data.dataset import Dataset
 
 TOLERANCE = 1.25  # an error up to this many times the source's still counts as a transfer
 LEVEL = 0.01
+_RULED_OUT, _CONFIRMING_LEVEL = 2.0, 0.05
 _MAX_ROWS = 10_000  # more would hardly sharpen the comparison
 
 
@@ -22,13 +22,15 @@ _MAX_ROWS = 10_000  # more would hardly sharpen the comparison
 class Transfer:
     """`ratio` is the squared error on `rows` new rows over the cross-validated one in the sources.
 
-    `p` is the p-value against the ratio being within `TOLERANCE`.
+    `p` is the p-value against the ratio being within `TOLERANCE`. It is `confirmed` if it is not rejected
+    although the rows suffice to rule out a doubled error.
     """
 
     given: Given
     ratio: float
     rows: int
     p: float
+    confirmed: bool
 
     @property
     def rejected(self) -> bool:
@@ -42,13 +44,15 @@ class Trial:
     """Fits on the `train` rows, by least squares unless told otherwise, and scores on the `test` rows."""
 
     def __init__(self, data: Dataset, train: Rows, test: Rows, predictor: Predictor | None = None) -> None:
-        self.data, self.predictor = data, predictor or partial(least_squares, data)
-        train, self.test = (rows[:: 1 + len(rows) // (_MAX_ROWS + 1)] for rows in (train, test))
+        self.data, self.predictor = data, predictor
+        train, self.test = (evenly(rows, _MAX_ROWS) for rows in (train, test))
         # Dealing rows out in the target's order balances the folds without a random seed.
         self.train = train[np.argsort(np.asarray(data.target_values)[train], kind="stable")]
         self.truth = outcomes(data, self.train)
-        self.variance = float(self.truth.var(axis=0).sum()) or 1.0
+        self._size = float(np.abs(self.truth).max()) or 1.0  # squares of the raw values could overflow
+        self.variance = float((self.truth / self._size).var(axis=0).sum()) or 1.0
         self._held_out: dict[Given, Floats] = {}
+        self._linear = LeastSquares(data, self.train, self.test)
 
     def source_error(self, given: Given) -> float:
         """The cross-validated squared error, as a share of the target's variance."""
@@ -57,7 +61,8 @@ class Trial:
     def transfer(self, given: Given) -> Transfer:
         from scipy import special
 
-        at_home, abroad = self._cross_predicted(given), self.predictor(given, self.train, self.test)
+        at_home = self._cross_predicted(given)
+        abroad = self.predictor(given, self.train, self.test) if self.predictor else self._linear.predicted(given)
         home, away = self._losses(at_home, self.truth), self._losses(abroad, outcomes(self.data, self.test))
         ratio, allowed = float(away.mean() / home.mean()), TOLERANCE
         if self.truth.shape[1] > 1:  # rows near a class boundary are harder, even if nothing has changed
@@ -65,13 +70,16 @@ class Trial:
         # An F test, with fewer degrees of freedom where the losses have heavier tails than squared normal noise.
         freedom = 2 / max(home.var() / home.mean() ** 2, 0.5)
         p = special.fdtrc(freedom * len(away), freedom * len(home), ratio / allowed)
-        return Transfer(given, ratio, len(away), float(p))
+        doubled = special.fdtr(freedom * len(away), freedom * len(home), ratio * TOLERANCE / allowed / _RULED_OUT)
+        return Transfer(given, ratio, len(away), float(p), bool(p >= LEVEL and doubled < _CONFIRMING_LEVEL))
 
     def _losses(self, predicted: Floats, truth: Floats) -> Floats:
         # The floor keeps the round-off of an exact fit from passing as error.
-        return ((predicted - truth) ** 2).sum(axis=1) + 1e-12 * self.variance
+        return (((predicted - truth) / self._size) ** 2).sum(axis=1) + 1e-12 * self.variance
 
     def _cross_predicted(self, given: Given) -> Floats:
+        if self.predictor is None:
+            return self._linear.held_out(given)
         if given not in self._held_out:
             predicted, folds = np.empty_like(self.truth), np.arange(len(self.train)) % FOLDS
             for held in (folds == fold for fold in np.unique(folds)):

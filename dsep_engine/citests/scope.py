@@ -1,0 +1,171 @@
+"""Choose the few variables of a wide table that bear on a question.
+
+Separations and ancestry among the variables kept are what they were, so any choice is sound, with one exception. No
+edge from the shift to the target is assumed, and dropping a mediator would make one. So a variable is dropped only if
+a test shows that it is no direct cause of the target, or that the variables kept screen it off from the shift.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations, zip_longest
+
+import numpy as np
+
+from dsep_engine.citests.screening import Question
+from dsep_engine.data.columns import Floats
+
+Ask = Callable[[Sequence[Question]], Floats]
+
+_MAX_BLANKET = 12
+_MAX_POOL = 7  # neighbours whose subsets are tried as separating sets
+_SMALL_SET = 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The system variables `kept`. Any `mediators` might carry the shift to the target, and found no room."""
+
+    kept: tuple[str, ...]
+    mediators: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The `neighbours` that no set separated from a variable, and the `blanket` that predicts it; strongest first."""
+
+    neighbours: list[str]
+    blanket: list[str]
+
+
+class Scout:
+    """Looks around variables with single tests, each given the contexts.
+
+    `patchy` variables are never given, since their gaps would take the power from every test.
+    """
+
+    def __init__(
+        self, ask: Ask, system: Sequence[str], context: Sequence[str], alpha: float, patchy: Collection[str] = ()
+    ) -> None:
+        self.ask, self.system, self.context, self.patchy = ask, sorted(system), frozenset(context), patchy
+        self.log_alpha = math.log(alpha)
+        # Among many variables some look dependent by chance, and would crowd out those that are.
+        self.level = math.log(alpha / max(5, len(system) / 5))
+
+    def around(self, asked: Sequence[str], room: int) -> Scope:
+        """The variables asked about, then by turns their neighbours, their blankets and their neighbours' own."""
+        near = [self._surroundings(name) for name in asked[:room]]
+        kept = _first(room, asked, _by_turns(each.neighbours for each in near), _by_turns(e.blanket for e in near))
+        if len(kept) < room:
+            kept = _first(room, kept, _by_turns(self._blanket(name) for name in kept[len(asked) :]))
+        return Scope(tuple(dict.fromkeys([*asked, *kept])))
+
+    def for_transfer(
+        self, target: str, shift: str, asked: Sequence[str], room: int, *, pooled: bool, unusable: Collection[str] = ()
+    ) -> Scope:
+        """The target's neighbours, and variables that can show which way their edges point.
+
+        With `pooled`, the shift is tested against all sources together, as the reference domain is open.
+        """
+        near = self._surroundings(target)
+        screened = self._screened(near.neighbours, shift, [()], pooled, unusable)
+        shifted = [name for name in near.neighbours if name not in screened]
+        steady = [name for name in near.neighbours if name in screened]
+        witnesses = self._witnesses(target, shift, near.neighbours, shifted, pooled) if len(shifted) < room - 1 else []
+        blanket = [name for name in near.blanket if name not in unusable]
+        must = list(dict.fromkeys([target, *asked]))
+        strong = [name for name in near.neighbours if name in blanket[:3] or name in shifted]
+        kept = _first(max(room, len(must)), must, strong, _by_turns([steady, witnesses]), blanket)
+        if mediators := self._mediators(near.neighbours, kept, target, shift, pooled, unusable):
+            # One of them must stand in the problem for all, which takes a place.
+            kept = _first(max(room - 1, len(must)), must, blanket, kept)
+            mediators = self._mediators(near.neighbours, kept, target, shift, pooled, unusable)
+        return Scope(tuple(kept), tuple(mediators))
+
+    def _log_p(self, centre: str, names: Sequence[str], sets: Sequence[Iterable[str]], pooled: bool = False) -> Floats:
+        """Names by sets. A name is left out of any set that holds it."""
+        contexts = frozenset() if pooled else self.context - {centre}
+        givens = [contexts.union(given) for given in sets]
+        questions = [(centre, name, given - {name}) for name in names for given in givens]
+        return self.ask(questions).reshape(len(names), len(givens))
+
+    def _blanket(self, centre: str) -> list[str]:
+        """Forward selection that drops a variable once it looks independent, and then gives all a second chance."""
+        blanket: list[str] = []
+        for _ in range(2):
+            live = [name for name in self.system if name != centre and name not in (*blanket, *self.patchy)]
+            while live and len(blanket) < _MAX_BLANKET:
+                ranked = sorted(zip(np.nan_to_num(self._log_p(centre, live, [blanket])[:, 0]), live, strict=True))
+                if ranked[0][0] >= self.level:
+                    break
+                blanket.append(ranked[0][1])
+                live = [name for log_p, name in ranked[1:] if log_p < self.log_alpha]
+        log_p = np.nan_to_num(self._log_p(centre, blanket, [blanket])[:, 0])
+        return [name for value, name in sorted(zip(log_p, blanket, strict=True)) if value < self.level]
+
+    def _surroundings(self, centre: str) -> Surroundings:
+        blanket = self._blanket(centre)
+        weakest = dict.fromkeys((name for name in self.system if name != centre), math.nan)
+
+        def joined_despite(sets: Sequence[Iterable[str]]) -> list[str]:
+            live = [name for name, log_p in weakest.items() if not log_p > self.level]
+            for name, found in zip(live, self._log_p(centre, live, sets), strict=True):
+                weakest[name] = np.fmax.reduce(found, initial=weakest[name])
+            live = [name for name in live if not weakest[name] > self.level]
+            return sorted(live, key=lambda name: np.nan_to_num(weakest[name]))
+
+        joined = joined_despite([(), blanket])
+        for size in range(_SMALL_SET + 1):
+            pool = [name for name in joined if name not in self.patchy][:_MAX_POOL]
+            sizes = {size, max(len(pool) - size, 0)} if size < _SMALL_SET else {size}
+            joined = joined_despite([given for each in sorted(sizes) for given in combinations(pool, each)])
+        return Surroundings(joined, blanket)
+
+    def _screened(
+        self, names: Sequence[str], shift: str, sets: Sequence[Iterable[str]], pooled: bool, unusable: Collection[str]
+    ) -> set[str]:
+        """Those that one of the sets separates from the shift. Too few values in the target domain show nothing."""
+        names = [name for name in names if name not in unusable]
+        log_p = self._log_p(shift, names, sets, pooled)
+        for context in self.context - {shift} if pooled else ():  # sources that differ can average out to the target
+            log_p = np.minimum(log_p, self._log_p(context, names, sets))
+        return {name for name, found in zip(names, log_p, strict=True) if (found > self.level).any()}
+
+    def _mediators(
+        self, near: Sequence[str], kept: Sequence[str], target: str, shift: str, pooled: bool, unusable: Collection[str]
+    ) -> list[str]:
+        dropped = [name for name in near if name not in kept]
+        pool = [name for name in kept if name != target and name not in self.patchy][:_MAX_POOL]
+        for size in sorted({*range(_SMALL_SET + 1), len(pool)}):
+            screened = self._screened(dropped, shift, list(combinations(pool, size)), pooled, unusable)
+            dropped = [name for name in dropped if name not in screened]
+        return dropped
+
+    def _witnesses(
+        self, target: str, shift: str, neighbours: Sequence[str], shifted: Sequence[str], pooled: bool
+    ) -> list[str]:
+        """For each shifted neighbour by turns, the variables whose tie to the target it makes or breaks.
+
+        One that it makes shows it to be no cause. One that it breaks shows it to be an unconfounded cause, provided
+        that the variable points into it, and so is not screened off from the shift by it.
+        """
+        near = [name for name in neighbours if name not in self.patchy][:_MAX_POOL]
+        others = [name for name in self.system if name != target and name not in (*neighbours, *self.patchy)]
+        found = []
+        for name in (name for name in shifted if name in near):
+            rest = [other for other in near if other != name]
+            without, with_it = self._log_p(target, others, [rest, near]).T
+            makes = np.where(without > self.level, with_it, 0)
+            broken = np.flatnonzero((with_it > self.level) & (without < self.level))
+            into = self._log_p(shift, [others[place] for place in broken], [[name]], pooled)[:, 0]
+            makes[broken] = np.maximum(without[broken], into)
+            found.append([others[place] for place in np.argsort(makes, kind="stable")[:2] if makes[place] < self.level])
+        return _by_turns(found)
+
+
+def _by_turns(lists: Iterable[Sequence[str]]) -> list[str]:
+    return [name for turn in zip_longest(*lists) for name in turn if name is not None]
+
+
+def _first(count: int, *lists: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(chain(*lists)))[:count]

@@ -1,0 +1,125 @@
+"""The problems that one source of facts gives rise to: the whole of it, or a local one around a question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from dsep_engine.queries.hiding import hide_target, hiding_study
+from dsep_engine.queries.panel import Panel
+from dsep_engine.render import text
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.options import SolveOptions
+from dsep_engine.values.statements import Adjacent, And, Confounded, Edge, Junction, Not, Statement
+
+if TYPE_CHECKING:
+    from dsep_engine.citests import Study
+    from dsep_engine.evidence import Source
+
+_TESTING_SHARE = 0.6  # of the time left; the tests that finish in it are solved in the rest
+
+
+def survives_dropping(statement: Statement, true: bool = True) -> bool:
+    """Whether a statement that is true of a graph stays true when other variables become latent.
+
+    Separations and ancestry are unchanged. Edges, confounders and adjacencies can appear, and never vanish.
+
+    >>> survives_dropping(Edge("A", "B")), survives_dropping(~Edge("A", "B"))
+    (True, False)
+    """
+    if isinstance(statement, Not):
+        return survives_dropping(statement.part, not true)
+    if isinstance(statement, Junction):
+        return all(survives_dropping(part, true) for part in statement.parts)
+    return true or not isinstance(statement, Edge | Confounded | Adjacent)
+
+
+def jobs_apart(study: Study, evidence: Sequence[object], options: SolveOptions) -> int | None:
+    """The user's own tests and sources of evidence may not be safe in threads, so for them sharing must be asked for."""
+    return options.jobs or (1 if callable(study.options.test) or evidence else None)
+
+
+@dataclass
+class Panels:
+    """Makes each panel when it is first needed, and keeps it for later calls. With `target`, that is hidden."""
+
+    source: Facts | Study
+    assumptions: Sequence[Assumption]
+    options: SolveOptions
+    evidence: Sequence[str | Source] = ()
+    target: str | None = None
+    shift: str | None = None
+    _made: dict[tuple[str, ...] | None, Panel] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.target is not None and not isinstance(self.source, Facts):
+            self.source = hiding_study(self.source, self.target, self.shift)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether questions are answered locally. Extra rules may speak of any variable, so they need all."""
+        return not isinstance(self.source, Facts) and self.source.is_wide and not self.options.rules
+
+    def whole(self, budget: Budget) -> Panel:
+        if None not in self._made:
+            study = None if isinstance(self.source, Facts) else self.source.whole()
+            self._made[None] = self._panel(study, self.assumptions, self.options, budget)
+        return self._made[None]
+
+    def around(self, names: Iterable[str], budget: Budget) -> Panel:
+        """A panel that holds these variables. With a target, that for separating sets serves wherever it can."""
+        if isinstance(self.source, Facts) or not self.is_wide:
+            return self.whole(budget)
+        key = tuple(sorted(set(names)))
+        if key and self.target and set(key) <= set((usual := self.around((), budget)).variables):
+            return usual
+        if key not in self._made:
+            study = self.source.around(key, budget.share(_TESTING_SHARE / 2))
+            kept, notes = _carried(self.assumptions, study.data.variables)
+            options = self.options
+            if options.graph == "dag":
+                options = replace(options, graph="admg")
+                notes.append("The variables left out act as latent confounders, so those are allowed among the rest.")
+            self._made[key] = self._panel(study, kept, options, budget)
+            self._made[key].remarks += notes
+        return self._made[key]
+
+    def _panel(
+        self, study: Study | None, assumptions: Sequence[Assumption], options: SolveOptions, budget: Budget
+    ) -> Panel:
+        facts = self.source if study is None else study.tested(budget.share(_TESTING_SHARE))
+        assert isinstance(facts, Facts)
+        make: Callable[..., Panel] = Panel
+        if self.evidence:
+            from dsep_engine.queries.evidence import EvidencePanel
+
+            make = partial(EvidencePanel, evidence=self.evidence)
+        facts = facts if self.target is None else hide_target(facts, self.target, self.shift)
+        return make(facts, assumptions, self.target, options, study)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_made": {}}  # solvers stay on their own machine
+
+
+def _carried(assumptions: Sequence[Assumption], scope: Sequence[str]) -> tuple[list[Assumption], list[str]]:
+    """The assumptions that still hold among these variables alone, and a note on the others."""
+    parts = [part for assumption in assumptions for part in _parts(assumption)]
+    kept = [each for each in parts if set(each.statement.names()) <= set(scope) and survives_dropping(each.statement)]
+    if len(kept) == len(parts):
+        return kept, []
+    return kept, [
+        f"Left out {text.count(len(parts) - len(kept), 'assumption')} that a local problem cannot use: those on other "
+        "variables, and denials of an edge, which a variable left out can bridge. --variables keeps them all."
+    ]
+
+
+def _parts(assumption: Assumption) -> Iterator[Assumption]:
+    if assumption.hard and isinstance(assumption.statement, And):
+        for part in assumption.statement.parts:
+            yield from _parts(replace(assumption, statement=part))
+    else:
+        yield assumption

@@ -32,10 +32,15 @@ class Scope:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The `neighbours` that no set separated from a variable, and the `blanket` that predicts it; strongest first."""
+    """The `neighbours` that no set separated from a variable, and the `blanket` that predicts it; strongest first.
+
+    `suspects` depend on it both alone and given the blanket. A set that holds a near copy of the variable separates
+    it from almost anything, so only these two tests are trusted to show that something is no direct cause.
+    """
 
     neighbours: list[str]
     blanket: list[str]
+    suspects: list[str]
 
 
 class Scout:
@@ -75,12 +80,16 @@ class Scout:
         blanket = [name for name in near.blanket if name not in unusable]
         must = list(dict.fromkeys([target, *asked]))
         strong = [name for name in near.neighbours if name in blanket[:3] or name in shifted]
-        kept = _first(max(room, len(must)), must, strong, _by_turns([steady, witnesses]), blanket)
-        if mediators := self._mediators(near.neighbours, kept, target, shift, pooled, unusable):
-            # One of them must stand in the problem for all, which takes a place.
-            kept = _first(max(room - 1, len(must)), must, blanket, kept)
-            mediators = self._mediators(near.neighbours, kept, target, shift, pooled, unusable)
-        return Scope(tuple(kept), tuple(mediators))
+        others, room = _by_turns([steady, witnesses]), max(room, len(must))
+
+        def scope_of(count: int, *lists: Iterable[str]) -> Scope:
+            kept = _first(count, must, *lists)
+            return Scope(tuple(kept), tuple(self._mediators(near.suspects, kept, target, shift, pooled, unusable)))
+
+        if (scope := scope_of(room, strong, others, blanket)).mediators:
+            scope = scope_of(room, strong, scope.mediators, others, blanket)
+        # If they do not all fit, one must stand in the problem for the rest, which takes a place.
+        return scope_of(max(room - 1, len(must)), blanket, scope.kept) if scope.mediators else scope
 
     def _log_p(self, centre: str, names: Sequence[str], sets: Sequence[Iterable[str]], pooled: bool = False) -> Floats:
         """Names by sets. A name is left out of any set that holds it."""
@@ -114,12 +123,12 @@ class Scout:
             live = [name for name in live if not weakest[name] > self.level]
             return sorted(live, key=lambda name: np.nan_to_num(weakest[name]))
 
-        joined = joined_despite([(), blanket])
+        joined = suspects = joined_despite([(), blanket])
         for size in range(_SMALL_SET + 1):
             pool = [name for name in joined if name not in self.patchy][:_MAX_POOL]
             sizes = {size, max(len(pool) - size, 0)} if size < _SMALL_SET else {size}
             joined = joined_despite([given for each in sorted(sizes) for given in combinations(pool, each)])
-        return Surroundings(joined, blanket)
+        return Surroundings(joined, blanket, suspects)
 
     def _screened(
         self, names: Sequence[str], shift: str, sets: Sequence[Iterable[str]], pooled: bool, unusable: Collection[str]
@@ -129,14 +138,14 @@ class Scout:
         log_p = self._log_p(shift, names, sets, pooled)
         for context in self.context - {shift} if pooled else ():  # sources that differ can average out to the target
             log_p = np.minimum(log_p, self._log_p(context, names, sets))
-        return {name for name, found in zip(names, log_p, strict=True) if (found > self.level).any()}
+        return {name for name, found in zip(names, log_p, strict=True) if (found > self.log_alpha).any()}
 
     def _mediators(
         self, near: Sequence[str], kept: Sequence[str], target: str, shift: str, pooled: bool, unusable: Collection[str]
     ) -> list[str]:
         dropped = [name for name in near if name not in kept]
         pool = [name for name in kept if name != target and name not in self.patchy][:_MAX_POOL]
-        for size in sorted({*range(_SMALL_SET + 1), len(pool)}):
+        for size in sorted({*range(_SMALL_SET), len(pool)}):
             screened = self._screened(dropped, shift, list(combinations(pool, size)), pooled, unusable)
             dropped = [name for name in dropped if name not in screened]
         return dropped

@@ -15,7 +15,8 @@ from dsep_engine.values.options import TestOptions
 from dsep_engine.values.sets import mask_of
 
 Question = tuple[str, str, frozenset[str]]
-_LEAST_ROWS = 20  # on fewer, finding no dependence is no reason to drop a variable
+# Finding no dependence is no reason to drop a variable on few rows, or given a set that all but tells the domain.
+_LEAST_ROWS, _LEAST_UNEXPLAINED = 20, 0.02
 
 
 class Screening:
@@ -57,4 +58,6 @@ class Screening:
         x, y = (np.array([names.index(question[side]) for question in batch]) for side in (0, 1))
         requests = Requests(x, y, np.array([mask_of(given, names) for _, _, given in batch], np.uint64))
         found = dispatch.run(self._tables[names], requests, self.options.test, self.options.jobs, bool, self.budget)
-        return np.where(found["rows"] >= _LEAST_ROWS, found["log_p"], np.nan)
+        contexts = np.isin(np.array(names)[x], self.data.context)
+        weak = (found["rows"] < _LEAST_ROWS) | (contexts & (found["unexplained"] < _LEAST_UNEXPLAINED))
+        return np.where(weak & (found["log_p"] > np.log(self.options.alpha)), np.nan, found["log_p"])

@@ -34,7 +34,7 @@ class Study:
         self, choices: Sequence[Dataset], options: TestOptions, table: Any = None, *, parent: Study | None = None
     ) -> None:
         self.choices, self.options, self._table = tuple(choices), options, table
-        self.parent = parent or self
+        self.parent: Study = self if parent is None else parent
         self.is_complete = True  # unless time ran out among the tests
         self._facts: Facts | None = None
         self._parts: dict[tuple[str, ...] | None, Study] = {}

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dsep_engine.engine.conflicts import ConflictSearch
+from dsep_engine.engine.movement import Movement
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import SOLVERS
 from dsep_engine.solvers.base import race
@@ -62,11 +64,16 @@ class Reasoner:
         self.margin = facts.min_confidence if options.min_confidence is None else options.min_confidence
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
-        self._polled = False
+        self._polled = self.stalled = False
         self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules)
+        self._settings = settings
         self._read(each.statement for each in self.assumptions)
         self._board = Board(self._problem)
         self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
+
+    def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:
+        """Another machine gets the problem, and starts its own solvers."""
+        return partial(Reasoner, self.facts, assume=self.assumptions, **self._settings), ()
 
     @property
     def notes(self) -> list[str]:
@@ -141,12 +148,13 @@ class Reasoner:
 
     def _run(self, job: Job, budget: Budget, label: str) -> None:
         bar = None
-        quiet = Budget(QUIET_SECONDS)
+        quiet, movement = Budget(QUIET_SECONDS), Movement(job)
 
         def show_progress() -> None:
             nonlocal bar
             if budget.cancelled:  # Ctrl-C reaches only the main thread, and this may be another
                 raise KeyboardInterrupt
+            movement.look()
             if self.progress and quiet.expired and sys.stderr.isatty():
                 from tqdm.auto import tqdm
 
@@ -160,6 +168,7 @@ class Reasoner:
         try:
             if job.pending() and not budget.expired:
                 self._team.run(job, budget.remaining, show_progress)
+                self.stalled = bool(job.pending()) and movement.has_stopped()
         except KeyboardInterrupt:
             budget.cancel()
         finally:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dsep_engine.values.parallel import has_cluster, side_by_side, workers
 from dsep_engine.engine import Reasoner
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
@@ -19,6 +18,7 @@ from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.grammar import parse
 from dsep_engine.values.options import SolveOptions
+from dsep_engine.values.parallel import has_cluster, side_by_side, workers
 from dsep_engine.values.statements import Edge, Statement, quote
 
 if TYPE_CHECKING:
@@ -37,6 +37,11 @@ def nearest_to_zero(confidences: Sequence[float]) -> float:
     (2.0, -2.0, 0.0)
     """
     return max(0.0, min(confidences)) + min(0.0, max(confidences))
+
+
+def _tighter(earlier: Answer, later: Answer) -> Answer:
+    """A solve on another machine starts afresh, and may get less far than the one before it."""
+    return later if earlier.bounds[0] <= later.bounds[0] and later.bounds[1] <= earlier.bounds[1] else earlier
 
 
 class Panel:
@@ -121,7 +126,7 @@ class Panel:
                 # After Ctrl-C, asking again only reports what is known.
                 for (choice, rows), answers in zip(wanted.items(), replies or [task() for task in tasks], strict=True):
                     for row, answer in zip(rows, answers, strict=True):
-                        heard[row][choice] = answer
+                        heard[row][choice] = _tighter(heard[row].get(choice, answer), answer)
         return [self._combined(known) for known in heard]
 
     def _wanted(self, known: dict[int, Answer], choice: int, exactly: bool) -> bool:
@@ -158,6 +163,7 @@ class Panel:
             unchecked=self._unchecked(),
             notes=tuple(dict.fromkeys([*self.facts.notes, *self.remarks, *solving, *notes])),
             interrupted=self.budget.cancelled,
+            stalled=any(reasoner.stalled for reasoner in self.reasoners),
             verdicts_only=not self.options.exact,
         )
 

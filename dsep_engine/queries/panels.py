@@ -39,7 +39,7 @@ def survives_dropping(statement: Statement, true: bool = True) -> bool:
 
 
 def jobs_apart(study: Study, evidence: Sequence[object], options: SolveOptions) -> int | None:
-    """The user's own tests and sources of evidence may not be safe in threads, so for them sharing must be asked for."""
+    """The user's own tests and evidence may not be safe in threads, so sharing them out must be asked for."""
     return options.jobs or (1 if callable(study.options.test) or evidence else None)
 
 

@@ -59,7 +59,7 @@ class Basis:
         """What to try about answers that are still unknown."""
         if self.stalled:
             return "The bounds had stopped moving, so more time is unlikely to help: choose fewer --variables."
-        return "A longer --time-limit may settle them."
+        return "A longer --time-limit may settle more."
 
     def assumed(self) -> list[str]:
         lines = [_GRAPH_CLASSES[self.graph_class], *(assumption.source for assumption in self.jci)]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from dsep_engine.values.facts import Facts
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.panels import Panels, jobs_apart, survives_dropping
 from dsep_engine.queries.results import Answers
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import MAX_VARIABLES
 from dsep_engine.values.parallel import side_by_side, workers
 from dsep_engine.values.statements import Statement

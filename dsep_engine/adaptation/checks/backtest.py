@@ -168,7 +168,7 @@ class _Rehearsal:
             panel = Panels(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
             panel.start(budget)
             proved, settled = self.prove(panel)
-            unfinished = "" if settled and panel.study and panel.study.is_complete else "time ran out"
+            unfinished = "" if settled and panel.study is not None and panel.study.is_complete else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"
         features = set(data.columns) - set(data.context)

@@ -114,7 +114,7 @@ class Suggestions(Result):
         target, lines = quote(self.target), []
         if self._with("unknown") or not self.finished:
             cause = "You interrupted the search" if self.basis.interrupted else "Time ran out"
-            lines.append(f"{cause}. Before any experiment, try a longer --time-limit, or one set with --given.")
+            lines.append(f"{cause}. Before any experiment, try one set with --given. {self.basis.advice}")
         elif self.open and not self.suggestions:
             lines.append(
                 "No single step of the kinds asked for was found that settles an open set. Several together may: "

@@ -1,0 +1,24 @@
+"""Are a job's bounds still moving? If not, more time is poor advice."""
+
+import time
+
+from dsep_engine.solvers.board import Job
+
+_INTERVAL = 0.5  # seconds
+_LEAST_STILL = 5.0
+
+
+class Movement:
+    def __init__(self, job: Job) -> None:
+        self._job, self._bounds = job, list[tuple[int, int]]()
+        self._started = self._looked = self._moved = time.monotonic()
+
+    def look(self) -> None:
+        if (now := time.monotonic()) > self._looked + _INTERVAL:
+            board, self._looked = self._job.board, now
+            if (bounds := [(board.lower(goal), board.upper[goal]) for goal in self._job.goals]) != self._bounds:
+                self._bounds, self._moved = bounds, now
+
+    def has_stopped(self) -> bool:
+        """Whether nothing moved in the later half of the search."""
+        return self._looked - self._moved > max(self._moved - self._started, _LEAST_STILL)

@@ -58,6 +58,6 @@ class Screening:
         x, y = (np.array([names.index(question[side]) for question in batch]) for side in (0, 1))
         requests = Requests(x, y, np.array([mask_of(given, names) for _, _, given in batch], np.uint64))
         found = dispatch.run(self._tables[names], requests, self.options.test, self.options.jobs, bool, self.budget)
-        contexts = np.isin(np.array(names)[x], self.data.context)
-        weak = (found["rows"] < _LEAST_ROWS) | (contexts & (found["unexplained"] < _LEAST_UNEXPLAINED))
+        by_domain = np.isin(np.array(names)[x], self.data.context)
+        weak = (found["rows"] < _LEAST_ROWS) | (by_domain & (found["unexplained"] < _LEAST_UNEXPLAINED))
         return np.where(weak & (found["log_p"] > np.log(self.options.alpha)), np.nan, found["log_p"])

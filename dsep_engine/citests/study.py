@@ -53,6 +53,8 @@ class Study:
         """The data under the first choice of reference."""
         return self.choices[0]
 
+    source = data
+
     @property
     def facts(self) -> Facts:
         return self.tested(Budget())

@@ -16,7 +16,7 @@ from dsep_engine.adaptation.checked import Model
 from dsep_engine.adaptation.prediction import Floats, Given, Rows
 from dsep_engine.adaptation.sets import FALLBACKS, Abstention, SeparatingSets
 from dsep_engine.citests import Study
-from dsep_engine.data.names import listed
+from dsep_engine.data.names import listed, missing_in
 from dsep_engine.estimators.features import awkward_rows, fitted
 from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
 from dsep_engine.values.budget import Budget
@@ -109,7 +109,7 @@ class SeparatingSetEstimator(BaseEstimator):
             raise InputError(f"max_sets must be at least 1, not {self.max_sets}.")
         table = as_table(X)
         validate_data(self, X, y, skip_check_array=True)
-        self._names, self._numeric = list(table), list[str]()
+        self._names, self._numeric = list(table), dict[str, list[str]]()
         name = getattr(y, "name", None)
         target = unused(name if isinstance(name, str) and name else "y", table)
         table, labels, design = self._pooled(table, as_column(y, len(table), "y"), groups, X_target, y_target)
@@ -124,7 +124,11 @@ class SeparatingSetEstimator(BaseEstimator):
         solving = SolveOptions.among(settings)
         budget = Budget(solving.time_limit)
         facts = Study.of(table.assign(**{target: values}), DataOptions.among(settings), TestOptions.among(settings))
-        self._numeric = [name for name in self._names if facts.data.kinds.get(name) == "continuous"]
+        self._numeric = {
+            name: [*map(str, column.codes), *missing_in(name, facts.data.options)]
+            for name, column in facts.data.columns.items()
+            if name in self._names and (column.kind == "continuous" or (column.codes and column.scale == "numeric"))
+        }
         table = with_numbers(table, self._numeric)
         self._gaps = awkward_rows(table).isna()
         if design["domain"] is not None:  # indicators built from the domains are no columns of X, so cannot be chosen

@@ -1,6 +1,6 @@
 """From scikit-learn's X and y to one table of all domains."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,15 @@ def as_table(X: Any) -> pd.DataFrame:
     return table
 
 
-def with_numbers(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """These columns as the tests read them. Left as text, a model would take each number for a category."""
-    text = (name for name in names if table[name].dtype.kind not in "biuf")
-    return table.assign(**{name: read_column(name, table[name], "continuous", 0).values for name in text})
+def with_numbers(table: pd.DataFrame, codes: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """These columns as the tests read them: numbers, with a gap for each code that means missing.
+
+    Left as text, a model would take each number for a category.
+    """
+    changed = (name for name in codes if codes[name] or table[name].dtype.kind not in "biuf")
+    return table.assign(
+        **{name: read_column(name, table[name], "continuous", 0, codes[name]).values for name in changed}
+    )
 
 
 def as_column(values: Any, rows: int, name: str) -> pd.Series:

@@ -55,7 +55,7 @@ def test_a_variable_that_could_not_be_tested_is_not_cleared():
 def wide(noise=12, causes=1, rows=500, seed=0):
     """site -> each cause -> Y -> effect <- site, and Y -> sign. Y is hidden at the last site."""
     rng, site = np.random.default_rng(seed), np.repeat([0, 1, 2], rows)
-    columns = {f"cause{at}": rng.normal(np.array([0, 1.5, 0.7])[site]) for at in range(causes)}
+    columns = {f"cause{at}": rng.normal((-1) ** at * np.array([0, 1.5, 0.7])[site]) for at in range(causes)}
     y = sum(columns.values()) + rng.normal(size=len(site))
     columns |= {"effect": y + 2 * site + rng.normal(size=len(site)), "sign": y + rng.normal(size=len(site))}
     columns |= {f"n{at}": rng.normal(size=len(site)) for at in range(noise)}

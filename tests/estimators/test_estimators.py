@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -6,8 +7,9 @@ import polars as pl
 import pytest
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LinearRegression, RidgeClassifier
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -15,6 +17,7 @@ from sklearn.utils import estimator_checks
 
 from dsep_engine import Abstention, InputError, SeparatingSetClassifier, SeparatingSetRegressor, SeparatingSetSelector
 from dsep_engine.estimators import AbstentionWarning
+from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
 
 ESTIMATORS = [SeparatingSetSelector, SeparatingSetRegressor, SeparatingSetClassifier]
 
@@ -177,3 +180,23 @@ def test_numbers_stored_as_text_predict_as_numbers(dtype):
     text = X.astype(dtype)
     model = SeparatingSetRegressor(domain="site", backtest=False).fit(text, Y.mask(NEW))
     assert model.predict(text[NEW]) == pytest.approx(BY_HAND)
+
+
+@pytest.mark.parametrize("base", [HistGradientBoostingRegressor(max_iter=30), Ridge()])
+def test_a_base_model_gets_features_that_it_can_take(base):
+    rng, site = np.random.default_rng(0), np.repeat([0, 1, 2], 300)
+    kind, x = rng.choice(["low", "high"], 900), rng.normal(np.array([0, 1.5, 0.7])[site])
+    y = x + 3 * (kind == "high") + rng.normal(size=900)
+    X = pd.DataFrame({"id": np.arange(900), "site": site, "kind": kind, "x": x, "leak": y})
+    X = X.assign(day=pd.date_range("2020-01-01", periods=900), remark=[f"seen by {n}" for n in range(900)])
+    X.loc[[700, 800], "x"] = np.nan, -999
+    model = SeparatingSetRegressor(base, domain="site", exclude=["leak"], missing=[-999], fallback="all")
+    with warnings.catch_warnings(action="ignore"):
+        predicted = model.fit(X, np.where(site == 2, np.nan, y)).predict(X[site == 2])
+    assert set(model.selected_) == {"kind", "x"} and np.mean((predicted - y[site == 2]) ** 2) < 1.5
+
+
+def test_the_estimators_take_every_option_that_suits_them():
+    options = {name for record in (DataOptions, TestOptions, SolveOptions) for name in record.names()}
+    unsuited = {"target", "domains", "variables", "time", "do", "counts", "rows", "focus", "rules", "exact", "progress"}
+    assert options - unsuited <= set(SeparatingSetRegressor().get_params())

@@ -1,5 +1,6 @@
 """Likelihood-ratio tests for a categorical variable: G² on counts, and logistic regression on anything."""
 
+from collections.abc import Callable
 from functools import cache
 from math import prod
 
@@ -20,13 +21,13 @@ def g_squared(table: Table, requests: Requests) -> Results:
     """G² with the degrees of freedom of the levels that occur in each stratum. All tests share their entropies."""
     used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
     cells = table.cells(used)
-    first, weights = examples(cells), np.bincount(cells).astype(np.float64)
+    first, weights = examples(cells), np.bincount(cells, table.cases).round().astype(np.float64)
     codes = np.zeros((len(table.columns), len(first)), np.intp)
     for place in members(used):
         codes[place] = compact(table.columns[place].values[first].astype(np.intp))
     sizes = (codes.max(axis=1) + 1).tolist()
-    inverse = np.r_[0, 1 / np.arange(1.0, len(table) + 1)]
-    n_log_n = np.r_[0, -np.log(inverse[1:]) / inverse[1:]]
+    total = int(weights.sum())
+    inverse, n_log_n = (_tabled(formula, total, len(table)) for formula in (_inverse, _n_log_n))
     repeated = np.tile(weights, len(codes))
     entropies: dict[int, float] = {}
     path = [(0, np.zeros(len(first), np.intp))]
@@ -49,17 +50,17 @@ def g_squared(table: Table, requests: Requests) -> Results:
         shape = len(sides), max(sizes[side] for side in sides.tolist()), len(totals)
         joint = (codes[sides] + np.arange(shape[0])[:, None] * shape[1]) * shape[2] + strata
         counts = np.bincount(joint.ravel(), repeated[: joint.size], prod(shape)).astype(np.intp).reshape(shape)
-        single, spare = n_log_n[counts].sum(axis=(1, 2)), (counts > 0).sum(axis=1) - 1.0
+        single, spare = n_log_n(counts).sum(axis=(1, 2)), (counts > 0).sum(axis=1) - 1.0
         # Williams's series fails for levels seen once or twice, hence the cap.
-        rarity = np.minimum((totals * inverse[counts].sum(axis=1) - 1) / np.sqrt(6 * totals), spare / 2)
+        rarity = np.minimum((totals * inverse(counts).sum(axis=1) - 1) / np.sqrt(6 * totals), spare / 2)
         a, b, varies = sides.searchsorted(x), sides.searchsorted(y), np.sign(spare)
         df[rows], excess[rows] = (spare @ spare.T)[a, b], (rarity @ rarity.T)[a, b]
         crowded[rows] = (varies * totals @ varies.T)[a, b]
-        statistic[rows] = n_log_n[totals.astype(np.intp)].sum() - single[a] - single[b]
+        statistic[rows] = n_log_n(totals.astype(np.intp)).sum() - single[a] - single[b]
         for row, one, other in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
             if (key := given | 1 << one | 1 << other) not in entropies:
                 full = (strata * sizes[one] + codes[one]) * sizes[other] + codes[other]
-                entropies[key] = n_log_n[np.bincount(full, weights).astype(np.intp)].sum()
+                entropies[key] = n_log_n(np.bincount(full, weights).astype(np.intp)).sum()
             statistic[row] += entropies[key]
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
     bias = excess / np.sqrt(2 * np.maximum(df, 1))
@@ -67,9 +68,22 @@ def g_squared(table: Table, requests: Requests) -> Results:
     statistic = np.maximum(2 * statistic, 0) / (1 + thin * excess / np.maximum(df, 1))
     results["statistic"], results["df"] = statistic, df
     results["log_p"] = np.where(enough, log_chi2(statistic, df), np.nan)
-    results["rows"], results["effective_rows"] = len(table), crowded
+    results["rows"], results["effective_rows"] = total, crowded
     results["skip"] = np.where(df > 0, Skip.SPARSE, Skip.DETERMINED)
     return results
+
+
+def _inverse(counts: Indices) -> Floats:
+    return (counts > 0) / np.maximum(counts, 1)
+
+
+def _n_log_n(counts: Indices) -> Floats:
+    return counts * np.log(np.maximum(counts, 1))
+
+
+def _tabled(formula: Callable[[Indices], Floats], total: int, rows: int) -> Callable[[Indices], Floats]:
+    """Looking up is faster than computing, unless a few rows stand for a great many cases."""
+    return formula(np.arange(total + 1)).take if total <= rows else formula
 
 
 def logistic(table: Table, requests: Requests) -> Results:

@@ -38,10 +38,10 @@ _PIECE = {False: 100_000_000, True: 2_000_000}  # statements times rows in about
 _PIECE_SECONDS = 1.0
 
 
-def table_for(columns: tuple[Column, ...], contexts: int, test: Test) -> Table:
+def table_for(columns: tuple[Column, ...], contexts: int, test: Test, cases: Floats | None = None) -> Table:
     if test == "rank":
         columns = tuple(_normal_scores(column) if column.kind == "continuous" else column for column in columns)
-    return Table(columns, contexts, curved=test not in ("gaussian", "rank"))
+    return Table(columns, contexts, curved=test not in ("gaussian", "rank"), cases=cases)
 
 
 def _normal_scores(column: Column) -> Column:

@@ -31,16 +31,19 @@ def sweep(matrices: Floats, count: int, *, solve: bool = False) -> Floats:
     return rank
 
 
-def unit_rows(values: Floats) -> Floats:
+def unit_rows(values: Floats, cases: Floats | None = None) -> Floats:
     """Rows centred and scaled to length 1, or all 0 if constant, so that their products are correlations."""
-    centred = values - values.mean(axis=1, keepdims=True)
+    if cases is None:
+        centred = values - values.mean(axis=1, keepdims=True)
+    else:
+        centred = (values - values @ cases[:, None] / cases.sum()) * np.sqrt(cases / cases.mean())
     squares = np.einsum("ij,ij->i", centred, centred)
     centred *= ((squares > 1e-24 * values.shape[1]) / np.sqrt(np.maximum(squares, 1e-300)))[:, None]
     return centred
 
 
-def correlations(values: Floats) -> Floats:
-    unit = unit_rows(values)
+def correlations(values: Floats, cases: Floats | None = None) -> Floats:
+    unit = unit_rows(values, cases)
     return unit @ unit.T
 
 
@@ -78,6 +81,9 @@ def _within(table: Table, requests: Requests, contexts: int) -> Results:
     strata = table.strata(contexts)
     sizes = np.array([len(rows) if contexts else len(table) for rows in strata])
     matrices = np.stack([correlations(design.values[:, rows]) for rows in strata], axis=-1)
+    if (cases := table.cases) is not None:
+        sizes = np.array([cases[rows].sum().round() for rows in strata])
+        matrices = np.stack([correlations(design.values[:, rows], cases[rows]) for rows in strata], axis=-1)
     sets = requests.given & ~np.uint64(contexts), singletons(requests.x), singletons(requests.y)
     for rows, (given, x, y) in batches(design, *sets, depth=len(strata)):
         stack = gathered(matrices, np.vstack([given, x, y]))

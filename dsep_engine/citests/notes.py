@@ -34,17 +34,11 @@ def on_results(results: Results) -> Iterator[str]:
 def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related: int) -> Iterator[str]:
     """Name the columns and domains that need special treatment."""
     names = dataset.variables
-    if categorical := [
-        n for n in names_of(table.categorical & ~table.contexts, names) if dataset.columns[n].levels[1:]
-    ]:
-        yield f"Treated as categorical: {', '.join(categorical)}."
     if dataset.domain_constants:
         yield f"Treated as contexts, having one value in each domain: {', '.join(dataset.domain_constants)}."
     for place, contexts in required.items():
         absent = "hidden in the target domain" if names[place] == dataset.target else "missing in whole domains"
         yield f"{names[place]} is {absent}, so every test with it is given {', '.join(names_of(contexts, names))}."
-    if patchy := [names[place] for place in table.missing if place not in required]:
-        yield f"Rows with missing values are left out test by test: {', '.join(patchy)}."
     if related:
         yield (
             f"Some of {', '.join(names_of(related, names))} determine each other. "

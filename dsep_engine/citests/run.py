@@ -60,7 +60,7 @@ def _facts(
         name for name in dict.fromkeys([*listed(options.focus, names), dataset.target, dataset.shift]) if name in names
     ]
     contexts, jci = mask_of(dataset.context, names), options.jci or "123"
-    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test)
+    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test, dataset.cases)
     if options.test == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
     remarks = [*dataset.notes, *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.is_local)]
@@ -125,7 +125,8 @@ def _facts(
 
 def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
     """NaN where a side is a categorical measurement: a straight line misfits it, which would pass for dependence."""
-    table = dispatch.table_for(tuple(dataset.columns.values()), mask_of(dataset.context, facts.variables), "gaussian")
+    contexts = mask_of(dataset.context, facts.variables)
+    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, "gaussian", dataset.cases)
     found = dispatch.run(table, Requests(facts.x, facts.y, facts.given), "gaussian", None, lambda _: None)
     misfit = (singletons(facts.x) | singletons(facts.y)) & np.uint64(table.categorical & ~table.contexts) != 0
     return np.where(misfit, np.nan, found["log_p"])

@@ -46,7 +46,10 @@ class Study:
         require_known(options.weights, WEIGHTS, "kind of weights")
         if options.weights == "cautious" and reading.do:
             raise InputError("cautious weights pool the domains, which known interventions forbid. Use --weights p.")
-        return cls(prepare(table, reading, _FEW_VALUES.get(options.test, 5)), options, table)
+        choices = prepare(table, reading, _FEW_VALUES.get(options.test, 5))
+        if choices[0].cases is not None:
+            options = replace(options, test=_test_of_summary(choices[0], options.test))
+        return cls(choices, options, table)
 
     @property
     def data(self) -> Dataset:
@@ -111,6 +114,15 @@ class Study:
 
     def __repr__(self) -> str:
         return f"A study of {self.data!r}" if self._facts is None else repr(self._facts)
+
+
+def _test_of_summary(dataset: Dataset, asked: Any) -> str:
+    """Only two tests can do without a row for each case."""
+    counted = all(column.levels for column in dataset.columns.values())
+    if asked not in ("auto", "gaussian", *["g2"] * counted):
+        source = "a covariance matrix" if dataset.summary == "covariance" else "counts this large"
+        raise InputError(f"this --test needs a row for each case, and cannot work from {source}. Leave it out.")
+    return ("g2" if counted else "gaussian") if asked == "auto" else str(asked)
 
 
 def run_tests(data: Any, **settings: Any) -> Study:

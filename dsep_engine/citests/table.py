@@ -120,17 +120,20 @@ class Table:
     """Columns in the order of the variables, and a bit mask of the contexts.
 
     A continuous context acts through a smooth curve if `curved` is set, as time always does.
+    With `cases`, each row stands for that many, which only `pooled` and `g_squared` heed.
     """
 
     columns: tuple[Column, ...]
     contexts: int = 0
     curved: bool = True
+    cases: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
     def at(self, rows: NDArray[Any]) -> Table:
-        part = Table(tuple(column.at(rows) for column in self.columns), self.contexts, self.curved)
+        cases = None if self.cases is None else self.cases[rows]
+        part = Table(tuple(column.at(rows) for column in self.columns), self.contexts, self.curved, cases)
         part.__dict__["design"] = Design(self.design.values[:, rows], self.design.owner)
         return part
 

@@ -96,17 +96,18 @@ def read_column(
             return _from_dates(series)
     if series.dtype.kind in "mM":
         series = (series if series.dtype.kind == "m" else series - series.min()).dt.total_seconds()
+    reading = _Reading(name, series, kind, few, missing, search)
     if series.dtype.kind in "biuf":
-        column = _from_numbers(name, series.to_numpy(np.float64, na_value=np.nan), kind, few, missing, search)
+        column = reading.numbers(series.to_numpy(np.float64, na_value=np.nan))
     else:
         try:
             cells = Cells.of(series)
         except TypeError:
             raise NoVariable(name, "lists or the like", "A cell must hold one number or label.") from None
         try:
-            column = _from_text(name, series, cells, kind, few, missing, search)
+            column = reading.text(cells)
         except BadCell as bad:
-            row = np.argmax(cells.places == bad.place) + 1
+            row = reading.first_row(cells.places == bad.place)
             raise InputError(f"column {name!r}, data row {row}: {cells.texts[bad.place]!r} {bad.cause}") from None
     if len(column.levels) > MAX_LEVELS:
         raise NoVariable(name, f"{len(column.levels):,} categories, past the limit of {MAX_LEVELS}", "Merge some.")
@@ -114,72 +115,83 @@ def read_column(
     return replace(column, scale="nominal" if nominal else column.scale, declared=kind is not None)
 
 
-def _from_text(
-    name: str, series: pd.Series, cells: Cells, kind: Kind | None, few: int, missing: Collection[str], search: bool
-) -> Column:
-    declared = hasattr(series.dtype, "categories")
-    if kind is None and are_dates(cells.texts):
-        raise _holds_dates(name)
-    if kind is None and IDENTIFIER.fullmatch(name) and len(cells.texts) > 20:
-        raise _identifies(name)
-    if kind in ("continuous", "time") or not (kind or declared):
-        try:
-            numbers = read_numbers(cells, missing, Marks(), wanted=kind is not None)
-        except BadCell:
-            if kind != "time" or marks_of(cells.texts[0]):
-                raise
-            return _from_dates(read_dates(cells.texts, missing).reindex(cells.places))
-        if numbers is not None:
-            return _from_numbers(name, cells.spread(numbers), kind, few, missing, search)
-    filled = int((cells.places >= 0).sum())
-    if kind is None and (len(cells.texts) > max(10, filled / 2) or len(cells.texts) == filled >= 5):
-        raise NoVariable(name, "identifiers or free text", "Leave it out, or name it with --categorical.")
-    labels = read_labels(cells, missing)
-    ordered = getattr(series.dtype, "ordered", False)
-    column = _coded(cells, labels, [*map(label, series.dtype.categories)] if ordered else ())
-    if not (kind or declared) and len(column.levels) <= MAX_LEVELS:
-        refuse_slips(name, column.counts(), "name the column with --categorical")
-    return column
+@dataclass(frozen=True)
+class _Reading:
+    name: str
+    series: pd.Series
+    kind: Kind | None
+    few: int
+    missing: Collection[str]
+    search: bool
+
+    def first_row(self, among: NDArray[np.bool_]) -> int:
+        """Counted from 1 in the user's table, of which the index holds the positions."""
+        return int(self.series.index[among.argmax()] if self.series.index.dtype.kind == "i" else among.argmax()) + 1
+
+    def text(self, cells: Cells) -> Column:
+        name, series, kind, missing = self.name, self.series, self.kind, self.missing
+        declared = hasattr(series.dtype, "categories")
+        if kind is None and are_dates(cells.texts):
+            raise _holds_dates(name)
+        if kind is None and IDENTIFIER.fullmatch(name) and len(cells.texts) > 20:
+            raise _identifies(name)
+        if kind in ("continuous", "time") or not (kind or declared):
+            try:
+                numbers = read_numbers(cells, missing, Marks(), wanted=kind is not None)
+            except BadCell:
+                if kind != "time" or marks_of(cells.texts[0]):
+                    raise
+                return _from_dates(read_dates(cells.texts, missing).reindex(cells.places))
+            if numbers is not None:
+                return self.numbers(cells.spread(numbers))
+        filled = int((cells.places >= 0).sum())
+        if kind is None and (len(cells.texts) > max(10, filled / 2) or len(cells.texts) == filled >= 5):
+            raise NoVariable(name, "identifiers or free text", "Leave it out, or name it with --categorical.")
+        labels = read_labels(cells, missing)
+        ordered = getattr(series.dtype, "ordered", False)
+        column = _coded(cells, labels, [*map(label, series.dtype.categories)] if ordered else ())
+        if not (kind or declared) and len(column.levels) <= MAX_LEVELS:
+            refuse_slips(name, column.counts(), "name the column with --categorical")
+        return column
+
+    def numbers(self, values: Floats) -> Column:
+        name, kind, few = self.name, self.kind, self.few
+        if codes := [float(code) for code in self.missing if "." in marks_of(code) and not re.search("[, '’]", code)]:
+            with np.errstate(over="ignore"):  # a table may hold them in single precision
+                codes += [near for near in np.array(codes, np.float32).tolist() if np.isfinite(near)]
+            values = np.where(np.isin(values, codes), np.nan, values)
+        if np.isinf(values).any():
+            raise InputError(
+                f"column {name!r}, data row {self.first_row(np.isinf(values))}: the value is infinite. "
+                "Correct it, or pass --missing inf and --missing=-inf if it means that there is no value."
+            )
+        if kind is None and _numbers_rows(name, values):
+            raise _identifies(name)
+        remarks = []
+        for code in find_codes(name, values) if self.search else ():
+            count = (coded := values == code).sum()
+            where = f"{count:,} rows" if count > 1 else f"data row {self.first_row(coded)}"
+            remarks.append(f"{code:.10g} as missing ({where})")
+            codes.append(code)
+            values = np.where(coded, np.nan, values)
+        column = Column(values, "time" if kind == "time" else "continuous", codes=tuple(codes), remarks=tuple(remarks))
+        if kind is None and name and IDENTIFIER.fullmatch(name) and _are_whole(values):  # of a few units, such as wards
+            kind, column = "categorical", replace(column, scale="nominal")
+        head = values[:500][~np.isnan(values[:500])]
+        if kind == "categorical" or (kind is None and len(np.unique(head)) <= max(few, 2)):
+            import pandas as pd
+
+            found, levels = pd.factorize(values, sort=True)
+            repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
+            if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
+                places = np.where(found < 0, np.nan, found)
+                return replace(column, values=places, kind="categorical", levels=tuple(map(label, levels)) or ("",))
+        return column
 
 
 def _from_dates(dates: pd.Series) -> Column:
     start = dates.min()
     return Column((dates - start).dt.total_seconds().to_numpy(np.float64, na_value=np.nan), "time", start=start)
-
-
-def _from_numbers(
-    name: str, values: Floats, kind: Kind | None, few: int, missing: Collection[str], search: bool
-) -> Column:
-    if codes := [float(code) for code in missing if "." in marks_of(code) and not re.search("[, '’]", code)]:
-        with np.errstate(over="ignore"):  # a table may hold them in single precision
-            codes += [near for near in np.array(codes, np.float32).tolist() if np.isfinite(near)]
-        values = np.where(np.isin(values, codes), np.nan, values)
-    if np.isinf(values).any():
-        raise InputError(
-            f"column {name!r}, data row {np.isinf(values).argmax() + 1}: the value is infinite. "
-            "Correct it, or pass --missing inf and --missing=-inf if it means that there is no value."
-        )
-    if kind is None and _numbers_rows(name, values):
-        raise _identifies(name)
-    remarks = []
-    for code in find_codes(name, values) if search else ():
-        rows = np.flatnonzero(values == code)
-        remarks.append(f"{code:.10g} as missing ({f'{len(rows):,} rows' if rows[1:].size else f'row {rows[0] + 1}'})")
-        codes.append(code)
-        values = np.where(values == code, np.nan, values)
-    column = Column(values, "time" if kind == "time" else "continuous", codes=tuple(codes), remarks=tuple(remarks))
-    if kind is None and name and IDENTIFIER.fullmatch(name) and _are_whole(values):  # of a few units, such as wards
-        kind, column = "categorical", replace(column, scale="nominal")
-    head = values[:500][~np.isnan(values[:500])]
-    if kind == "categorical" or (kind is None and len(np.unique(head)) <= max(few, 2)):
-        import pandas as pd
-
-        found, levels = pd.factorize(values, sort=True)
-        repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
-        if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
-            places = np.where(found < 0, np.nan, found)
-            return replace(column, values=places, kind="categorical", levels=tuple(map(label, levels)) or ("",))
-    return column
 
 
 def _are_whole(values: Floats) -> bool:

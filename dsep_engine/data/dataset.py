@@ -13,6 +13,7 @@ from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, label, labels_o
 from dsep_engine.data.frames import as_frame
 from dsep_engine.data.labels import refuse_slips, refuse_strays
 from dsep_engine.data.names import listed, missing_in
+from dsep_engine.data.summaries import FEW_VALUES, Summary, cases_of
 from dsep_engine.data.typed import typed_columns
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MIN_ROWS
@@ -33,6 +34,7 @@ class Dataset:
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
     Rows with one label in `clusters` are one unit, as may be those in `identifiers`, which are no variables.
+    Rows made from a `summary` are independent, however alike. If `cases` is set, each stands for that many.
     `notes` tell the user how the table was read.
     `indicators` are the contexts built to tell the sources apart.
     If it `is_local`, it holds only some of the table's variables. Any `mediators` among the others might carry the
@@ -58,6 +60,8 @@ class Dataset:
     indicators: tuple[str, ...] = ()
     is_local: bool = False
     mediators: tuple[str, ...] = ()
+    summary: Summary | None = None
+    cases: Floats | None = None
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -92,12 +96,16 @@ class Dataset:
 def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
     """One data set for each choice of reference domain that the options leave open."""
     frame, domain = as_frame(data, options.domain)
-    rows, domains = _kept_rows(frame, domain, options)
-    frame = frame if len(rows) == len(frame) else frame.iloc[rows]
-    typed = typed_columns(frame, domain, options, few, domains)
-    context, nowhere = typed.context, np.zeros(len(rows), np.bool_)
-    base = Dataset(typed.columns, context, rows, nowhere, options, domains, clusters=typed.clusters, notes=typed.notes)
-    base = replace(base, identifiers=typed.identifiers)
+    cases = cases_of(frame, options)
+    kept, domains = _kept_rows(cases.frame, domain, options)
+    frame = cases.frame if len(kept) == len(cases.frame) else cases.frame.iloc[kept]
+    weights = None if cases.weights is None else cases.weights[kept]
+    counted = weights is not None and cases.summary == "counts"
+    typed = typed_columns(frame, domain, options, FEW_VALUES if counted and few > 2 else few, domains)
+    context, notes = typed.context, (cases.note or typed.notes[0], *typed.notes[1:])
+    base = Dataset(typed.columns, context, frame.index.to_numpy(), np.zeros(len(kept), np.bool_), options, domains)
+    base = replace(base, clusters=typed.clusters, identifiers=typed.identifiers, notes=notes)
+    base = replace(base, summary=cases.summary, cases=weights)
     target, shift = options.target, options.shift
     if target is not None and target in (*context, domain):
         raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
@@ -126,7 +134,7 @@ def _kept_rows(frame: pd.DataFrame, domain: str | None, options: DataOptions) ->
     chosen = listed(options.domains, every.levels)
     if len(stray) and not chosen:
         raise InputError(
-            f"column {domain!r}, data row {stray[0] + 1}: the domain is missing (empty, NA or the like). "
+            f"column {domain!r}, data row {frame.index[stray[0]] + 1}: the domain is missing (empty, NA or the like). "
             "Give every row its own label, or choose the domains to keep with --domains."
         )
     levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dsep_engine.data.cells import label
 from dsep_engine.data.labels import spelling_key
+from dsep_engine.data.summaries import as_covariance
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,6 +81,8 @@ def _stacked(parts: Mapping[str, pd.DataFrame], domain: str) -> pd.DataFrame:
     if any(domain in part for part in parts.values()):
         raise InputError(f"the tables already have a column {domain!r}. Give their labels another --domain name.")
     _refuse_respelt_columns(parts)
+    if summed := [name for name, part in parts.items() if as_covariance(part) is not None]:
+        raise InputError(f"the table of {summed[0]} is a covariance matrix. Domains need the rows themselves.")
     frame = pd.concat([part.assign(**{domain: name}) for name, part in parts.items()], ignore_index=True)
     for name in frame:  # pandas forgets categories that differ between the parts
         kinds = [part[name].dtype for part in parts.values() if name in part]

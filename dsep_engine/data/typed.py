@@ -42,7 +42,7 @@ def typed_columns(
 
     shift = named("shift") if domain is None or options.shift in header else ()
     context = tuple(name for name in dict.fromkeys(named("context") + shift + named("time")) if name != domain)
-    for option in ("exclude", "cluster", "counts"):
+    for option in ("exclude", "cluster"):
         if both := [name for name in named(option) if name in (*named("target"), *context)]:
             raise InputError(f"{both[0]!r} is named with --{option}, so it cannot be the target or a context.")
     if both := [name for name in named("categorical") if name in named("continuous")]:

@@ -77,6 +77,8 @@ def data_header(source: Source) -> tuple[Header, list[list[str]]]:
         # Blanks also stand inside cells, and commas inside numbers, so they must be clearly the best.
         return max(widths.values(), default=0) * {" ": 0.5, ",": 0.9}.get(separator, 1)
 
+    if triangle := next(filter(None, (_triangle_header(source, separator) for separator in SEPARATORS)), None):
+        return triangle
     separator = max(SEPARATORS, key=regularity)
     rows = first_rows(source, separator)
     if not regularity(separator) or len(rows) < 2:
@@ -94,7 +96,7 @@ def data_header(source: Source) -> tuple[Header, list[list[str]]]:
         place = starts[-1]
     line, names = rows[place]
     below = [row for _, row in rows[place + 1 :]]
-    if below and all(len(row) == len(names) + 1 and row[-1] for row in below) and _are_row_names(below):
+    if below and all(len(row) == len(names) + 1 and row[-1] for row in below) and _are_row_names(below, names):
         names = ["", *names]
     return Header([*map(_tidy, names)], line, separator), below
 
@@ -108,9 +110,22 @@ def named_columns(source: Source, *wanted: str) -> Sheet:
     return sheet
 
 
-def _are_row_names(rows: list[list[str]]) -> bool:
-    """R's write.table leaves the column of row numbers out of the header."""
-    return [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
+def _are_row_names(rows: list[list[str]], names: list[str]) -> bool:
+    """R's write.table leaves the column of row names out of the header."""
+    return [row[0] for row in rows] in ([str(number + 1) for number in range(len(rows))], names[: len(rows)])
+
+
+def _triangle_header(source: Source, separator: str) -> tuple[Header, list[list[str]]] | None:
+    """The names above the lower half of a matrix, whose rows hold one number, then two, and so on."""
+    rows = first_rows(source, separator)
+    sizes = [sum(map(is_number, row)) for _, row in rows]
+    for place, (line, cells) in enumerate(rows[:5]):
+        names, below = [*filter(None, cells)], [row for _, row in rows[place + 1 :]]
+        if not sizes[place] and len(below) > 1 and sizes[place + 1 :] == [*range(1, len(below) + 1)]:
+            labelled = not is_number(below[0][0])
+            if len(below) in (len(names), len(names) - labelled) or (len(below) > 50 and len(names) > len(below)):
+                return Header([""] * (below[0][0] == names[0]) + names, line, separator), below
+    return None
 
 
 def parse_table(source: Source, options: DataOptions) -> pd.DataFrame:
@@ -149,6 +164,8 @@ def parse_table(source: Source, options: DataOptions) -> pd.DataFrame:
     table = type(frame)(columns, copy=False).dropna(how="all").reset_index(drop=True)
     if table.empty:
         raise source.error("the table has no rows below its header.", header.line)
+    if stated := re.search(r"(?m)^(\d+)[\s,;]*$", "\n".join(source.head.split("\n")[: header.line - 1])):
+        table.attrs["rows"] = int(stated[1])  # Tetrad writes the sample size above a covariance matrix
     return table
 
 

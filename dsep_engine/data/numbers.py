@@ -43,6 +43,8 @@ def read_numbers(cells: Cells, missing: Collection[str], marks: Marks, *, wanted
         return None
     if not texts and not wanted and any(text.casefold() not in NO_LABEL for text in cells.texts):
         return None
+    if not wanted and "none" in cells.texts and {"1"} <= {*texts.values()} <= {*"123456789"}:  # no children, say
+        return None
     mark = _decimal_mark(texts, fits, marks)
     return [value_of(texts[place], mark) if place in texts else np.nan for place in range(len(cells.texts))]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dsep_engine.data.cells import NO_NUMBER
 from dsep_engine.formats.cells import is_number
-from dsep_engine.formats.sheet import SEPARATORS, Header, first_rows
+from dsep_engine.formats.delimited import SEPARATORS, Header, first_rows
 from dsep_engine.formats.source import Source
 
 SIGN = r"_\|\|_|_\|_|[⫫⊥⟂]|\\perp\b(?:\s*(?:\\!)+\s*\\perp\b)?"

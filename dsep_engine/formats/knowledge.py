@@ -6,12 +6,12 @@ from itertools import combinations, product
 from pathlib import Path
 
 from dsep_engine.formats.cells import QUOTED, read_number, read_set
-from dsep_engine.formats.drawings.drawing import graph_claims
 from dsep_engine.formats.drawings.lines import ARC_COLUMNS, arcs_of
 from dsep_engine.formats.output import FilePath
 from dsep_engine.formats.reading import read_graph
 from dsep_engine.formats.registry import GRAPHS
 from dsep_engine.formats.source import Source, read_source
+from dsep_engine.graphs.members import graph_claims
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import Ancestor, And, Edge, Statement

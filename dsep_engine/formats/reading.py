@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.data import parse_table
 from dsep_engine.formats.drawings import braces, lines
-from dsep_engine.formats.drawings.drawing import Drawing, member_of, projected
+from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.finishing import finished, graph_facts
 from dsep_engine.formats.headers import holds_tests
 from dsep_engine.formats.objects import networkx_drawing, source_of
@@ -22,7 +22,9 @@ from dsep_engine.formats.sheet import sheet_of
 from dsep_engine.formats.source import Source, is_parquet, read_parquet, read_source
 from dsep_engine.formats.tables import results_of
 from dsep_engine.graphs.marks import MarkedGraph
+from dsep_engine.graphs.members import member_of
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.graphs.projection import projected
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA, Facts
 from dsep_engine.values.limits import check_size

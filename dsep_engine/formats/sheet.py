@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import sys
 from array import array
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import accumulate, chain, islice, starmap
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.formats.cells import cell_text, is_number, write_name
+from dsep_engine.formats.cells import cell_text, is_number, read_name, write_name
+from dsep_engine.formats.delimited import Header, batches_below, data_header, ragged
 from dsep_engine.formats.source import Source
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import check_size
@@ -23,18 +21,7 @@ from dsep_engine.values.limits import check_size
 if TYPE_CHECKING:
     import pandas as pd
 
-SEPARATORS = ("\t", ";", ",", "|", " ")
-_BATCH = 250
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Header:
-    """The column names of a table, the line on which they end, and what stands between cells."""
-
-    names: list[str]
-    line: int
-    separator: str
 
 
 @dataclass
@@ -78,39 +65,6 @@ def is_constant(cells: Sequence[str]) -> bool:
     return len({*cells[:: len(cells) // 8 + 1]}) == 1 and cells.count(cells[0]) == len(cells)
 
 
-def _reader(text: str, separator: str) -> Any:
-    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), encoding="utf-8", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def first_rows(source: Source, separator: str, count: int = 60) -> list[tuple[int, list[str]]]:
-    """The first rows that are not blank, with their line numbers."""
-    reader = _reader(source.head, separator)
-    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return list(islice(((line, row) for line, row in rows if any(row)), count))
-
-
-def batches_below(source: Source, header: Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-    """The rows below a header with the lines on which they start, in batches that fit the processor's cache."""
-    reader = _reader(source.text, header.separator)
-    try:
-        while reader.line_num < header.line:
-            next(reader)
-        start = reader.line_num + 1
-        while rows := list(islice(reader, _BATCH)):
-            if reader.line_num + 1 - start == len(rows):
-                yield range(start, start + len(rows)), rows
-            else:
-                yield [*accumulate((1 + "".join(row).count("\n") for row in rows[:-1]), initial=start)], rows
-            start = reader.line_num + 1
-    except csv.Error:
-        raise source.error("a cell above never ends. Close its double quote.", reader.line_num) from None
-
-
-def rows_below(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
-    return chain.from_iterable(starmap(zip, batches_below(source, header)))
-
-
 def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -> Sheet:
     """The cells below a header. A row may end early only if all its missing columns are `optional`."""
     with source.at():
@@ -127,7 +81,7 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
         if not filled or (filled[0][0] == "#" and (len(row) != width or len(filled) < 3)) or cells == header.names:
             return []
         if len(row) < least or any(cells[width:]):
-            raise source.error(_ragged(row, width), line)
+            raise source.error(ragged(row, width), line)
         return (row + [""] * width)[:width]
 
     for numbers, rows in batches_below(source, header):
@@ -146,15 +100,13 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
     return Sheet(source.name, dict(named), lines, source.unit)
 
 
-def _ragged(row: list[str], width: int) -> str:
-    if any("\n" in cell for cell in row):
-        return "a cell runs over several lines. Close its double quote."
-    advice = (
-        "Put double quotes round a cell that holds the separator."
-        if len(row) > width
-        else ("Keep the separators of empty cells, and start a comment with #.")
-    )
-    return f"the row has {len(row)} cell{'s' * (len(row) != 1)} and the header {width}. {advice}"
+def named_columns(source: Source, *wanted: str) -> Sheet:
+    """A small table whose column names, in lower case, must include `wanted`. Its cells are stripped."""
+    sheet = read_sheet(source, data_header(source)[0])
+    sheet.columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}
+    if missing := [name for name in wanted if name not in sheet.columns]:
+        raise source.error(f"the column {missing[0]!r} is missing. The table needs: {', '.join(wanted)}.")
+    return sheet
 
 
 def sheet_of(frame: pd.DataFrame, origin: str) -> Sheet:

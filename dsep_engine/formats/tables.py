@@ -23,11 +23,9 @@ def read_results_table(source: Source, options: Options) -> Results:
         raise source.error(f"found no header of a table of tests. {NEEDED} For another tool's output, name --format.")
     header, sample = found
     roles = roles_of(header.names, sample[0] if sample else ())
-    named = [name for name in header.names if name]
-    if repeated := [name for name in named if named.count(name) > 1]:
-        raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", header.line)
+    header.require_distinct(source)
     needed = {name for role, name in roles.items() if role not in ("given", "do")}
-    return results_of(read_sheet(source, header, optional=set(named) - needed), options)
+    return results_of(read_sheet(source, header, optional={*header.names} - needed), options)
 
 
 def results_of(sheet: Sheet, options: Options) -> Results:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.engine import Fit
-from dsep_engine.formats import graph_claims
 from dsep_engine.graphs.marks import MarkedGraph
+from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.explain import Part, overruled_by, part_table, part_to_dict
 from dsep_engine.queries.panel import Panel

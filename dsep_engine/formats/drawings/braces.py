@@ -4,9 +4,10 @@ import re
 from itertools import product
 from typing import NoReturn
 
-from dsep_engine.formats.drawings.drawing import SELECTION, Drawing
+from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.results import Options
 from dsep_engine.formats.source import Source
+from dsep_engine.graphs.members import SELECTION
 from dsep_engine.values.limits import MAX_NESTING
 
 _COMMENTS = r"(?:\s|#[^\n]*\n|//[^\n]*\n|/\*.*?\*/)*+"

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import combinations
-from operator import or_
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
+from dsep_engine.graphs.members import mixed_graph
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.graphs.projection import projected
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.sets import mask_of, members
-from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Statement
+from dsep_engine.values.statements import Edge
 
 MAX_NODES = 2000  # latent ones included
 MARKS: dict[str, Mark] = {"-": "tail", "<": "arrow", ">": "arrow", "o": "circle", "@": "circle"}
-SELECTION = "selection bias is not supported. Remove the selection variables and the undirected edges they cause."
 
 
 @dataclass
@@ -67,78 +64,9 @@ class Drawing:
         if not self.nodes:
             raise InputError("the graph has no nodes.")
         if not self.kind and not self.undecided and symbols <= {"-->", "<->"}:
-            return projected(_mixed(self.nodes, self.edges), self.latent)
+            return projected(mixed_graph(self.nodes, self.edges), self.latent)
         if self.latent:
             raise InputError(f"an equivalence class cannot have the latent node {min(self.latent)!r}. Give a DAG.")
         kind = self.kind or ("cpdag" if symbols <= {"-->", "---"} else "pag")
         edges, undecided = tuple(self.edges), tuple(self.undecided)
         return MarkedGraph(tuple(self.nodes), edges, "cpdag" if kind == "cpdag" else "pag", undecided)
-
-
-def _mixed(nodes: Iterable[str], edges: Iterable[MarkedEdge]) -> Graph:
-    return Graph.of([(Confounded if edge.at_x == "arrow" else Edge)(edge.x, edge.y) for edge in edges], nodes)
-
-
-def projected(graph: Graph, hidden: Collection[str]) -> Graph:
-    """The latent projection: paths through hidden nodes become direct causes and confounders. Separations are kept."""
-    names, latent = graph.variables, mask_of(hidden, graph.variables)
-    if not latent:
-        return graph
-    edges: list[Statement] = []
-    feeds, touches = {}, {}  # a node with the hidden ones that reach it through hidden ones; and their confounders
-    for node in members((1 << len(names)) - 1 & ~latent):
-        found, fresh, parents = 0, 1 << node, 0
-        while fresh:
-            found |= fresh
-            parents = reduce(or_, (graph.parents[other] for other in members(fresh)), parents)
-            fresh = parents & latent & ~found
-        feeds[node], touches[node] = found, reduce(or_, (graph.siblings[other] for other in members(found)), found)
-        edges += [Edge(names[parent], names[node]) for parent in members(parents & ~found)]
-    edges += [Confounded(names[a], names[b]) for a, b in combinations(feeds, 2) if touches[a] & feeds[b]]
-    return Graph.of(edges, [names[node] for node in feeds], sigma=graph.sigma)
-
-
-def member_of(marked: MarkedGraph) -> Graph:
-    """One graph of an equivalence class, and so one with its separations.
-
-    ``o->`` becomes ``-->`` (Zhang 2008), and open edges are directed with no new collider (Dor and Tarsi 1992).
-    """
-    if marked.undecided:
-        raise InputError("the graph leaves some adjacencies undecided, so it fixes no separations. Settle them.")
-    open_symbol = "o-o" if marked.kind == "pag" else "---"
-    if any(edge.symbol not in ("-->", "<->", "o->", "o-o", open_symbol) for edge in marked.edges):
-        raise InputError(SELECTION)
-    edges = [edge for edge in marked.edges if edge.at_y == "arrow"]
-    loose = [{edge.x, edge.y} for edge in marked.edges if edge.at_y != "arrow"]
-    adjacent = {frozenset(edge[:2]) for edge in marked.edges}
-    left = list(marked.variables)
-
-    def can_be_last(node: str) -> bool:
-        if any(edge.x == node and edge.at_x != "arrow" and edge.y in left for edge in edges):
-            return False
-        partners = {other for pair in loose if node in pair for other in pair - {node}}
-        into = {edge.x for edge in edges if edge.y == node} | {e.y for e in edges if (e.x, e.at_x) == (node, "arrow")}
-        return all(frozenset((a, b)) in adjacent for a in partners for b in (partners | into) - {a})
-
-    while left:
-        last = next(filter(can_be_last, left), None)
-        if last is None:
-            raise InputError(f"no acyclic graph has these marks among {', '.join(left)}. Direct the open edges.")
-        left.remove(last)
-        edges += [MarkedEdge(min(pair - {last}), last, "tail", "arrow") for pair in loose if last in pair]
-        loose = [pair for pair in loose if last not in pair]
-    return _mixed(marked.variables, edges)
-
-
-def graph_claims(graph: Graph | MarkedGraph) -> tuple[Statement, ...]:
-    """All that a graph says about its variables, missing edges included."""
-    if isinstance(graph, Graph):
-        return graph.description().parts  # type: ignore[attr-defined]
-    drawn = {frozenset(edge[:2]) for edge in graph.edges} | {*map(frozenset, graph.undecided)}
-    claims = [~Adjacent(*pair) for pair in combinations(graph.variables, 2) if frozenset(pair) not in drawn]
-    for x, y, at_x, at_y in graph.edges:
-        claims.append(Adjacent(x, y))
-        for near, far, mark, far_mark in ((x, y, at_x, at_y), (y, x, at_y, at_x)):
-            if mark == "arrow" or (mark == "tail" and far_mark == "arrow"):
-                claims.append(~Ancestor(near, far) if mark == "arrow" else Ancestor(near, far))
-    return tuple(claims)

@@ -6,10 +6,11 @@ from urllib.parse import quote, unquote
 
 from dsep_engine.data.labels import name_key
 from dsep_engine.formats.cells import QUOTED, read_name, read_number
-from dsep_engine.formats.data import named_columns
-from dsep_engine.formats.drawings.drawing import SELECTION, Drawing
+from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.results import Options
+from dsep_engine.formats.sheet import named_columns
 from dsep_engine.formats.source import Source
+from dsep_engine.graphs.members import SELECTION
 from dsep_engine.values.errors import InputError, require_known
 
 TETRAD = r"(?im)^[ \t]*Graph Nodes:"

@@ -8,10 +8,10 @@ from itertools import combinations, dropwhile
 from operator import not_
 
 from dsep_engine.formats.cells import is_number, read_name, read_number, write_name
+from dsep_engine.formats.delimited import SEPARATORS, first_rows
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.drawings.lines import NO_LAGS
 from dsep_engine.formats.results import Options
-from dsep_engine.formats.sheet import SEPARATORS, first_rows
 from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import column_names
 from dsep_engine.values.errors import InputError

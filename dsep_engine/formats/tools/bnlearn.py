@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 from dsep_engine.formats.cells import read_number
-from dsep_engine.formats.data import named_columns
 from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.sheet import named_columns
 from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import Entry, collect, r_p_value, result_lines
 from dsep_engine.formats.tools.lists import read_formula

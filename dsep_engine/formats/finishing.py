@@ -6,13 +6,14 @@ from string import digits
 
 import numpy as np
 
+from dsep_engine.data.labels import is_typo
 from dsep_engine.formats.results import Options, Results, counted, facts_of
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import MAX_FACTS
-from dsep_engine.values.sets import all_statements, singletons
+from dsep_engine.values.sets import all_statements, contains, members, singletons
 
 
 def finished(results: Results, label: str, options: Options) -> Facts:
@@ -37,15 +38,20 @@ def finished(results: Results, label: str, options: Options) -> Facts:
 
 
 def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
-    """A misspelt name in a set would silently become a variable of its own."""
-    paired = [facts.variables[place] for place in np.flatnonzero(np.bincount(np.concatenate([facts.x, facts.y])))]
-    return [
-        f"{name!r} stands only in sets and may be a slip for {near!r}"
-        for name in facts.variables
-        if name not in declared and name not in paired
-        for near in get_close_matches(name, paired, n=1, cutoff=0.8)
-        if near.rstrip(digits) != name.rstrip(digits)
-    ]
+    """A misspelt name would silently become a variable of its own."""
+    pairs = singletons(facts.x) | singletons(facts.y)
+    mentions, names = pairs | facts.given, facts.variables
+    paired = [names[place] for place in members(int(np.bitwise_or.reduce(pairs)))]
+    remarks = []
+    for place, name in enumerate(names):
+        near = [] if name in declared or name in paired else get_close_matches(name, paired, n=1, cutoff=0.8)
+        if near and near[0].rstrip(digits) != name.rstrip(digits):
+            remarks.append(f"{name!r} stands only in sets and may be a slip for {near[0]!r}")
+        for other in (at for at, usual in enumerate(names) if name not in declared and is_typo(name, usual)):
+            rare, common = contains(mentions, place), contains(mentions, other)
+            if not near and 2 * rare.sum() <= common.sum() and not (rare & common).any():
+                remarks.append(f"{name!r}, in {counted(int(rare.sum()), 'row')}, may be a slip for {names[other]!r}")
+    return remarks
 
 
 def graph_facts(graph: Graph, origin: str, label: str, options: Options) -> Facts:

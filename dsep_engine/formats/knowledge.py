@@ -84,7 +84,7 @@ def _arcs(source: Source, variables: Collection[str], format: str | None) -> Cla
 
 
 def _tetrad(source: Source, variables: Collection[str]) -> Claims:
-    """Tetrad's knowledge is about direct edges only."""
+    """Tetrad's knowledge is about direct edges only. A tier that its file omits is there, and empty."""
     section, causes = "", None
     tiers: list[tuple[int, int, str, list[str]]] = []
     for number, line in source.lines():
@@ -109,11 +109,10 @@ def _tetrad(source: Source, variables: Collection[str]) -> Claims:
     if causes is not None:
         raise source.error("the last group has causes but no line of effects. Add it.")
     for rank, number, flags, names in tiers:
-        following = min((other for other, *_ in tiers if other > rank), default=rank)
         barred = (
             members
             for other, _, _, members in tiers
-            if other < rank or (other == rank and "*" in flags) or (other > following and "-" in flags)
+            if other < rank or (other == rank and "*" in flags) or (other > rank + 1 and "-" in flags)
         )
         if (claim := _edges(names, [name for members in barred for name in members], required=False)).parts:
             yield number, Assumption(claim)

@@ -26,6 +26,7 @@ from dsep_engine.values.sets import singletons
 
 CORE = ("x", "y", "given", "do", "independent", "weight")
 P_FLOOR = 1e-16
+_OTHER_LEVEL = 100  # a verdict may come from a level this many times stricter than alpha
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
     """The facts, and remarks on the rows that gave none."""
     sheet = results.sheet
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
-    independent, weight, details = _evidence(sheet, options.alpha, results.rounded)
+    independent, weight, details = _evidence(results, options.alpha)
     details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, *details)}
     if options.format == "pgmpy-equivalence":  # There a small p is evidence of independence, and a large one is none.
         independent, weight = ~independent, np.where(independent, np.nan, weight)
@@ -146,13 +147,14 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
             )
 
 
-def _evidence(sheet: Sheet, alpha: float, rounded: bool) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
+def _evidence(results: Results, alpha: float) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
     """For each row the claim and its weight, NaN if there is none, and the numbers that were read for it."""
+    sheet = results.sheet
     count, columns = len(sheet.lines), sheet.columns
     details: dict[str, NDArray[Any]] = {}
     log_p, above = np.full(count, np.nan), np.zeros(count, np.bool_)
     if "p" in columns:
-        low, high = _p_ranges(sheet, rounded)
+        low, high = _p_ranges(sheet, results.rounded)
         # A range counts as its end nearest to alpha, and says nothing if alpha lies inside it.
         details["p"] = p = np.where((low < alpha) & (alpha < high), np.nan, np.clip(alpha, low, high))
         above = (low < high) & (low >= alpha)
@@ -170,6 +172,10 @@ def _evidence(sheet: Sheet, alpha: float, rounded: bool) -> tuple[Any, Any, dict
         stated = _numbers(sheet, "weight") if "weight" in columns else np.full(count, np.nan)
         unusable = (stated < 0) | ((stated > MAX_WEIGHT) & (stated < math.inf))
         _require(sheet, ~unusable, "weight", f"a weight lies between 0 and {MAX_WEIGHT:,.0f}, or is inf")
+        if "p" in columns and not results.variables:  # a table that we stored may be from another level
+            clash = ((claims == 1) & (high < alpha / _OTHER_LEVEL)) | ((claims == 0) & (low > max(alpha, 0.5)))
+            advice = "Correct one of them, or give the level of the verdicts with --alpha"
+            _require(sheet, ~clash, "p", f"it contradicts the verdict beside it. {advice}")
         if not details:
             stated[np.isnan(stated)] = math.inf
         wins = ~np.isnan(claims) & ~np.isnan(stated)

@@ -1,5 +1,6 @@
 import csv
 import math
+from collections import Counter
 import subprocess
 import sys
 from dataclasses import replace
@@ -165,10 +166,23 @@ def everything(facts):
     return facts.variables, settings, claims(facts), [*map(everything, facts.alternatives)]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.ind"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
 def test_written_facts_read_back(tmp_path, name):
     write_facts(awkward_facts(), tmp_path / name)
     assert everything(read_input(tmp_path / name)) == everything(awkward_facts())
+
+
+def test_an_ind_file_reads_back_with_copies_added_up(tmp_path):
+    def totals(facts):
+        found = Counter()
+        for *claim, weight in claims(facts):
+            found[str(claim)] += weight
+        return found
+
+    write_facts(facts := awkward_facts(), tmp_path / "out.ind")
+    again = read_input(tmp_path / "out.ind")
+    assert everything(again)[:2] == everything(facts)[:2]
+    assert totals(again) == pytest.approx(totals(facts))
 
 
 def test_a_written_table_survives_pandas_and_shuffling_and_stays_text(tmp_path):

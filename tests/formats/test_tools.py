@@ -17,7 +17,7 @@ RESULTS = {
     "Depth=2: 50%| 0 ind 3 | (np.int64(1), np.int64(2)) with p-value 0.410000\nOrienting collider: a *-> b\n",
     "pcalg-log": "Order=0; remaining edges:12\nx= 1  y= 2  S=  : pval = 0.002 \nx= 2  y= 1  S=  : pval = 0.002 \n"
     "x= 1  y= 4  S= 2 3 : pval = 0.41 \n",
-    "pcalg": "x = 0, y = 1, S = : pval = 0.002\nx = 0, y = 3, S = 1 2 : pval = 0.41\n",
+    "pcalg": "x = 0, y = 1, S = () : pval = 0.002\nx = 0, y = 3, S = (1, 2) : pval = 0.41\n",
     "bnlearn-test": "\n\tFisher's Z\n\ndata:  site ~ dose  \nzf = 3.1, p-value = 2e-03\n\n"
     "data:  site ~ y | dose + age\nzf = 0.8, df = 9, p-value = 0.4100\n",
     "bnlearn-log": "* investigating\n    > node site is dependent on dose (p-value: 0.002).\n"

@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import NoReturn
 
-from dsep_engine.formats.drawings.drawing import Drawing
+from dsep_engine.formats.drawings.drawing import Drawing, is_set
 from dsep_engine.formats.results import Options
 from dsep_engine.formats.source import Source
 from dsep_engine.graphs.members import SELECTION
@@ -59,10 +59,13 @@ class _Parser:
                     drawing.undecided.append((names[x], names[y]))
                 elif attributes.get("style") != "invis":
                     drawing.join(names[x], _dot_symbol(symbol, attributes) if self.dot else symbol, names[y])
-        if any("selected" in attributes for attributes in self.nodes.values()):
+        if self.flagged("selected", *["s"] * (not self.dot)):
             raise self.source.error(SELECTION)
-        drawing.latent = {names[node] for node, marks in self.nodes.items() if {"latent", "unobserved", "u"} & {*marks}}
+        drawing.latent = {names[node] for node in self.flagged("latent", "unobserved", "u", *["l"] * (not self.dot))}
         return drawing
+
+    def flagged(self, *flags: str) -> list[str]:
+        return [node for node, marks in self.nodes.items() if any(is_set(marks.get(flag, False)) for flag in flags)]
 
     def block(self, defaults: dict[str, str], depth: int) -> list[str]:
         """The statements up to a closing brace. Returns the nodes that they mention."""

@@ -70,3 +70,8 @@ class Drawing:
         kind = self.kind or ("cpdag" if symbols <= {"-->", "---"} else "pag")
         edges, undecided = tuple(self.edges), tuple(self.undecided)
         return MarkedGraph(tuple(self.nodes), edges, "cpdag" if kind == "cpdag" else "pag", undecided)
+
+
+def is_set(flag: object) -> bool:
+    """A node's flag may be bare, a truth value, or one that a file turned into text."""
+    return str(flag).strip('"').lower() not in ("false", "0", "0.0", "no", "none", "nan")

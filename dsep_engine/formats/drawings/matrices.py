@@ -107,8 +107,10 @@ def matrix_text(convention: str, drawing: Drawing) -> str:
         edges = " and ".join(f"{lost[0][0]} {symbol} {lost[0][1]}" for symbol in sorted(between[lost[0]]))
         raise InputError(f"a {convention} matrix has no code for {edges}. Write dagitty, tetrad or dot.")
     text = io.StringIO()
-    rows = ([write_name(x), *(cells.get((x, y), 0) for y in drawing.nodes)] for x in drawing.nodes)
-    csv.writer(text, lineterminator="\n").writerows([["", *map(write_name, drawing.nodes)], *rows])
+    # Other tools keep quotes as part of a name, so only what would be a formula or lose its own quotes gets them.
+    names = {x: write_name(x) if x[0] in "=+-@\t\r" or read_name(x) != x else x for x in drawing.nodes}
+    rows = ([names[x], *(cells.get((x, y), 0) for y in drawing.nodes)] for x in drawing.nodes)
+    csv.writer(text, lineterminator="\n").writerows([["", *names.values()], *rows])
     return text.getvalue()
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -143,9 +144,14 @@ def ind_text(facts: Facts) -> str:
 def _atoms(facts: Facts) -> Iterator[str]:
     everything = (1 << len(facts.variables)) - 1
     columns = (facts.x, facts.y, facts.given, facts.do, facts.independent, facts.weight)
+    totals: dict[tuple[int, ...], float] = defaultdict(float)  # ASP would count two equal atoms as one
     for x, y, given, do, independent, weight in zip(*(column.tolist() for column in columns), strict=True):
+        totals[min(x, y), max(x, y), given, do, independent] += weight
+    for (x, y, given, do, independent), weight in totals.items():
+        if MAX_WEIGHT < weight < math.inf:
+            raise InputError(f"copies of a fact weigh {weight:,.0f} nats, too much for an .ind file. Write .csv.")
         rest = everything & ~(given | 1 << x | 1 << y)
-        arguments = f"{min(x, y)},{max(x, y)},{given},{do},{rest},{round(min(weight, MAX_WEIGHT) * 1000)}"
+        arguments = f"{x},{y},{given},{do},{rest},{round(min(weight, MAX_WEIGHT) * 1000)}"
         yield f"{'in' * independent}dep({arguments})." + f" % {_HARD_COMMENT}" * (weight == math.inf)
 
 

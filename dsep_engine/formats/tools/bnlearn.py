@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from dsep_engine.formats.cells import read_number
 from dsep_engine.formats.results import Options, Results, skipped
@@ -23,6 +24,9 @@ _LOG_FORMS = (
 def read_printout(source: Source, options: Options) -> Results:
     """Each test has one line with its statement and one with its p-value; `str` prints them the other way round."""
     forms = r'(?:#+>? *)?(?:data: +(.+)|\$ data\.name *: chr "(.+)"|.*p-value ([=<] *\S+)|\$ p\.value *:.*num (\S+))'
+    # R wraps a long line at any blank. The line break moves behind the value, so that later lines keep their numbers.
+    wrapped = re.compile(r"p-value(?: *\n(?:#+>?)? *([=<]) *| *([=<]) *\n(?:#+>?)? *)(\S+)")
+    source = replace(source, text=wrapped.sub(r"p-value \1\2 \3\n", source.text))
     entries, statement, p = [], None, None
     for number, match in result_lines(source, forms, r"p.value"):
         if (statement and (match[1] or match[2])) or (p and (match[3] or match[4])):

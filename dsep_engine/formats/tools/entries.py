@@ -109,7 +109,7 @@ def collect(
 
 def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str] | None:
     """Two independent sets make each pair independent, and the pairs share the weight. Dependent sets name no pair."""
-    if "independent" in cells:
+    if "independent" in cells and ("p" not in cells or "weight" in cells):
         weight = read_number(cells.get("weight", "inf"))
         return {**cells, "weight": str(round(weight / pairs, 3))} if read_truth(cells["independent"]) else None
     if not (p := read_p(cells.get("p", ""))[0]) > alpha:

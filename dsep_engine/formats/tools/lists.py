@@ -21,6 +21,7 @@ PGMPY_SEPSETS = r"\A\s*\{frozenset\(\{"
 NO_P_VALUES = "the table has no p-values, as with localTests(type='cis.loess'). Run a test that gives them."
 _STATEMENT = re.compile(rf"(.+?)(?:{SIGN})(.+?)(?:(?:\||\\mid\b|\bgiven\b)(.*))?")
 _NOT_A_NAME = re.compile(rf"{SIGN}|[|=\t]|[-~]>|<-|--|(?:^|[\s:])\d*\.\d|(?i:\s(?:and|or)\s|^not\s)")
+_SEVERAL_COLUMNS = re.compile(r'\b(?:c|cbind|data\.frame|subset)\(|\w\[(?:, *(?!\d+\]|"[^"]*"\])|-?\d+:)')
 _P_VALUE = re.compile(r"(?i)[\s,;:]+p(?:.?val(?:ue)?)? *([=<>] *\S+)$")
 
 
@@ -52,6 +53,11 @@ def read_formula(text: str, line: int, cells: Mapping[str, str]) -> Entry:
     """bnlearn's ``A ~ B | C + D``."""
     if not (match := re.fullmatch(r"(.+?) ~ (.+?)(?: \| (.+))?", text.strip())):
         raise InputError(f"cannot read {text[:120]!r}. Call ci.test with names and data, so that it prints A ~ B | C.")
+    if _SEVERAL_COLUMNS.search(match[3] or ""):
+        raise InputError(
+            f"R printed the expression {match[3][:80]!r} in place of the given variables. "
+            "Call ci.test with their names, and the table as data."
+        )
     return Entry(line, [match[1]], [match[2]], match[3].split(" + ") if match[3] else [], cells)
 
 
@@ -91,9 +97,12 @@ def named_statements(source: Source, entries: Iterable[Entry], options: Options,
 def read_tetrad_log(source: Source, options: Options) -> Results:
     entries = []
     for number, match in result_lines(source, rf"{TETRAD_LOG}(.+?)\s+p = (\S+)", rf"{TETRAD_LOG}|\sp = "):
+        verdict = "false" if match[0].startswith("Dependent") else "true"
         with source.at(number):
-            entries.append(read_statement(match[1], number, {"p": match[2]}))
-    return collect(source, entries, options, rounded=True)
+            entries.append(read_statement(match[1], number, {"p": match[2], "independent": verdict}))
+    one_sided = all(entry.cells["independent"] == "true" for entry in entries)
+    advice = "it lists no dependence, so it cannot prove an edge: for those, give the data or Tetrad's graph as text"
+    return collect(source, entries, options, remarks=[advice] * one_sided, rounded=True)
 
 
 def read_dagitty_printout(source: Source, options: Options) -> Results:

@@ -5,13 +5,22 @@ from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import Entry, by_position, positions, r_p_value, result_lines
 
 LOG = r"\bx ?= ?\d+,? +y ?= ?\d+,? +S ?="
-_TEST = r"(?:\|i=.*?)?x( ?)= ?(\d+),? +y ?= ?(\d+),? +S ?=([\d\s,]*): *pval *= *(\S+)"
+_FORMS = (
+    r"(?:(?:\|i=.*?)?x(?P<fast> ?)= ?(?P<x>\d+),? +y ?= ?(?P<y>\d+),?|[ac]:) +S ?=(?P<given>[\d\s,()]*)"
+    r"[:-] *pval *= *(?P<p>\S+)|Triple: (?P<a>\d+) \d+ (?P<c>\d+) and .*"
+)
 
 
 def read_log(source: Source, options: Options) -> Results:
-    entries = []
-    for number, match in result_lines(source, _TEST, f"{LOG}|pval *="):
-        base = 0 if match[1] else 1  # The method stable.fast writes "x = 0" and counts from 0.
-        left, right, given = (positions(match[group], base) for group in (2, 3, 4))
-        entries.append(Entry(number, left, right, given, r_p_value(match[5])))
+    """The conservative rule tests the ends of each triple again, in lines that name only the set."""
+    entries, ends = [], None
+    for number, match in result_lines(source, _FORMS, f"{LOG}|pval *="):
+        if match["a"]:
+            ends = match["a"], match["c"]
+            continue
+        if not (pair := match.group("x", "y") if match["x"] else ends):
+            raise source.error("this test has no 'Triple' line above it. Keep the log whole.", number)
+        base = 0 if match["fast"] else 1  # The method stable.fast writes "x = 0" and counts from 0.
+        left, right, given = (positions(text, base) for text in (*pair, match["given"]))
+        entries.append(Entry(number, left, right, given, r_p_value(match["p"])))
     return by_position(source, entries, options)

@@ -78,7 +78,7 @@ def _inverse(counts: Indices) -> Floats:
 
 
 def _n_log_n(counts: Indices) -> Floats:
-    return counts * np.log(np.maximum(counts, 1))
+    return np.log(np.maximum(counts, 1.0)) * counts
 
 
 def _tabled(formula: Callable[[Indices], Floats], total: int, rows: int) -> Callable[[Indices], Floats]:

@@ -1,8 +1,8 @@
 import csv
 import math
-from collections import Counter
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np

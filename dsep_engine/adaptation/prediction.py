@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.data.thinning import evenly
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -56,11 +58,6 @@ class CrossValidation:
         slopes = np.linalg.solve(self.training[:, x, x.T], self.training[:, x, self.target])
         explained = (slopes * (2 * self.held_out[:, x, self.target] - self.held_out[:, x, x.T] @ slopes)).sum()
         return max(0.0, 1 - float(explained) / self.variance) if self.variance else 0.0
-
-
-def evenly(rows: Rows, most: int) -> Rows:
-    """At most so many of the rows. They are drawn, with a fixed seed, as a stride could keep to one domain."""
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def labelled_sources(data: Dataset) -> Rows:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from dsep_engine.citests.dispatch import TESTS
@@ -12,12 +13,14 @@ from dsep_engine.citests.run import facts_for
 from dsep_engine.citests.schedule import FULL_LATTICE
 from dsep_engine.citests.weights import WEIGHTS
 from dsep_engine.data.dataset import Dataset, prepare
+from dsep_engine.data.thinning import thinned
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.limits import MAX_VARIABLES
 from dsep_engine.values.options import DataOptions, TestOptions, refuse_others
 
+MAX_TESTED_ROWS = 50_000  # the default test then detects a partial correlation of 0.013
 # Correlations take numbers as they are, and G² takes any few values as categories.
 _FEW_VALUES: dict[Any, int] = {"gaussian": 2, "rank": 2, "g2": 30}
 
@@ -58,6 +61,12 @@ class Study:
 
     source = data
 
+    @cached_property
+    def samples(self) -> list[Dataset]:
+        """The choices as they are tested."""
+        thin = self.options.test == "auto"
+        return [thinned(choice, MAX_TESTED_ROWS) if thin else choice for choice in self.choices]
+
     @property
     def facts(self) -> Facts:
         return self.tested(Budget())
@@ -75,7 +84,9 @@ class Study:
     def around(self, names: Sequence[str], budget: Budget) -> Study:
         """The part that bears on these variables and on any target."""
         if (key := tuple(sorted(names))) not in self._parts:
-            self._parts[key] = Study([local_data(self.data, key, self.options, budget)], self.options, parent=self)
+            self._parts[key] = Study(
+                [local_data(self.samples[0], key, self.options, budget)], self.options, parent=self
+            )
         return self._parts[key]
 
     def whole(self) -> Study:
@@ -89,7 +100,7 @@ class Study:
         if self._facts is None and self.is_wide and self.data.target:
             self._facts = self.around((), budget.share(0.5)).tested(budget)
         if self._facts is None:
-            self._facts = facts_for(self.choices, self.options, budget)
+            self._facts = facts_for(self.samples, self.options, budget)
             self.is_complete = not budget.expired
         return self._facts
 

@@ -85,6 +85,18 @@ class Dataset:
         barred = {self.target, self.shift, *(self.domain_constants if self.contexts_are_candidates else self.context)}
         return tuple(name for name in self.columns if name not in barred)
 
+    def at(self, rows: NDArray[np.intp]) -> Dataset:
+        """These rows alone."""
+
+        def part(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: column.at(rows) for name, column in value.items()}
+            return (
+                value[rows] if isinstance(value, np.ndarray) else value.at(rows) if isinstance(value, Column) else value
+            )
+
+        return replace(self, **{name: part(value) for name, value in vars(self).items()})
+
     def matrix(self, names: Iterable[str]) -> Floats:
         """Rows by features, with dummies for categorical variables and NaN where a value is missing."""
         return np.vstack([np.empty((0, len(self.rows))), *(self.columns[name].dummies() for name in names)]).T
@@ -307,15 +319,15 @@ def among_sources(data: Dataset, sources: Mapping[str, NDArray[np.intp]], hidden
     # Contexts that the user coded have their reference where all are at their first level.
     reference = next(iter(sources)) if data.domains is None else None if data.reference_is_open else data.reference
     reference = reference if reference in sources and reference != hidden else None
-    base = Dataset(
-        {name: data.columns[name].at(rows) for name in names},
-        tuple(name for name in data.context if name in names),
-        data.rows[rows],
-        np.zeros(len(rows), np.bool_),
-        replace(data.options, domain=domain, target=data.target, target_domain=hidden, reference=reference, shift=None),
-        domains := Column(codes[rows], "categorical", tuple(sources)),
-        clusters=data.clusters and data.clusters.at(rows),
-        identifiers={name: column.at(rows) for name, column in data.identifiers.items()},
+    part, domains = data.at(rows), Column(codes[rows], "categorical", tuple(sources))
+    options = replace(data.options, domain=domain, target=data.target, target_domain=hidden, reference=reference)
+    base = replace(
+        part,
+        columns={name: part.columns[name] for name in names},
+        context=tuple(name for name in data.context if name in names),
+        options=replace(options, shift=None),
+        domains=domains,
+        domain_constants=(),
     )
     return _from_domains(base, domain, domains)
 

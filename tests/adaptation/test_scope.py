@@ -185,3 +185,11 @@ def test_sigterm_gets_the_answers_so_far_and_leaves_nothing_behind(tmp_path):
     process.send_signal(signal.SIGTERM)
     assert json.loads(process.communicate()[0])["interrupted"]
     assert [path.name for path in tmp_path.iterdir()] == ["d.csv"]
+
+
+def test_a_very_long_table_is_tested_on_a_sample_that_keeps_small_domains_whole():
+    data = wide(0, rows=40_000)
+    data = data[(data.site < 2) | (data.index % 400 == 0)]
+    study = dsep.run_tests(data, domain="site", target="Y")
+    assert study.samples[0].domains.counts() == {"0": 24_950, "1": 24_950, "2": 100}
+    assert len(study.data.rows) == 80_100 and any("a sample of 50,000" in note for note in study.notes)

@@ -22,6 +22,7 @@ from dsep_engine.values.options import SolveOptions, TestOptions
 from dsep_engine.values.parallel import side_by_side, workers
 
 MIN_SOURCE_ROWS = 10
+_LATE = "not run: out of time"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
 Prover = Callable[[Panel], tuple[list[Given], bool]]
@@ -67,6 +68,7 @@ class Backtest:
         return [
             (each.source, str(len(each.proved)), str(len(each.failed)), ratio_cell(each.chosen), each.unfinished)
             for each in self.rounds
+            if each.unfinished != _LATE
         ]
 
     def conclusion(self) -> str:
@@ -91,7 +93,7 @@ class Backtest:
     def __str__(self) -> str:
         title = "Backtest, with the target hidden in each source in turn"
         ending = "" if self.failures else text.paragraph(self.conclusion(), "  ")  # failures stand among the warnings
-        return "\n".join(filter(None, [title, text.table(self.HEADER, self.rows(), "<>><<"), ending]))
+        return "\n".join(filter(None, [title, text.table(self.HEADER, self.rows(), "<>><<", 10), ending]))
 
 
 def ratio_cell(transfer: Transfer | None) -> str:
@@ -120,7 +122,7 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
 
 def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part."""
-    if panel.study is None or len(sources := sources_of(data := panel.study.parent.data)) < 2:
+    if panel.study is None or len(sources := sources_of(data := panel.study.parent.samples[0])) < 2:
         return None
     evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
     width = min(workers(jobs := jobs_apart(panel.study, evidence, panel.options)), len(sources))
@@ -159,7 +161,7 @@ class _Rehearsal:
         from dsep_engine.citests import Study
 
         if budget.expired:
-            return Round(hidden, (), None, "not run: out of time")
+            return Round(hidden, (), None, _LATE)
         budget, data = budget.at_most(seconds), self.data
         others = np.concatenate([rows for name, rows in self.sources.items() if name != hidden])
         trial, proved = Trial(data, others, self.sources[hidden]), list[Given]()

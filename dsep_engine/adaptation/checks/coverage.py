@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.adaptation.prediction import Floats, Given, evenly, labelled_sources
+from dsep_engine.adaptation.prediction import Floats, Given, labelled_sources
+from dsep_engine.data.thinning import evenly
 from dsep_engine.render import text
 
 if TYPE_CHECKING:

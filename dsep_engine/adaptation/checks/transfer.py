@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, evenly, outcomes
+from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, outcomes
+from dsep_engine.data.thinning import evenly
 
 if TYPE_CHECKING:
     from dsep_engine.data.dataset import Dataset

@@ -1,0 +1,27 @@
+"""Fewer rows of a very long table, for work that more rows would only slow."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.data.dataset import Dataset
+
+
+def evenly(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    """At most so many of the rows. They are drawn, with a fixed seed, as a stride could keep to one domain."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def thinned(data: Dataset, most: int) -> Dataset:
+    """At most so many rows, taken from the largest domains first, so that small ones stay whole."""
+    if len(data.rows) <= most:
+        return data
+    groups = data.is_target if data.domains is None else data.domains.values
+    parts = sorted((np.flatnonzero(groups == code) for code in range(int(groups.max()) + 1)), key=len)
+    kept, room = [], most
+    for done, part in enumerate(parts):
+        kept.append(evenly(part, room // (len(parts) - done)))
+        room -= len(kept[-1])
+    note = f"The tests use a sample of {most - room:,} of the {len(data.rows):,} rows; a named --test uses them all."
+    return replace(data.at(np.sort(np.concatenate(kept))), notes=(*data.notes, note))

@@ -75,7 +75,8 @@ def is_typo(text: str, intended: str) -> bool:
     if len(pieces) != len(others) or len(differing) != 1:
         return False
     typed, word = differing[0]
-    if len(word) < 4 + intended.isupper() or not word.isalpha() or typed[1:] == word:  # a mother is no other
+    prefixed = typed[1:] == word or typed == word[1:]  # as are atypical and mother
+    if len(word) < 4 + intended.isupper() or not word.isalpha() or prefixed:
         return False
     while typed and typed[:1] == word[:1]:
         typed, word = typed[1:], word[1:]

@@ -58,19 +58,28 @@ def as_covariance(frame: pd.DataFrame) -> pd.DataFrame | None:
     """The matrix that a table holds, whole or as a triangle. Rows of means and the like may stand beside it."""
     if len(frame) > frame.shape[1] + 10:
         return None
-    numbers = frame.select_dtypes("number")
-    for _, labels in frame.select_dtypes(exclude="number").items():
+    import pandas as pd
+
+    parsed = (
+        frame.astype(object).map(lambda cell: cell if np.isscalar(cell) else None).apply(pd.to_numeric, errors="coerce")
+    )
+    numbers = parsed.loc[:, 2 * parsed.count() >= frame.count()]
+    for _, labels in frame.drop(columns=[*numbers]).items():
         if sorted(labels[labels.isin([*numbers])]) == sorted(numbers):
             numbers = numbers.set_axis(labels).loc[[*numbers]]
             break
     values = numbers.to_numpy(np.float64, na_value=np.nan)
-    if not 2 <= len(values) == values.shape[1] or not (values.diagonal() > 0).all():
+    if not 2 <= len(values) == values.shape[1] or (values.diagonal() <= 0).any():
         return None
     for half in (np.triu_indices(len(values), 1), np.tril_indices(len(values), -1)):
         if np.isnan(values[half]).all():
             values = np.where(np.isnan(values), values.T, values)
-    alike = np.isclose(values, values.T, rtol=0.02)[np.triu_indices(len(values), 1)]
-    return type(frame)(values, [*numbers], [*numbers]) if alike.mean() >= 0.6 + 0.3 * (len(values) > 4) else None
+    # A few faulty entries must not make it pass for rows.
+    upper = np.triu_indices(len(values), 1)
+    there, back = values[upper], values.T[upper]
+    alike = np.isclose(there, back, rtol=0.02)[np.isfinite(there) & np.isfinite(back)]
+    symmetric = len(alike) and alike.mean() >= (0.9 if len(values) > 4 else 0.6)
+    return pd.DataFrame(np.where(np.isinf(values), np.nan, values), [*numbers], [*numbers]) if symmetric else None
 
 
 def _from_covariance(matrix: pd.DataFrame, size: object, options: DataOptions) -> Cases:
@@ -116,8 +125,8 @@ def _describing(frame: pd.DataFrame, counts: str, options: DataOptions) -> list[
 
 def _counting_column(frame: pd.DataFrame, options: DataOptions) -> str | None:
     """A column of whole numbers beside rows that are each another combination of a few categories."""
-    whole = frame.head(500).select_dtypes("number").dropna(axis=1).astype(np.float64)
-    varied = [name for name, head in whole.items() if (head % 1 == 0).all() and head.min() >= 0 and head.max() > 1]
+    heads = {name: head.dropna().astype(np.float64) for name, head in frame.head(500).select_dtypes("number").items()}
+    varied = [name for name, head in heads.items() if (head % 1 == 0).all() and head.min() >= 0 and head.max() > 1]
     named = [name for name in varied if _FREQUENCY.fullmatch(name) or _COUNT.fullmatch(name)]
     for name in named or [name for name in varied if not IDENTIFIER.fullmatch(name)][-1:]:
         others = frame[_describing(frame, name, options)]

@@ -126,20 +126,36 @@ def _read_cells(
     import pandas as pd
 
     width = len(header.names)
+    content = io.BytesIO(source.text.encode(errors="replace"))
+    # Skipping blanks slows pandas by half, so it is asked only where there are some.
+    spaced = header.separator == " " or (
+        " " in source.text and any(f"{start} " in source.text for start in (header.separator, "\n"))
+    )
+
+    def read(*, low_memory: bool) -> pd.DataFrame:
+        content.seek(0)
+        for _ in range(header.line):
+            content.readline()
+        return pd.read_csv(
+            content,
+            sep=header.separator,
+            names=range(width),
+            index_col=False,
+            decimal=decimal,
+            dtype=dict.fromkeys(as_text, str),
+            skipinitialspace=spaced,
+            keep_default_na=False,
+            na_values=gaps,
+            low_memory=low_memory,
+        )
+
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            return pd.read_csv(
-                io.BytesIO(source.text.split("\n", header.line)[-1].encode(errors="replace")),
-                sep=header.separator,
-                names=range(width),
-                index_col=False,
-                decimal=decimal,
-                dtype=dict.fromkeys(as_text, str),
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=gaps,
-                low_memory=False,
-            )
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
+            try:
+                return read(low_memory=True)
+            except pd.errors.DtypeWarning:  # Reading in blocks is faster, but types each block on its own.
+                return read(low_memory=False)
     except (ValueError, OverflowError, pd.errors.ParserWarning):
         for line, row in rows_below(source, header):
             if len(row) > width:

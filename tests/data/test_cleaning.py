@@ -44,6 +44,8 @@ def read(request, tmp_path):
         (["male", "male", "Male", "female"], {"female": 30, "male": 90}),
         (["Y", "Y", "y", "N"], {"N": 30, "Y": 90}),
         (["yes", "no", "*", "-999"], {"no": 30, "yes": 30}),
+        (["none", "1", "2"], {"1": 40, "2": 40, "none": 40}),
+        (["typical", *["atypical"] * 5], {"atypical": 100, "typical": 20}),
         (["*", "**", "***"], {"*": 40, "**": 40, "***": 40}),
         (["TRUE", "false", "true", "n/a"], {"False": 30, "True": 60}),
     ],

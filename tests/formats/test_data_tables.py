@@ -70,6 +70,11 @@ def test_a_column_that_is_unused_or_named_as_labels_may_mix_words_and_numbers(sa
         run_tests(path, variables="b,c", target="a")
 
 
+def test_another_spelling_far_down_a_long_file(saved):
+    table = read_table(saved("a;b\n" + "1,5;7\n" * 300_000 + "-;8\n1.234,5;9\n"))
+    np.testing.assert_array_equal(table.a[-3:], [1.5, np.nan, 1234.5])
+
+
 def workbook(tmp_path, **columns):
     pd.DataFrame(columns).to_excel(path := tmp_path / "book.xlsx", index=False)
     return path

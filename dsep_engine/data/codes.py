@@ -77,7 +77,9 @@ def _stands_apart(values: Floats, counts: Counts) -> bool:
     gap, extent = abs(values[1] - code), abs(values[-1] - values[1])
     step, usual = np.median(np.abs(np.diff(values[near]))), np.median(counts[near])
     if code < 0 <= values[1] and (code < -9 or len(values) > _MANY or (values == values.round()).all()):
-        return bool(gap >= 4 * step or (gap > step and count > 1) or count >= 10 * counts[near].max())
+        return bool(
+            gap >= 4 * step or (gap > step and count > 1 and not -7 < code < -1) or count >= 10 * counts[near].max()
+        )
     if abs(code) < 10 and (len(values) <= _MANY or abs(code) != 9):
         # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.
         scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and count > (1 if code == 9 else 2)

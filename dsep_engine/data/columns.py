@@ -200,6 +200,8 @@ def _are_whole(values: Floats) -> bool:
 
 def _numbers_rows(name: str, values: Floats) -> bool:
     """Whole numbers that count up, perhaps with gaps or afresh in a few files, or that bear an identifier's name."""
+    if name == "rownames":  # R makes 1.1 of a second row 1
+        return True
     if not _are_whole(values):
         return False
     if IDENTIFIER.fullmatch(name):

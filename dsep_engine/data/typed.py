@@ -9,6 +9,7 @@ from dsep_engine.data.columns import NUMBERING, Column, Kind, NoVariable, labels
 from dsep_engine.data.names import ASKING, is_chosen, is_named, listed, missing_codes, missing_in
 from dsep_engine.data.overview import overview
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import DataOptions
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def typed_columns(
     unsearched = {*named("time"), *(name for cut in (options.do or {}).values() for name in listed(cut, header))}
     unsearched |= {require_known(name, header, "column") for name, _ in missing_codes(options) if name}
 
+    check_size(columns=len(named("variables") or header) - len(named("exclude")))
     columns, left_out, identifiers = {}, {}, {}
     for name in dict.fromkeys([*(named("variables") or header), *named("target"), *context]):
         if name == domain or not is_chosen(name, options):

@@ -79,6 +79,8 @@ def test_input_past_a_limit_is_refused_with_the_option_that_helps():
     rng = np.random.default_rng(0)
     with pytest.raises(InputError, match="--variables"):
         len(run_tests(rng.normal(size=(10, 65))))
+    with pytest.raises(InputError, match="2,001 columns"):
+        run_tests(rng.normal(size=(10, 2001)))
     with pytest.raises(InputError, match="--max-given"):
         run_tests(rng.normal(size=(10, 30)), schedule="all")
 

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dsep_engine.adaptation.sets import Abstention
     from dsep_engine.api import Engine, markov_equivalent, perfect_facts, read_facts, run_tests, write_facts
     from dsep_engine.estimators import SeparatingSetClassifier, SeparatingSetRegressor, SeparatingSetSelector
+    from dsep_engine.estimators.transfer import TransferClassifier, TransferRegressor
     from dsep_engine.evidence import Source
     from dsep_engine.formats import read_graph, write_graph
     from dsep_engine.graphs.mixed import Graph
@@ -19,6 +20,7 @@ _HOMES = {
     "api": ("Engine", "markov_equivalent", "perfect_facts", "read_facts", "run_tests", "write_facts"),
     "evidence": ("Source",),
     "estimators": ("SeparatingSetClassifier", "SeparatingSetRegressor", "SeparatingSetSelector"),
+    "estimators.transfer": ("TransferClassifier", "TransferRegressor"),
     "formats": ("read_graph", "write_graph"),
     "graphs.mixed": ("Graph",),
     "adaptation.sets": ("Abstention",),
@@ -40,6 +42,8 @@ __all__ = [
     "SeparatingSetRegressor",
     "SeparatingSetSelector",
     "Source",
+    "TransferClassifier",
+    "TransferRegressor",
     "markov_equivalent",
     "perfect_facts",
     "read_facts",

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
     from dsep_engine.citests import Study
     from dsep_engine.evidence import Source
+    from dsep_engine.prediction.comparison import Comparison
+    from dsep_engine.prediction.result import Prediction
 
 S = TypeVar("S", bound=Shown)
 Claim = str | Statement | Assumption
@@ -182,6 +184,32 @@ class Engine:
         panel = self._for_transfer(target, shift)
         return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
+    def predict(
+        self,
+        target: str | None = None,
+        shift: str | None = None,
+        *,
+        model: Any = None,
+        compare: bool = False,
+        labels: bool = True,
+        top: int | None = None,
+    ) -> Prediction:
+        """Predict `target` in the target domain from all features, corrected for what the shift changed.
+
+        `model` is "linear", "boosted" or a scikit-learn estimator. With `labels`, those that some target rows have
+        recalibrate it. `compare` adds the `Comparison`. `top` limits the sets that are tried as anchors.
+        """
+        from dsep_engine.prediction.predict import predict
+
+        panels = replace(self._panels(self._target(target), shift), options=replace(self.options, exact=False))
+        return predict(panels, self._begin(), model=model, labels=labels, comparing=compare, top=top)
+
+    def compare(self, target: str | None = None, *, model: Any = None) -> Comparison:
+        """Hide `target` in each labelled domain in turn: the error of `predict` beside that of plain models."""
+        from dsep_engine.prediction.predict import compare_sources
+
+        return compare_sources(self.facts, self._target(target), self._begin(), model)
+
     def suggest(
         self,
         target: str | None = None,
@@ -256,10 +284,14 @@ class Engine:
             panel.start(budget)
         return panel
 
-    def _for_transfer(self, target: str | None, shift: str | None, names: Sequence[str] = ()) -> Panel:
+    def _target(self, target: str | None) -> str:
         known = self.facts.target if isinstance(self.facts, Facts) else self.facts.data.target
         if (target := target or self.target or known) is None:
             raise InputError("which variable is to be predicted? Name it with --target.")
+        return target
+
+    def _for_transfer(self, target: str | None, shift: str | None, names: Sequence[str] = ()) -> Panel:
+        target = self._target(target)
         names = [require_known(name, self._names) for name in names]
         panel = self._panels(target, shift).around(names, budget := self._begin())
         panel.start(budget)

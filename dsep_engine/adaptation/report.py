@@ -40,26 +40,31 @@ def check_report(path: FilePath) -> None:
         raise InputError("a report needs Jinja and matplotlib. Install them with: pip install 'dsep-engine[plot]'")
 
 
-def write_report(result: SeparatingSets, path: FilePath) -> None:
+def write_page(package: str, path: FilePath, **values: Any) -> None:
+    """Fill in the report.html of this package, which builds on page.html and parts.html."""
     check_report(path)
     import jinja2
 
-    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    loader = jinja2.FileSystemLoader([str(files(package)), str(files(__package__))])
+    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    pages.globals.update(columns=_filled_columns, caveat=CAVEAT)
+    write_text(pages.get_template("report.html").render(**values), path)
+
+
+def write_report(result: SeparatingSets, path: FilePath) -> None:
     data, untested = result.data, _untested(result.facts) if result.exhaustive else None
     shown = result.best or result.features[:_MAX_HISTOGRAMS]
-    page = template.render(
+    write_page(
+        __package__,
+        path,
         result=result,
         picture=_picture,
-        columns=_filled_columns,
         braced=text.braced,
         fact_table=text.fact_table,
-        histograms=[] if data is None else [_histogram(data, name) for name in shown],
+        histograms=[] if data is None else [histogram(data, name) for name in shown],
         untested=untested and untested[:_MAX_LISTED],
         untested_count=len(untested or ()),
-        caveat=CAVEAT,
     )
-    write_text(page, path)
 
 
 def _picture(shown: Shown) -> str:
@@ -74,7 +79,7 @@ def _filled_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     return [place for place, column in enumerate(zip(*rows, strict=True)) if any(column)]
 
 
-def _histogram(data: Dataset, name: str) -> dict[str, Any]:
+def histogram(data: Dataset, name: str) -> dict[str, Any]:
     """Bar heights from 0 to 1, for the sources and for the target domain on the same bins."""
     column = data.columns[name]
     samples = [column.values[rows] for rows in (labelled_sources(data), data.is_target)]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dsep_engine.citests.schedule import FULL_LATTICE
 from dsep_engine.citests.scope import Scout
 from dsep_engine.citests.screening import Screening
 from dsep_engine.data.columns import Column
@@ -19,8 +18,8 @@ _PATCHY = 0.5  # the share of gaps past which a variable is not conditioned on w
 _LEAST_ROOM = 4
 
 
-def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget: Budget) -> Dataset:
-    """The variables `asked` about, the contexts, the target, and as many others as one quick solve can take."""
+def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget: Budget, size: int) -> Dataset:
+    """The variables `asked` about, the contexts, the target, and as many others as make `size` variables."""
     faults = {} if data.target is None else unusable(data)
     whole, data = data, _with_few_contexts(data, asked)
     system = [name for name in data.columns if name not in data.context and _varies(data.columns[name])]
@@ -28,7 +27,7 @@ def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget
     patchy = [name for name in system if np.isnan(data.columns[name].values[seen]).mean() > _PATCHY]
     screening = Screening(data, options, budget)
     scout = Scout(screening, system, data.context, options.alpha, patchy)
-    room, asked = max(FULL_LATTICE - len(data.context), _LEAST_ROOM), [n for n in asked if n not in data.context]
+    room, asked = max(size - len(data.context), _LEAST_ROOM), [n for n in asked if n not in data.context]
     if data.target is None:
         scope = scout.around(asked, room)
     else:

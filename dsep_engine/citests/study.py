@@ -40,7 +40,7 @@ class Study:
         self.parent: Study = self if parent is None else parent
         self.is_complete = True  # unless time ran out among the tests
         self._facts: Facts | None = None
-        self._parts: dict[tuple[str, ...] | None, Study] = {}
+        self._parts: dict[tuple[object, ...] | None, Study] = {}
 
     @classmethod
     def of(cls, table: Any, reading: DataOptions, options: TestOptions) -> Study:
@@ -81,11 +81,11 @@ class Study:
         chosen = self.options.schedule != "auto" or self.data.options.do or self.parent is not self
         return len(self.data.variables) > FULL_LATTICE and not chosen
 
-    def around(self, names: Sequence[str], budget: Budget) -> Study:
+    def around(self, names: Sequence[str], budget: Budget, size: int = FULL_LATTICE) -> Study:
         """The part that bears on these variables and on any target."""
-        if (key := tuple(sorted(names))) not in self._parts:
+        if (key := (size, *sorted(names))) not in self._parts:
             self._parts[key] = Study(
-                [local_data(self.samples[0], key, self.options, budget)], self.options, parent=self
+                [local_data(self.samples[0], sorted(names), self.options, budget, size)], self.options, parent=self
             )
         return self._parts[key]
 

@@ -13,6 +13,7 @@ from dsep_engine.cli.stopping import terminated_like_ctrl_c
 from dsep_engine.values.errors import Contradiction, InputError
 
 COMMANDS = (
+    "predict",
     "separate",
     "suggest",
     "query",
@@ -63,6 +64,7 @@ def main() -> None:
     INPUT is a data table, a table of test results, or a graph. Several data tables are one domain each.
 
     \b
+      dsep predict data.csv --domain site --target Y -o predictions.csv
       dsep separate data.csv --domain site --target Y
       dsep query tests.csv "X ~> Y" "Y _||_ C | X" --context C --explain
       dsep discover data.csv --plot graph.png

@@ -34,6 +34,26 @@ def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
         formats.graph_format(options["output"], options["to"])
 
 
+def check_results(predict: str | None, report: str | None, inputs: list[str]) -> None:
+    """The same for a file of predictions and a report."""
+    for path in filter(None, (predict, report)):
+        check_destinations({"output": path}, inputs)
+    if predict and not predict.lower().endswith((".csv", ".tsv", ".parquet")):
+        raise InputError(f"cannot write predictions to {predict}. End the name in .csv, .tsv or .parquet.")
+    if report:
+        from dsep_engine.adaptation.report import check_report
+
+        check_report(report)
+
+
+def write_predictions(table: Any, path: str, own_file: bool) -> None:
+    """Rows are numbered from 1 in the input, or in the target domain's `own_file`."""
+    from dsep_engine.formats import write_table
+
+    table.insert(0, "row", table.index + 1 - (table.index[0] if own_file else 0))
+    write_table(table, path)
+
+
 def _same_file(first: str, second: str) -> bool:
     """By identity, not by spelling: ~, links and letter case all give one file several names."""
     try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_destinations, show
+from dsep_engine.cli.output import check_results, show, write_predictions
 from dsep_engine.cli.run import engine_for
 from dsep_engine.values.errors import InputError
 
@@ -37,7 +37,7 @@ def separate(
     """
     from dsep_engine.values.facts import Facts
 
-    _check_files(predict, report, [*inputs, *settings["knowledge"]])
+    check_results(predict, report, [*inputs, *settings["knowledge"]])
     if fallback and not predict:
         raise InputError("--fallback chooses the features for --predict. Name a file with --predict.")
     engine = engine_for(inputs, settings)
@@ -57,26 +57,13 @@ def separate(
         click.echo(f"Wrote {report}", err=True)
 
 
-def _check_files(predict: str | None, report: str | None, inputs: list[str]) -> None:
-    for path in filter(None, (predict, report)):
-        check_destinations({"output": path}, inputs)
-    if predict and not predict.lower().endswith((".csv", ".tsv", ".parquet")):
-        raise InputError(f"cannot write predictions to {predict}. End the name in .csv, .tsv or .parquet.")
-    if report:
-        from dsep_engine.adaptation.report import check_report
-
-        check_report(report)
-
-
 def _write_predictions(result: SeparatingSets, path: str, fallback: str | None, own_file: bool) -> None:
     from dsep_engine.adaptation.sets import Abstention
-    from dsep_engine.formats import write_table
 
     try:
         table = result.predict(fallback)
     except Abstention as abstention:
         click.echo(f"Did not write {path}: {str(abstention).replace('a fallback', 'a --fallback')}", err=True)
         return
-    table.insert(0, "row", table.index + 1 - (table.index[0] if own_file else 0))
-    write_table(table, path)
+    write_predictions(table, path, own_file)
     click.echo(f"Wrote {path}, from {table['features'].iloc[0]} ({table['grounds'].iloc[0]})", err=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dsep_engine.data.cells import BadCell, Cells, label
 from dsep_engine.data.codes import find_codes
 from dsep_engine.data.dates import are_dates, read_dates
-from dsep_engine.data.labels import read_labels, refuse_slips
+from dsep_engine.data.labels import name_key, read_labels, refuse_slips
 from dsep_engine.data.numbers import Marks, marks_of, read_numbers
 from dsep_engine.values.errors import InputError
 
@@ -80,6 +80,15 @@ def labels_of(series: pd.Series, missing: Collection[str] = (), named: Collectio
     """Read any column as categories, sorted by label."""
     cells = Cells.of(series)
     return _coded(cells, read_labels(cells, missing, named))
+
+
+def codes_in(column: Column, series: pd.Series) -> Floats:
+    """Further rows of a categorical column, in any spelling of its labels. A label that it lacks is a gap."""
+    places = {name_key(level): place for place, level in enumerate(column.levels)}
+    places |= {level: place for place, level in enumerate(column.levels)}
+    codes, texts = series.factorize()
+    found = [places.get(label(text), places.get(name_key(label(text)), np.nan)) for text in texts]
+    return np.array([*found, np.nan])[codes]
 
 
 def read_column(

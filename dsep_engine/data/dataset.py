@@ -15,7 +15,7 @@ from dsep_engine.data.labels import refuse_slips, refuse_strays
 from dsep_engine.data.names import listed, missing_in
 from dsep_engine.data.summaries import FEW_VALUES, Summary, cases_of
 from dsep_engine.data.typed import typed_columns
-from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.errors import InputError, NoTargetDomain, require_known
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.options import DataOptions
 
@@ -273,10 +273,7 @@ def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
         goal = indicators[require_known(shift, indicators, "context")]
     unseen = [labels[level] for level in unseen_levels(base.columns[target], domains)] if target else []
     if target is not None and goal is None:
-        if len(unseen) != 1:
-            where = f"no values in the domains {', '.join(unseen)}" if unseen else "values in every domain"
-            raise InputError(f"{target!r} has {where}. Name the target domain with --target-domain.")
-        goal = unseen[0]
+        goal = _unlabelled_domain(target, base.columns[target], domains, unseen)
     if goal is None and reference is None:
         return [_with_contexts(base, {name: domains})]
     sources = [other for other in labels if other != goal]
@@ -301,6 +298,19 @@ def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
         dataset = replace(_with_contexts(base, built), reference=choice, indicators=tuple(built))
         datasets.append(replace(dataset, contexts_are_candidates=reference is not None))
     return datasets
+
+
+def _unlabelled_domain(name: str, target: Column, domains: Column, unseen: list[str]) -> str:
+    """The one domain without labels, or else the only one in which most rows lack theirs."""
+    codes = domains.values.astype(np.intp)
+    lacking = np.bincount(codes, np.isnan(target.values)) / np.bincount(codes)
+    found = unseen or [domains.levels[code] for code in np.flatnonzero(lacking > 0.5)]
+    if len(found) == 1:
+        return found[0]
+    advice = "Name the target domain with --target-domain."
+    if found:
+        raise InputError(f"{name!r} has {'no' if unseen else 'few'} values in the domains {', '.join(found)}. {advice}")
+    raise NoTargetDomain(f"{name!r} has values in every domain. {advice}")
 
 
 def among_sources(data: Dataset, sources: Mapping[str, NDArray[np.intp]], hidden: str) -> list[Dataset]:

@@ -78,15 +78,27 @@ class Panels:
         if key and self.target and set(key) <= set((usual := self.around((), budget)).variables):
             return usual
         if key not in self._made:
-            study = self.source.around(key, budget.share(_TESTING_SHARE / 2))
-            kept, notes = _carried(self.assumptions, study.data.variables)
-            options = self.options
-            if options.graph == "dag":
-                options = replace(options, graph="admg")
-                notes.append("The variables left out act as latent confounders, so those are allowed among the rest.")
-            self._made[key] = self._panel(study, kept, options, budget)
-            self._made[key].remarks += notes
+            self._made[key] = self._local(self.source.around(key, budget.share(_TESTING_SHARE / 2)), budget)
         return self._made[key]
+
+    def within(self, size: int, names: Sequence[str], budget: Budget) -> Panel:
+        """A new panel on about so many variables, these among them, for a caller that cannot wait for more."""
+        source = self.source
+        if isinstance(source, Facts) or self.options.rules:
+            return self.whole(budget)
+        if len(source.data.variables) <= size and len(source.choices) <= 2:
+            return self._panel(source, self.assumptions, self.options, budget)
+        return self._local(source.around(names, budget.share(_TESTING_SHARE / 2), size), budget)
+
+    def _local(self, study: Study, budget: Budget) -> Panel:
+        kept, notes = _carried(self.assumptions, study.data.variables)
+        options = self.options
+        if options.graph == "dag":
+            options = replace(options, graph="admg")
+            notes.append("The variables left out act as latent confounders, so those are allowed among the rest.")
+        panel = self._panel(study, kept, options, budget)
+        panel.remarks += notes
+        return panel
 
     def _panel(
         self, study: Study | None, assumptions: Sequence[Assumption], options: SolveOptions, budget: Budget

@@ -1,4 +1,4 @@
-"""The three ways in which a call fails."""
+"""The ways in which a call fails."""
 
 import difflib
 from collections.abc import Collection, Sequence
@@ -6,6 +6,10 @@ from collections.abc import Collection, Sequence
 
 class InputError(ValueError):
     """The input is at fault. The message names the place, the cause and a way forward."""
+
+
+class NoTargetDomain(InputError):
+    """Every domain has labels, and none was named as the target domain."""
 
 
 class Contradiction(ValueError):

@@ -1,0 +1,173 @@
+"""What all estimators share: their parameters, and the way from X and y to an engine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import validate_data
+
+from dsep_engine import api
+from dsep_engine.citests import Study
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.data.names import listed, missing_in
+from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.errors import InputError, NoTargetDomain
+from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The rows of all domains: `frame` is their `table` with the `labels`, coded by `classes` if they are such."""
+
+    table: pd.DataFrame
+    labels: pd.Series
+    frame: pd.DataFrame
+    classes: pd.Index
+    settings: dict[str, Any]
+
+
+class DomainEstimator(BaseEstimator):
+    """docs/adaptation.md describes the parameters."""
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        domain: str | None = None,
+        target_domain: object = None,
+        reference: object = None,
+        context: Iterable[str] = (),
+        shift: str | None = None,
+        fallback: str | None = None,
+        assume: Iterable[str] = (),
+        min_confidence: float | None = None,
+        test: Any = "auto",
+        alpha: float = 0.05,
+        top: int | None = None,
+        max_sets: int = 6,
+        backtest: bool | None = None,
+        time_limit: float = 120,
+        exclude: Iterable[str] = (),
+        categorical: Iterable[str] = (),
+        continuous: Iterable[str] = (),
+        missing: Iterable[object] = (),
+        cluster: str | None = None,
+        weights: str = "auto",
+        max_given: int | None = None,
+        schedule: str = "auto",
+        graph: str = "admg",
+        jci: str | None = None,
+        solver: str = "auto",
+        jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.domain = domain
+        self.target_domain = target_domain
+        self.reference = reference
+        self.context = context
+        self.shift = shift
+        self.fallback = fallback
+        self.assume = assume
+        self.min_confidence = min_confidence
+        self.test = test
+        self.alpha = alpha
+        self.top = top
+        self.max_sets = max_sets
+        self.backtest = backtest
+        self.time_limit = time_limit
+        self.exclude = exclude
+        self.categorical = categorical
+        self.continuous = continuous
+        self.missing = missing
+        self.cluster = cluster
+        self.weights = weights
+        self.max_given = max_given
+        self.schedule = schedule
+        self.graph = graph
+        self.jci = jci
+        self.solver = solver
+        self.jobs = jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.categorical = True
+        return tags
+
+    def _classifies(self) -> bool | None:
+        """Whether y holds classes. None leaves that to its values."""
+        return None if self.estimator is None else bool(is_classifier(self.estimator))
+
+    def _given(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series, str]:
+        """X, y and a name for y."""
+        table = as_table(X)
+        validate_data(self, X, y, skip_check_array=True)
+        self._names, self._numeric = list(table), dict[str, list[str]]()
+        name = getattr(y, "name", None)
+        return table, as_column(y, len(table), "y"), unused(name if isinstance(name, str) and name else "y", table)
+
+    def _pooled(
+        self, table: pd.DataFrame, labels: pd.Series, target: str, groups: Any, X_target: Any, y_target: Any
+    ) -> Pooled:
+        """All rows in one table, their labels, and the options that tell its domains apart."""
+        labelled = labels.notna()
+        design: dict[str, Any] = {"context": self.context, "shift": self.shift}
+        design |= {"domain": self.domain, "target_domain": self.target_domain, "reference": self.reference}
+        if X_target is not None:
+            more = self._checked(X_target)
+            known = as_column([None] * len(more) if y_target is None else y_target, len(more), "y_target")
+            table = pd.concat([table, more], ignore_index=True)
+            labels = pd.concat([labels.astype(object), known.astype(object)], ignore_index=True)
+            labels = labels.where(labels.notna(), np.nan)
+            if self.domain in table and self.target_domain is None and more[self.domain].nunique() == 1:
+                design["target_domain"] = more[self.domain].iloc[0]
+        elif y_target is not None:
+            raise InputError("y_target holds labels for the rows of X_target. Pass that too.")
+        elif labelled.all() and self.target_domain is None and self.shift is None:
+            raise NoTargetDomain(
+                "there are no rows from the target domain. Pass them to fit as X_target, "
+                "or leave y missing in those rows of X, or name their domain with target_domain."
+            )
+        if self.domain is None and self.shift is None and (not self.context or groups is not None):
+            domains, goal = domain_labels(groups, labelled, len(table) - len(labelled))
+            design |= {"domain": unused("domain", table), "target_domain": goal or self.target_domain}
+            table = table.assign(**{str(design["domain"]): domains})
+        elif groups is not None:
+            raise InputError("groups and the domain or shift parameter both name the domains. Use one of them.")
+        return self._typed(table, labels, target, design)
+
+    def _typed(self, table: pd.DataFrame, labels: pd.Series, target: str, design: dict[str, Any]) -> Pooled:
+        values, classes, classifies = labels.infer_objects(), pd.Index([]), self._classifies()
+        if classifies:
+            codes, classes = values.factorize(sort=True)
+            values = pd.Series(codes).where(codes >= 0)
+        settings = self.get_params(deep=False) | design | {"target": target}
+        if classifies is not None:
+            kind = "categorical" if classifies else "continuous"
+            settings[kind] = (*listed(settings[kind], self._names), target)
+        return Pooled(table, labels, table.assign(**{target: values}), classes, settings)
+
+    def _engine(self, pooled: Pooled) -> tuple[api.Engine, Dataset]:
+        solving = SolveOptions.among(pooled.settings)
+        budget = Budget(solving.time_limit)
+        study = Study.of(pooled.frame, DataOptions.among(pooled.settings), TestOptions.among(pooled.settings))
+        self._note_numbers(study.data)
+        if pooled.settings["domain"] is not None:  # indicators built from the domains are no columns of X
+            study.choices = tuple(replace(choice, contexts_are_candidates=False) for choice in study.choices)
+        return api.Engine(study, assume=self.assume, budget=budget, **vars(solving)), study.data
+
+    def _note_numbers(self, data: Dataset) -> None:
+        """Remember which columns were read as numbers, and their codes for missing, to read later rows alike."""
+        self._numeric = {
+            name: [*map(str, column.codes), *missing_in(name, data.options)]
+            for name, column in data.columns.items()
+            if name in self._names and (column.kind == "continuous" or (column.codes and column.scale == "numeric"))
+        }
+
+    def _checked(self, X: Any) -> pd.DataFrame:
+        table = as_table(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return with_numbers(table.set_axis(self._names, axis=1), self._numeric)

@@ -1,0 +1,1 @@
+"""Prediction in a target domain from all features, corrected for the mechanisms that changed."""

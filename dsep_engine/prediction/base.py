@@ -1,0 +1,125 @@
+"""Any scikit-learn model, fitted on coded features."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dsep_engine.data.columns import Floats
+from dsep_engine.prediction.coding import Coding
+from dsep_engine.prediction.task import Task
+from dsep_engine.values.errors import InputError, require_known
+
+_FOLDS = 3
+_AMPLE = 2000  # held-out rows, after which no further fold is fitted
+_LEAST_PROBABILITY = 1e-4
+
+
+class Base:
+    """A fitted copy of `estimator`, by default ridge or logistic regression.
+
+    It takes and gives what `Coding` makes: a column for a number, and a column for each class.
+    """
+
+    def __init__(self, estimator: Any, coding: Coding, x: Floats, y: Floats, weights: Floats | None = None) -> None:
+        from sklearn.base import clone
+
+        self.coding, self.width, self.constant = coding, y.shape[1], y.mean(axis=0)
+        self.raw, self.model = estimator is not None, None
+        if x.shape[1] and len(y) > 2 and np.ptp(y, axis=0).any():
+            model = clone(estimator) if self.raw else linear_model(self.width > 1)
+            known = y.argmax(axis=1) if self.width > 1 else coding.as_outcome(y[:, 0]) if self.raw else y[:, 0]
+            self.labelled = _codes_labels(model)
+            self.model = model.fit(
+                self._features(x), known, **({} if weights is None else {weight_name(model): weights})
+            )
+
+    def __call__(self, x: Floats) -> Floats:
+        if self.model is None or not len(x):
+            predicted = np.tile(self.constant, (len(x), 1))
+        elif self.width == 1:
+            predicted = np.reshape(self.model.predict(self._features(x)), (-1, 1))
+            predicted = self.coding.outcomes(predicted[:, 0]) if self.raw else predicted
+        else:
+            predicted = np.zeros((len(x), self.width))  # the rows may have lacked a rare class
+            predicted[:, self.model.classes_] = self._probabilities(self._features(x))
+        if self.width > 1:
+            predicted = np.maximum(predicted, _LEAST_PROBABILITY)
+            predicted /= predicted.sum(axis=1, keepdims=True)
+        return predicted
+
+    def _features(self, x: Floats) -> Any:
+        return self.coding.frame(x, self.labelled) if self.raw else x
+
+    def _probabilities(self, features: Any) -> Floats:
+        from scipy.special import softmax
+
+        assert self.model is not None
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(features)
+        if hasattr(self.model, "decision_function"):
+            scores = self.model.decision_function(features)
+            return softmax(np.c_[-scores, scores] if scores.ndim == 1 else 2 * scores, axis=1)
+        return np.equal.outer(self.model.predict(features), self.model.classes_) + 0.1
+
+
+def linear_model(classes: bool) -> Any:
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    return LogisticRegression(max_iter=300) if classes else RidgeCV(np.geomspace(1e-3, 1e3, 13))
+
+
+def boosted_model(classes: bool) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    return (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(random_state=0)
+
+
+def named_model(model: Any, classes: bool) -> Any:
+    """The estimator that "linear" or "boosted" stands for, or the user's own, if it suits the outcome."""
+    from sklearn.base import is_classifier, is_regressor
+
+    if isinstance(model, str):
+        return boosted_model(classes) if require_known(model, ("linear", "boosted"), "model") == "boosted" else None
+    if model is not None and (is_regressor(model) if classes else is_classifier(model)):
+        wanted = "classes, and needs a classifier" if classes else "numbers, and needs a regressor"
+        raise InputError(f"the outcome holds {wanted}, not {type(model).__name__}.")
+    return model
+
+
+def held_out(estimator: Any, coding: Coding, task: Task, x: Floats, y: Floats, weights: Floats | None) -> Floats:
+    """Predictions for the labelled source rows `x`, each from a fit without it. NaN once there are ample."""
+    units = np.arange(len(x)) if task.unit is None else np.unique(task.unit[task.train], return_inverse=True)[1]
+    folds, predicted = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS, np.full(y.shape, np.nan)
+    if units.max() < 4 * _FOLDS:
+        return Base(estimator, coding, x, y)(x)
+    for fold in range(_FOLDS):
+        if np.sum(folds < fold) < _AMPLE:
+            rest = folds != fold
+            model = Base(estimator, coding, x[rest], y[rest], None if weights is None else weights[rest])
+            predicted[~rest] = model(x[~rest])
+    return predicted
+
+
+def weight_name(model: Any) -> str:
+    """The keyword under which the model's `fit` takes weights for the rows, or nothing."""
+    from sklearn import get_config
+    from sklearn.utils.validation import has_fit_parameter
+
+    if not hasattr(model, "steps"):
+        return "sample_weight" if has_fit_parameter(model, "sample_weight") else ""
+    step, last = model.steps[-1]
+    return f"{step}__{name}" if (name := weight_name(last)) and not get_config()["enable_metadata_routing"] else ""
+
+
+def _codes_labels(model: Any) -> bool:
+    """Whether the model brings its own handling of categories, and so expects the user's columns."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+
+    coders = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+    return any(
+        isinstance(value, coders) or (name.endswith("categorical_features") and not isinstance(value, str | None))
+        for name, value in model.get_params().items()
+    )

@@ -1,0 +1,115 @@
+"""How well a mechanism, which is a variable given some parents, explains the means of each domain.
+
+In a sparse shift each mechanism keeps its intercept or takes a new one. In a dense shift all of them move.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsep_engine.adaptation.prediction import evenly
+from dsep_engine.data.columns import Floats
+from dsep_engine.prediction.moments import Moments
+from dsep_engine.prediction.task import Rows
+
+CHANGE = 0.25  # the prior chance that a domain changes a mechanism
+PRIOR_DOMAINS = 6.0  # how many sources a prior chance is worth
+# Sizes of a change, in standard deviations of the mechanism's noise, and how often each occurs.
+SIZES = np.array([0.3, 1.0, 3.0, 10.0, 40.0])
+SHARES = np.array([0.07, 0.38, 0.44, 0.07, 0.04])
+# A linear mechanism is only nearly right: its intercept seems to move a little, and more as its parents move.
+WOBBLE, MISFIT = 0.02, 0.02
+SHAPE = 0.25  # the weight of the evidence from noise that is not normal
+_SHAPE_ROWS = 2000
+
+
+def log_normal(squares: Floats, variance: Floats, width: int) -> Floats:
+    """The log density of a centred normal vector with this squared length, up to a constant."""
+    return -0.5 * (squares / variance + width * np.log(variance))
+
+
+@dataclass(frozen=True)
+class Mechanisms:
+    """One variable under every set of parents. Arrays are indexed by the parents' mask.
+
+    `whiten` takes a row to the mechanism's standardised noise, and `intercepts` are each domain's mean of that.
+    `noise[mask, a, b]` is the variance of the difference between two domains' intercepts if nothing changed.
+    `fit` is the log evidence from inside the sources.
+    """
+
+    whiten: Floats
+    intercepts: Floats
+    noise: Floats
+    fit: Floats
+    anchored: bool
+
+    def log_densities(self, masks: Rows, domain: int, intercepts: Floats) -> tuple[Floats, Floats]:
+        """Of candidate intercepts (masks x candidates x width), if the domain keeps an earlier one and if not."""
+        earlier = slice(1 if self.anchored else domain)
+        before, noise = self.intercepts[masks, earlier], self.noise[masks, domain, earlier]
+        width = before.shape[2]
+        kept = np.full(intercepts.shape[:2], -np.inf)
+        for place in range(before.shape[1]):
+            squares = ((intercepts - before[:, [place]]) ** 2).sum(axis=2)
+            kept = np.logaddexp(kept, log_normal(squares, noise[:, [place]], width))
+        squares = ((intercepts - before.mean(axis=1, keepdims=True)) ** 2).sum(axis=2)
+        variances = noise.mean(axis=1)[:, None, None] + SIZES**2
+        terms = log_normal(squares[..., None], variances, width)
+        top = terms.max(axis=2)
+        return kept - np.log(before.shape[1]), top + np.log(np.exp(terms - top[..., None]) @ SHARES)
+
+    def in_sources(self) -> tuple[Floats, Floats]:
+        """The log evidence from the sources' means under sparse shifts, and the expected number of changes."""
+        masks = np.arange(len(self.fit))
+        evidence, changes = np.zeros((2, len(masks)))
+        for domain in range(1, self.intercepts.shape[1] - 1):
+            chance = chance_of_change(CHANGE, changes, domain - 1)
+            kept, changed = (each[:, 0] for each in self.log_densities(masks, domain, self.intercepts[:, [domain]]))
+            either = np.logaddexp(kept + np.log1p(-chance), changed + np.log(chance))
+            evidence += either
+            changes += chance * np.exp(changed - either)
+        return evidence, changes
+
+
+def chance_of_change(prior: float, changes: Floats, occasions: int, firmness: float = PRIOR_DOMAINS) -> Floats:
+    """A mechanism that the sources change is likelier to change again."""
+    return (prior * firmness + changes) / (firmness + occasions)
+
+
+def all_mechanisms(moments: Moments) -> list[Mechanisms]:
+    """One for each node. A mask that holds the node itself has no evidence at all."""
+    masks, rows = np.arange(1 << len(moments.nodes)), moments.counts[:-1].sum()
+    widths = (masks[:, None] >> np.arange(len(moments.nodes)) & 1) @ [len(node) for node in moments.nodes]
+    within = np.vstack([sample - sample.mean(axis=0) for sample in moments.samples[:-1]])
+    within = within[evenly(np.arange(len(within)), _SHAPE_ROWS)].astype(np.float32)
+    whitens, fits = [], []
+    for bit, node in enumerate(moments.nodes):
+        residual = moments.residuals[:, node][masks & ~(1 << bit)]
+        root = np.linalg.cholesky(residual @ moments.covariance @ residual.mT + 1e-12 * np.eye(len(node)))
+        whitens.append(np.linalg.solve(root, residual))
+        fit = -rows * np.log(root.diagonal(0, 1, 2)).sum(axis=1) - len(node) * widths * np.log(rows) / 2
+        if moments.numeric[bit]:
+            fit[masks >> bit & 1 == 0] += SHAPE * _shape(within, whitens[-1][masks >> bit & 1 == 0, 0], rows)
+        fits.append(np.where(masks >> bit & 1, -np.inf, fit))
+    intercepts = [moments.means @ whiten.mT for whiten in whitens]
+    # How far apart two domains' means of the parents lie. The outcome's is unknown in the target, so is left out.
+    apart = np.zeros((1, len(moments.means), len(moments.means)))
+    for each in (each[: 1 << bit] for bit, each in enumerate(intercepts[:-1])):
+        apart = np.concatenate([apart, apart + ((each[:, :, None] - each[:, None]) ** 2).sum(axis=3)])
+    noise = np.add.outer(1 / moments.counts, 1 / moments.counts) + WOBBLE**2 + apart * (1 / rows + MISFIT**2)
+    noise = np.concatenate([noise, noise])
+    return [
+        Mechanisms(whiten, intercept, noise, fit, moments.anchored)
+        for whiten, intercept, fit in zip(whitens, intercepts, fits, strict=True)
+    ]
+
+
+def _shape(within: Floats, whitens: Floats, rows: float) -> Floats:
+    """What each noise gains from not being normal, which tells cause from effect (Hyvärinen 1998's negentropy)."""
+    noise = whitens.astype(np.float32) @ within.T
+    noise /= noise.std(axis=1, keepdims=True) + 1e-12
+    bell = np.exp(noise * noise / -2)
+    skew, tails = (noise * bell).mean(axis=1), bell.mean(axis=1) - 0.5**0.5
+    return np.maximum(min(rows, len(within)) * (7.4129 * skew**2 + 33.6694 * tails**2) - 3, 0)

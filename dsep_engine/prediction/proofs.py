@@ -1,0 +1,116 @@
+"""What the engine proves about the shift: which mechanisms it changes, of which kind it is, and which sets transfer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from dsep_engine.adaptation.separate import separating_sets
+from dsep_engine.adaptation.sets import SeparatingSets
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.prediction.level import CLASS_DOUBT, DOUBT, Known
+from dsep_engine.prediction.task import Task
+from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.panels import Panels
+from dsep_engine.queries.results import Basis
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.statements import Ancestor, And, Confounded, Edge, Not, Or, Separated, Statement
+
+SCOPE = 7  # variables, contexts included: the proofs should take no longer than the prediction
+_SURE, PROVED = 20.0, 2.0  # nats for a direction that the user states, and for one that rests on tests
+
+
+@dataclass(frozen=True, eq=False)
+class Proofs:
+    """Only the `sets` assume that the shift spares the outcome. The other answers leave that open.
+
+    `changes` are on the edge from the shift to each variable, `kinds` on each kind of shift, and `effects` on whether
+    the outcome causes each feature. `helps` says that it causes, or is confounded with, some feature.
+    """
+
+    basis: Basis
+    sets: SeparatingSets
+    changes: dict[str, Answer] = field(default_factory=dict)
+    kinds: dict[str, Answer] = field(default_factory=dict)
+    effects: dict[str, Answer] = field(default_factory=dict)
+    helps: Answer | None = None
+
+
+def prove(panels: Panels, budget: Budget, top: int | None = None) -> Proofs:
+    named = [name for assumption in panels.assumptions for name in assumption.statement.names()]
+    panel = panels.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
+    panel.start(budget)
+    sets = separating_sets(panel, top=top, budget=budget.share(0.5))
+    target, shift, spared = sets.target, sets.shift, panel.stated[0]
+    stated = [each for each in panels.assumptions if each.hard and each.statement == spared.statement]
+    free = Panel(panel.facts, [*stated, *panel.assumptions[1:]], None, panel.options, panel.study)
+    free.remarks = panel.remarks
+    free.start(budget)
+    features = [name for name in panel.variables if name != target and name not in panel.facts.context]
+    if not features:
+        return Proofs(free.basis(), sets)
+    asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
+    answers = dict(zip(asked[0], free.answer_each([list(each.values()) for each in asked], budget), strict=True))
+
+    def of(topic: str) -> dict[str, Answer]:
+        return {name: answer for (kind, name), answer in answers.items() if kind == topic}
+
+    return Proofs(free.basis(), sets, of("changes"), of("kinds"), of("effects"), answers["helps", ""])
+
+
+def _questions(
+    target: str, shift: str, features: Sequence[str], context: Sequence[str]
+) -> dict[tuple[str, str], Statement]:
+    others = tuple(name for name in context if name != shift)
+    same_outcome = Separated.pair(target, shift, others)
+    covariate = Separated.pair(target, shift, (*features, *others))
+    same_given_outcome = Separated(tuple(features), (shift,), (target, *others))
+    return {
+        **{("changes", name): Edge(shift, name) for name in (*features, target)},
+        ("kinds", "covariate"): covariate,
+        ("kinds", "target"): same_given_outcome,
+        ("kinds", "conditional"): And((same_outcome, ~same_given_outcome)),
+        ("kinds", "generalised target"): And((~same_outcome, ~same_given_outcome, ~covariate)),
+        **{("effects", name): Ancestor(target, name) for name in features},
+        ("helps", ""): Or(tuple(link(target, name) for name in features for link in (Edge, Confounded))),
+    }
+
+
+def usual_doubt(task: Task) -> Known:
+    return Known(CLASS_DOUBT if task.outcome.levels else DOUBT)
+
+
+def known(data: Dataset, assumptions: Sequence[Assumption], proofs: Proofs) -> Known:
+    """The predictor's priors: what the user states, and what the engine proves from that and the tests."""
+    target = str(data.target)
+    effects, changes = {}, {}
+    for claim, odds in (pair for each in assumptions for pair in _log_odds(each.statement, each.weight)):
+        if not isinstance(claim, Edge | Ancestor):
+            continue
+        if claim.x == data.shift and (isinstance(claim, Edge) or odds < 0):
+            changes[claim.y] = 1 / (1 + math.exp(-odds))
+        elif claim.x == target and (isinstance(claim, Ancestor) or odds > 0):
+            effects[claim.y] = odds
+        elif claim.y == target and odds > 0:
+            effects[claim.x] = -odds
+    doubt = changes.pop(target, CLASS_DOUBT if data.columns[target].levels else DOUBT)
+    for name, answer in proofs.effects.items():
+        if answer.verdict in ("proved", "refuted"):
+            effects.setdefault(
+                name, math.copysign(_SURE if math.isinf(min(answer.bounds, key=abs)) else PROVED, answer.confidence)
+            )
+    best = proofs.sets.best
+    return Known(doubt, changes, effects, best and tuple(name for name in best if name not in proofs.basis.context))
+
+
+def _log_odds(statement: Statement, weight: float) -> Iterator[tuple[Statement, float]]:
+    if isinstance(statement, And):
+        for part in statement.parts:
+            yield from _log_odds(part, weight)
+    elif isinstance(statement, Not):
+        yield statement.part, -min(weight, _SURE)
+    else:
+        yield statement, min(weight, _SURE)

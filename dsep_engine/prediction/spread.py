@@ -1,0 +1,144 @@
+"""Changes of noise, gain and slope, read off the target's covariance of the features.
+
+Each adds `size * (lever . row)` to one variable, and reaches the others along a `path`. That is an update of rank two
+to the covariance, so its likelihood has a closed form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsep_engine.data.columns import Floats
+from dsep_engine.prediction.level import Level, normalised
+from dsep_engine.prediction.moments import Moments
+
+_MAX_CHANGES = 6
+_MAX_FAMILIES = 150
+_CHANCE = 0.05  # of each kind of change in a mechanism, before the data
+_ENOUGH = 2.0  # nats of evidence for one more change
+_UNEXPLAINED = 0.15  # the share of the difference that may be left before the changes are disbelieved
+_LOG_FACTOR_SD = 0.7
+_GRID = np.linspace(-3, 3, 41)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The target's `covariance`, outcome included; `trust` in it, from 0 to 1; and the evidence on nodes and DAGs.
+
+    `misfit` is the most deviance that may be left unexplained, for each row and feature.
+    """
+
+    covariance: Floats
+    trust: float
+    misfit: float
+    changed: Floats
+    log_dag_factors: Floats
+
+
+def spread(level: Level, doubt: float) -> Spread:
+    moments = level.moments
+    seen = moments.covariances[-1][:-1, :-1]
+    covariance, rows = _start(moments)
+    freedom = len(seen) * (len(seen) + 1) / 2
+    first = _deviance(moments.covariance[:-1, :-1], seen, rows)
+    families, shares = _families(level)
+    changed, log_dag_factors = np.zeros(len(moments.nodes)), np.zeros(len(level.dags))
+    for step in range(_MAX_CHANGES):
+        if _deviance(covariance[:-1, :-1], seen, rows) < freedom + 2 * np.sqrt(2 * freedom):
+            break
+        family, paths, levers, scaling, priors = _changes(moments, covariance, families)
+        sizes, log_weights = _sized(covariance, seen, rows, paths, levers, scaling)
+        node = families[family, 0]
+        log_weights += np.log(priors * np.where(node == len(changed) - 1, doubt, 1))[:, None]
+        evidence = np.logaddexp.reduce(log_weights, axis=1)
+        if np.logaddexp.reduce(evidence + np.log(shares[family])) < _ENOUGH:
+            break
+        weights = normalised(log_weights + np.log(shares[family])[:, None])
+        chances = np.bincount(node, weights.sum(axis=1), len(changed))
+        changed += (1 - changed) * chances
+        if step == 0:
+            holds = level.dags[:, node] == families[family, 1]
+            log_dag_factors = np.log(holds @ normalised(evidence) + 1e-3)
+        cross = (paths.T * (weights * sizes).sum(axis=1)) @ levers @ covariance
+        own = (weights * sizes**2).sum(axis=1) * (levers @ covariance * levers).sum(axis=1)
+        covariance = covariance + cross + cross.T + (paths.T * own) @ paths
+    left = _deviance(covariance[:-1, :-1], seen, rows)
+    trust = max(0.0, 1 - max(left - 2 * freedom - 6, 0) / (_UNEXPLAINED * first + 1e-9))
+    misfit = (max(left - freedom, 0) + np.sqrt(2 * freedom)) / rows / len(seen)
+    return Spread(covariance, trust, misfit, trust * changed, trust * log_dag_factors)
+
+
+def _deviance(model: Floats, seen: Floats, rows: float) -> float:
+    ratio = np.linalg.solve(model, seen)
+    return rows * float(np.trace(ratio) - np.linalg.slogdet(ratio)[1] - len(seen))
+
+
+def _start(moments: Moments) -> tuple[Floats, float]:
+    """The covariance to change, and the worth in rows of a comparison with it. Unlike sources are not pooled."""
+    counts, covariances, pooled = moments.counts, moments.covariances, moments.covariance
+    start, rows = pooled, counts[:-1].sum()
+    unlike = sum(_deviance(pooled, each, count) for each, count in zip(covariances[:-1], counts, strict=False))
+    if unlike > len(pooled) * (len(pooled) + 1) * (len(counts) - 2) + 20:
+        ample = [
+            place for place in range(1 if moments.anchored else len(counts) - 1) if counts[place] > 30 * len(pooled)
+        ]
+        if ample:
+            nearest = min(
+                ample, key=lambda place: _deviance(covariances[place][:-1, :-1], covariances[-1][:-1, :-1], 1)
+            )
+            start, rows = covariances[nearest], counts[nearest]
+    # Heavy tails make covariances noisier than normal theory says.
+    centred = moments.samples[-1][:, :-1] - moments.means[-1, :-1]
+    distances = (np.linalg.solve(covariances[-1][:-1, :-1], centred.T).T * centred).sum(axis=1)
+    tails = max(1.0, float(np.mean(distances**2)) / (centred.shape[1] * (centred.shape[1] + 2)))
+    return start, 1 / (1 / rows + 1 / counts[-1]) / tails
+
+
+def _families(level: Level) -> tuple[Floats, Floats]:
+    """The likeliest pairs of a numeric node and its parents, and their probabilities."""
+    nodes = np.flatnonzero(level.moments.numeric)
+    pairs = np.stack(np.broadcast_arrays(nodes, level.dags[:, nodes]), axis=2).reshape(-1, 2)
+    families, which = np.unique(pairs, axis=0, return_inverse=True)
+    shares = np.bincount(which.ravel(), np.repeat(level.weights.sum(axis=1), len(nodes))) + 1e-6
+    likeliest = np.argsort(-shares, kind="stable")[:_MAX_FAMILIES]
+    return families[likeliest], shares[likeliest]
+
+
+def _changes(moments: Moments, covariance: Floats, families: Floats) -> tuple[Floats, ...]:
+    """Each possible change: its family, path and lever, whether it scales or adds, and its prior chance."""
+    found, identity = [], np.eye(len(covariance))
+    for family, (node, mask) in enumerate(families.tolist()):
+        own, parents = moments.nodes[node][0], moments.columns(mask)
+        given, noise = np.r_[moments.fixed, parents], identity[own].copy()
+        noise[given] = -np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, own])
+        path = covariance @ noise / (covariance[own] @ noise)
+        found += [(family, path, lever, True, _CHANCE) for lever in (noise, identity[own])]
+        found += [(family, path, -noise[each] * identity[each], False, _CHANCE / len(parents)) for each in parents]
+    return tuple(map(np.array, zip(*found, strict=True)))
+
+
+def _sized(
+    covariance: Floats, seen: Floats, rows: float, paths: Floats, levers: Floats, scaling: Floats
+) -> tuple[Floats, Floats]:
+    """Sizes for each change, denser near its best, and their log weights against no change."""
+    pulls = levers @ covariance
+    factors = np.stack([paths, pulls], axis=2)[:, :-1]
+    solved = np.linalg.inv(covariance[:-1, :-1]) @ factors
+    (a, b), (_, c) = (factors.mT @ solved).transpose(1, 2, 0)[..., None]
+    (d, e), (_, f) = (solved.mT @ seen @ solved).transpose(1, 2, 0)[..., None]
+    unseen = (pulls * levers).sum(axis=1)[:, None] - c
+
+    def weighed(grid: Floats) -> tuple[Floats, Floats]:
+        size = np.where(scaling[:, None], np.expm1(_LOG_FACTOR_SD * grid), grid)
+        determinant = np.maximum((1 + size * b) ** 2 + size**2 * a * unseen, 1e-12)
+        trace = (size**2 * (unseen * d + 2 * b * e - a * f) + 2 * size * e) / determinant
+        return size, -rows / 2 * (np.log(determinant) - trace) - (grid**2 + np.log(2 * np.pi)) / 2
+
+    grid = np.tile(_GRID, (len(paths), 1))
+    for zoom in (0.05, 0.0025):
+        best = np.take_along_axis(grid, weighed(grid)[1].argmax(axis=1)[:, None], axis=1)
+        grid = np.sort(np.hstack([grid, best + zoom * _GRID]), axis=1)
+    sizes, logs = weighed(grid)
+    return sizes, logs + np.log(np.gradient(grid, axis=1) + 1e-12)

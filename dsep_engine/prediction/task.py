@@ -1,0 +1,127 @@
+"""What is to be predicted, from which rows and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.data.columns import Column, Floats
+from dsep_engine.data.dataset import Dataset
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows from several domains. `domain` indexes `domains`, and so do `goal`, the target domain, and `reference`.
+
+    `outcome` has values in the target domain only where they may be used. Rows with one `unit` are not independent.
+    """
+
+    features: Mapping[str, Column]
+    target: str
+    outcome: Column
+    domain: Rows
+    domains: tuple[str, ...]
+    goal: int | None
+    reference: int | None = None
+    unit: Floats | None = None
+
+    @classmethod
+    def of(cls, data: Dataset, target: str, *, labels: bool = True) -> Task:
+        """Labels in the target domain are used if some rows lack one. Otherwise they can only be meant for scoring."""
+        outcome = data.columns[target]
+        if labels and data.target_values is not None and np.isnan(data.target_values[data.is_target]).any():
+            outcome = replace(outcome, values=np.where(data.is_target, data.target_values, outcome.values))
+        domain, domains, reference, marks = _domains(data)
+        left_out = {target, data.shift, *marks, data.options.time}
+        features = {name: _reaching(name, data) for name in data.columns if name not in left_out}
+        goal = int(domain[data.is_target][0]) if data.is_target.any() else None
+        unit = None if data.clusters is None else data.clusters.values
+        return cls(features, target, outcome, domain, domains, goal, reference, unit)
+
+    @cached_property
+    def train(self) -> Rows:
+        """The labelled source rows."""
+        return np.flatnonzero(~np.isnan(self.outcome.values) & (self.domain != self.goal))
+
+    @cached_property
+    def new(self) -> Rows:
+        return np.flatnonzero(self.domain == self.goal)
+
+    @cached_property
+    def known(self) -> Rows:
+        """The labelled rows of the target domain."""
+        return self.new[~np.isnan(self.outcome.values[self.new])]
+
+    @cached_property
+    def sources(self) -> list[int]:
+        """The labelled domains: the reference, then the largest first."""
+        codes, counts = np.unique(self.domain[self.train], return_counts=True)
+        return sorted(codes[np.argsort(-counts, kind="stable")].tolist(), key=lambda code: code != self.reference)
+
+    def at(self, rows: Rows) -> Task:
+        return replace(
+            self,
+            features={name: column.at(rows) for name, column in self.features.items()},
+            outcome=self.outcome.at(rows),
+            domain=self.domain[rows],
+            unit=None if self.unit is None else self.unit[rows],
+        )
+
+    def hiding(self, source: int) -> Task:
+        """The labelled source rows alone, with one source as the target domain."""
+        kept = self.at(self.train)
+        hidden = replace(kept.outcome, values=np.where(kept.domain == source, np.nan, kept.outcome.values))
+        return replace(
+            kept, outcome=hidden, goal=source, reference=None if source == self.reference else self.reference
+        )
+
+
+def _reaching(name: str, data: Dataset) -> Column:
+    """A few whole numbers pass for categories, but only as numbers do they reach a value that no source has."""
+    column = data.columns[name]
+    new = column.values[data.is_target]
+    if len(column.levels) < 3 or np.isin(new[~np.isnan(new)], column.values[~data.is_target]).all():
+        return column
+    if column.scale != "numeric":
+        return column
+    numbers = np.array([*column.levels, np.nan], np.float64)
+    return replace(
+        column, values=numbers[np.nan_to_num(column.values, nan=-1).astype(np.intp)], kind="continuous", levels=()
+    )
+
+
+def _domains(data: Dataset) -> tuple[Rows, tuple[str, ...], int | None, list[str]]:
+    """Each row's domain, the domains' names, the reference, and the columns that only mark domains."""
+    if data.domains is not None and (data.target_domain is not None or data.shift is None):
+        named = data.options.reference is not None and data.reference is not None
+        reference = data.domains.levels.index(str(data.reference)) if named else None
+        given = [name for name in data.context if not data.columns[name].levels or _varies(data, name)]
+        marks = [name for name in data.context if name not in given]
+        return data.domains.values.astype(np.intp), data.domains.levels, reference, marks
+    # A context that varies inside the target domain does not tell domains apart, and serves as a feature.
+    others = [name for name in data.context if name != data.shift and data.columns[name].levels]
+    marks = [name for name in others if len(np.unique(data.columns[name].values[data.is_target])) <= 1]
+    keys = np.nan_to_num(np.column_stack([data.is_target, *(data.columns[name].values for name in marks)]), nan=-1)
+    found, domain = np.unique(keys.astype(np.intp), axis=0, return_inverse=True)
+    names = [
+        ", ".join(f"{name}={(*data.columns[name].levels, '')[code]}" for name, code in zip(marks, key[1:], strict=True))
+        for key in found
+    ]
+    names = [f"{data.shift}=1" if key[0] else name or "source" for key, name in zip(found, names, strict=True)]
+    twins = np.flatnonzero((found[:, 1:] == found[-1, 1:]).all(axis=1) & (found[:, 0] == 0))
+    return domain.ravel(), tuple(names), int(twins[0]) if len(twins) and data.is_target.any() else None, marks
+
+
+def _varies(data: Dataset, name: str) -> bool:
+    """Whether a context takes several values within some domain."""
+    assert data.domains is not None
+    pairs = data.domains.values * (len(data.columns[name].levels) + 1) + np.nan_to_num(
+        data.columns[name].values, nan=-1
+    )
+    return len(np.unique(pairs)) > len(data.domains.levels)

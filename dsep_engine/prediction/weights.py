@@ -1,0 +1,36 @@
+"""Weights under which the source rows resemble the target's. They help a model that is too simple to fit everywhere."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dsep_engine.adaptation.prediction import evenly
+from dsep_engine.data.columns import Floats
+
+_ROWS = 3000
+_LEAST_ROWS = 60  # what the weighted rows must be worth, and at least a tenth of them all
+_NEAR_EVEN = 0.8
+_POWERS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15)
+
+
+def likeness(old: Floats, new: Floats) -> Floats | None:
+    """A weight for each old row, from the odds of a quadratic classifier. None if the weights would change little."""
+    from sklearn.linear_model import LogisticRegression
+
+    if not old.shape[1] or min(len(old), len(new)) < _LEAST_ROWS:
+        return None
+    centre, scale = old.mean(axis=0), old.std(axis=0) + 1e-9
+
+    def terms(rows: Floats) -> Floats:
+        standard = ((rows - centre) / scale).clip(-5, 5)
+        return np.hstack([standard, standard**2 / 2])
+
+    some = [terms(rows[evenly(np.arange(len(rows)), _ROWS)]) for rows in (old, new)]
+    model = LogisticRegression(C=0.3, max_iter=500).fit(np.vstack(some), np.repeat([0, 1], list(map(len, some))))
+    odds = model.decision_function(terms(old))
+    for power in _POWERS:
+        weights = np.exp(power * (odds - odds.max()))
+        worth = weights.sum() ** 2 / (weights @ weights)
+        if worth >= max(_LEAST_ROWS, len(old) / 10):
+            return None if worth > _NEAR_EVEN * len(old) else weights / weights.mean()
+    return None

@@ -5,10 +5,9 @@ Given that one unknown, every mechanism's intercept in the target is known, and 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,14 +109,14 @@ class Level:
 
     def kinds(self, otherwise: Floats) -> dict[str, float]:
         """The chance of each kind of shift, if it is sparse. `otherwise` is each node's of a change but of its mean."""
-        outcome, bits = len(self.mechanisms) - 1, np.arange(len(self.mechanisms))
+        outcome, bits = len(self.mechanisms) - 1, range(len(self.mechanisms))
         kept = [(1 - self.changed(node)) * (1 - otherwise[node]) for node in bits]
 
         def spared(nodes: NDArray[np.bool_]) -> Floats:
-            return math.prod(np.where(nodes[:, [node]], kept[node], 1) for node in bits)
+            return reduce(np.multiply, (np.where(nodes[:, [node]], kept[node], 1) for node in bits))
 
         causes = np.column_stack([descendants(self.dags, node) >> outcome > 0 for node in bits])
-        features, children = spared(np.array([bits < outcome])), spared(self.dags >> outcome > 0)
+        features, children = spared(np.array([bits]) < outcome), spared(self.dags >> outcome > 0)
         chances = {
             "none": kept[-1] * features,
             "covariate": kept[-1] * (children - features),

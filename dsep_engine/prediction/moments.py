@@ -43,7 +43,7 @@ class Moments:
                 whole = left
         background = [coding.places[name] for name in ranking[:useful] if name not in self.names]
         # One indicator of a category follows from the others.
-        blocks = [places[len(places) > 1 :] for places in (*background, *map(coding.places.get, self.names))]
+        blocks = [places[len(places) > 1 :] for places in (*background, *(coding.places[name] for name in self.names))]
         self.places = np.concatenate([np.empty(0, np.intp), *blocks])
         ends = np.cumsum([0, *map(len, blocks), y.shape[1]])
         self.fixed = np.arange(ends[len(background)])

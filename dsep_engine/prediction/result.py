@@ -102,6 +102,14 @@ class Prediction(Result):
         return Expected(*(coding.unit[1] * error**0.5 for error in (expected.error, expected.low, expected.high)))
 
     @property
+    def corrected(self) -> float:
+        return self.predictor.corrected
+
+    @property
+    def doubt(self) -> float:
+        return self.predictor.doubt
+
+    @property
     def classes(self) -> bool:
         return self.predictor.coding.classes is not None
 
@@ -192,8 +200,8 @@ class Prediction(Result):
             "labels": self.labels,
             "grounds": self.grounds,
             "anchor": None if self.anchor is None else list(self.anchor),
-            "corrected": self.predictor.corrected,
-            "doubt": self.predictor.doubt,
+            "corrected": self.corrected,
+            "doubt": self.doubt,
             "kind": self.kind,
             "kinds": [each.to_dict() for each in self.kinds],
             "changes": [each.to_dict() for each in self.changes],

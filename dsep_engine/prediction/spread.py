@@ -7,12 +7,15 @@ to the covariance, so its likelihood has a closed form.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.level import Level, normalised
 from dsep_engine.prediction.moments import Moments
+from dsep_engine.prediction.task import Rows
 
 _MAX_CHANGES = 6
 _MAX_FAMILIES = 150
@@ -96,7 +99,7 @@ def _start(moments: Moments) -> tuple[Floats, float]:
     return start, 1 / (1 / rows + 1 / counts[-1]) / tails
 
 
-def _families(level: Level) -> tuple[Floats, Floats]:
+def _families(level: Level) -> tuple[Rows, NDArray[Any]]:
     """The likeliest pairs of a numeric node and its parents, and their probabilities."""
     nodes = np.flatnonzero(level.moments.numeric)
     pairs = np.stack(np.broadcast_arrays(nodes, level.dags[:, nodes]), axis=2).reshape(-1, 2)
@@ -106,7 +109,7 @@ def _families(level: Level) -> tuple[Floats, Floats]:
     return families[likeliest], shares[likeliest]
 
 
-def _changes(moments: Moments, covariance: Floats, families: Floats) -> tuple[Floats, ...]:
+def _changes(moments: Moments, covariance: Floats, families: Rows) -> tuple[NDArray[Any], ...]:
     """Each possible change: its family, path and lever, whether it scales or adds, and its prior chance."""
     found, identity = [], np.eye(len(covariance))
     for family, (node, mask) in enumerate(families.tolist()):

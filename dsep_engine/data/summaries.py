@@ -22,7 +22,7 @@ Summary = Literal["counts", "covariance"]
 
 FEW_VALUES = 30  # in a column that cases are counted by
 MAX_CASES = 10**12  # past it, rounding shows in G²
-_SPELT_OUT = {True: 200_000, False: 2_000_000}  # cases that get a row each, by whether G² could take over
+_SPELT_OUT = {True: 50_000, False: 2_000_000}  # cases that get a row each, by whether G² could take over
 _THINNED = 20_000
 _FREQUENCY = re.compile(r"(?i)_?freq(uency|uencies)?_?")
 _COUNT = re.compile(r"(?i)(.*[\W_])?(counts?|freq)|n|n_.*|num(ber)?(\W.*|_.*)?|cases|total|tally|len|0")

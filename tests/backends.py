@@ -12,6 +12,7 @@ import pytest
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import warm_up
+from dsep_engine.solvers.ancestral import Ancestral
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.branching import Branch, BranchAndCut
@@ -19,11 +20,12 @@ from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.large import LargeWorker
 from dsep_engine.solvers.lp import Workshop, prove
 from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.solvers.sat import SatSolver
 from dsep_engine.solvers.sparse import SparseLattice
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
-LATTICE_BACK_ENDS = ("asp", "sat", "auto", "branching", "walks", "lazy walks")
+LATTICE_BACK_ENDS = ("asp", "sat", "auto", "ancestral", "branching", "walks", "lazy walks")
 SPARSE_BACK_ENDS = ("sparse", "sparse alone")
 GENERAL_BACK_ENDS = ("asp", "auto", "lazy walks")
 
@@ -57,6 +59,7 @@ def back_ends(graph_class, interventions=False):
 ALONE = {
     "sparse": lambda problem: LargeWorker(Workshop(problem, SparseLattice), 0),
     "sparse alone": SparseAlone,
+    "ancestral": lambda problem: SatSolver(problem, Ancestral),
     "branching": BranchingAlone,
     "walks": lambda problem: AspSolver(problem, lattice=False),
     "lazy walks": lambda problem: AspSolver(problem, lattice=False, lazy=True),
@@ -64,7 +67,7 @@ ALONE = {
 
 
 def reasoner(back_end, facts, **options):
-    if back_end in ("auto", "branching", *SPARSE_BACK_ENDS):
+    if back_end in ("auto", "ancestral", "branching", *SPARSE_BACK_ENDS):
         cache_kernels()
     result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
     if back_end in ALONE:
@@ -93,9 +96,9 @@ class QuickGraphs(brute.AllGraphs):
         return self._truths[statement]
 
 
-def check_random_problem(seed, names, graph_class, interventions=False, listing=brute.all_graphs, skip=()):
+def check_random_problem(seed, names, graph_class, interventions=False, listing=brute.all_graphs, skip=(), once=False):
     context = names[: random.Random(seed).choice([0, 0, 1, 2])]
-    facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names))
+    facts, assumptions, jci, queries = brute.random_problem(seed, names, context, interventions, 4 * len(names), once)
     graphs = listing(names, graph_class, context if graph_class == "dag" else ())
     losses = graphs.losses(facts, assumptions, jci)
     for back_end in back_ends(graph_class, interventions):

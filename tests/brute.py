@@ -113,8 +113,17 @@ class AllGraphs:
 
     def losses(self, facts, assumptions=(), jci="0"):
         losses = np.zeros(len(self.graphs))
+        pairs = {}
         for claim in [*facts, *assumptions]:
-            losses[~self.truth(claim.statement)] += claim.weight
+            if getattr(claim, "once", False):
+                pairs.setdefault((frozenset((claim.x, claim.y)), claim.do), []).append(claim)
+            else:
+                losses[~self.truth(claim.statement)] += claim.weight
+        for tests in pairs.values():
+            holds = np.array([self.truth(test.statement) == test.independent for test in tests])
+            misfits = np.array([[0 if test.independent else test.weight] for test in tests])
+            credit = max(test.weight * test.independent for test in tests)
+            losses += np.where(holds.any(axis=0), (holds * misfits).max(axis=0), credit)
         for context, other in product(facts.context, self.names):
             if other not in facts.context:
                 losses[("1" in jci) & self.truth(Edge(other, context))] = math.inf
@@ -152,7 +161,7 @@ def random_statement(rng, names, interventions=False, adjustment=False, depth=2)
     return rng.choice([Edge, Confounded, Ancestor, Adjacent])(*rng.sample(names, 2))
 
 
-def random_problem(seed, names, context=(), interventions=False, most_facts=12):
+def random_problem(seed, names, context=(), interventions=False, most_facts=12, once=False):
     """Contradictory facts, some hard, with assumptions, a JCI level and queries."""
     rng = random.Random(seed)
 
@@ -161,6 +170,16 @@ def random_problem(seed, names, context=(), interventions=False, most_facts=12):
 
     rows = [random_separation(rng, names, interventions) for _ in range(rng.randint(0, most_facts))]
     facts = [Fact(*s.left, *s.right, s.given, rng.random() < 0.5, weight(1 / most_facts), s.do) for s in rows]
+    if once:  # all tests, or those given the contexts, or some; and a few other facts
+        needed, share = rng.choice([((), 1), (context, 1), ((), 0.5)])
+        facts = facts[: rng.choice([0, 2, 4])] + [
+            Fact(x, y, given, rng.random() < 0.4, rng.choice([0, 0.5, 1, 3, weight(0)]), do, once=True)
+            for do in [(), names[:1]][: 1 + interventions]
+            for x, y in combinations(names, 2)
+            for given in subsets(name for name in names if name not in (x, y))
+            for _ in range(rng.choice([1, 1, 1, 2]))
+            if set(needed) <= {x, y, *given} and rng.random() < share
+        ]
     assumptions = [Assumption(random_statement(rng, names), weight(0.4)) for _ in range(rng.choice([0, 0, 1, 3]))]
     queries = [random_statement(rng, names, interventions) for _ in range(6)]
     return Facts.of(facts, names, context), assumptions, rng.choice(["0", "1", "12", "123"]), queries

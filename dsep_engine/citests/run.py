@@ -12,13 +12,13 @@ from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.campaign import Campaign, Memory
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank
-from dsep_engine.citests.weights import WEIGHINGS, cautious
-from dsep_engine.data.columns import Floats, label
+from dsep_engine.citests.weights import WEIGHINGS
+from dsep_engine.data.columns import label
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.names import listed
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import Facts, weigh
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import TestOptions
 from dsep_engine.values.sets import contains, mask_of, members, singletons
@@ -100,18 +100,13 @@ def _facts(
     related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
     remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
     requests = requests[ran]
-    weights = options.weights
-    if weights == "auto":
-        weights = "cautious" if dataset.target and options.test == "auto" else "p"
-    if weights == "cautious":
-        remarks.append("Independences are weighed cautiously; --weights p gives the plain distance from ln alpha.")
     facts = Facts(
         names,
         requests.x,
         requests.y,
         requests.given,
         do[ran],
-        *WEIGHINGS["p" if weights == "cautious" else weights](details, options.alpha),
+        *weigh(details["log_p"], options.alpha),
         details=details,
         context=dataset.context,
         jci=jci,
@@ -120,16 +115,7 @@ def _facts(
         reference=None if dataset.is_local and dataset.reference_is_open else dataset.reference,
         notes=tuple(remarks),
     )
-    return cautious(facts, partial(_pooled_log_p, dataset), options.alpha) if weights == "cautious" else facts
-
-
-def _pooled_log_p(dataset: Dataset, facts: Facts) -> Floats:
-    """NaN where a side is a categorical measurement: a straight line misfits it, which would pass for dependence."""
-    contexts = mask_of(dataset.context, facts.variables)
-    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, "gaussian", dataset.cases)
-    found = dispatch.run(table, Requests(facts.x, facts.y, facts.given), "gaussian", None, lambda _: None)
-    misfit = (singletons(facts.x) | singletons(facts.y)) & np.uint64(table.categorical & ~table.contexts) != 0
-    return np.where(misfit, np.nan, found["log_p"])
+    return WEIGHINGS[options.weights](facts, options.alpha)
 
 
 def _local_requests(dataset: Dataset, max_given: int | None, required: Mapping[int, int]) -> Requests:

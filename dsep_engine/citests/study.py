@@ -47,8 +47,6 @@ class Study:
         if not callable(options.test):
             require_known(options.test, TESTS, "test")
         require_known(options.weights, WEIGHTS, "kind of weights")
-        if options.weights == "cautious" and reading.do:
-            raise InputError("cautious weights pool the domains, which known interventions forbid. Use --weights p.")
         choices = prepare(table, reading, _FEW_VALUES.get(options.test, 5))
         if choices[0].cases is not None:
             options = replace(options, test=_test_of_summary(choices[0], options.test))

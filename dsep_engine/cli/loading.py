@@ -21,7 +21,7 @@ from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
 if TYPE_CHECKING:
     from dsep_engine.citests import Study
 
-_READING = ("context", "variables", "alpha", "format", "names", "complete")
+_READING = ("context", "variables", "alpha", "weights", "format", "names", "complete")
 _SCHEDULING = ("jci", "max_given", "schedule")
 _ANY_INPUT = (*_READING, *_SCHEDULING, "target", "shift", "reference", "jobs")
 _DATA_ONLY = tuple(name for name in (*DataOptions.names(), *TestOptions.names()) if name not in _ANY_INPUT)

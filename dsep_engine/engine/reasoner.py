@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from dsep_engine.engine.chances import Chances
 from dsep_engine.engine.conflicts import ConflictSearch
 from dsep_engine.engine.movement import Movement
 from dsep_engine.graphs.mixed import Graph
@@ -32,6 +33,9 @@ from dsep_engine.values.parallel import cores
 from dsep_engine.values.statements import Adjusts, Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
+SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
+ALL_EXACT, FEW_EXACT, FEW_STATEMENTS = 6, 8, 4  # variables up to which all confidences are exact, or those of so few
+REACH = UNITS_PER_NAT
 QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
@@ -64,38 +68,56 @@ class Reasoner:
         self.margin = facts.min_confidence if options.min_confidence is None else options.min_confidence
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
-        self._polled = self.stalled = False
-        self._problem = Problem(facts, self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules)
-        self._settings = settings
+        self._settings, self.stalled = settings, False
+        self._problem_of = partial(
+            Problem, assumptions=self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules
+        )
+        self._problem = self._problem_of(facts)
         self._read(each.statement for each in self.assumptions)
-        self._board = Board(self._problem)
+        self._board, self._chances = Board(self._problem), Chances(facts, self._problem, self._problem_of)
         self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
 
     def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:
         """Another machine gets the problem, and starts its own solvers."""
         return partial(Reasoner, self.facts, assume=self.assumptions, **self._settings), ()
 
-    @property
-    def notes(self) -> list[str]:
-        """What the user should know about how the answers were reached."""
-        if not self._polled:
-            return []
-        graphs = self._board.votes[ANY_GRAPH]
-        return [f"The estimate beside an unknown verdict is the log odds among {graphs:,} graphs from local search."]
+    @cached_property
+    def unassuming(self) -> Reasoner:
+        """The same, but with assumptions that only break ties."""
+        light = [replace(each, weight=1 / UNITS_PER_NAT) for each in self.assumptions]
+        return Reasoner(self.facts, assume=light, **self._settings)
 
     def answer(
         self, statements: Iterable[str | Statement], *, exact: bool = True, budget: Budget | None = None
     ) -> list[Answer]:
-        """Settle every verdict, then, if `exact` and time allows, every confidence."""
+        """Settle every verdict, then, if `exact` and time allows, every confidence within `_reach`."""
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
         goals = self._board.add(asked)
         sides = [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))]
         margin = min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
+        self._run(
+            Job(self._board, sides, margin), budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts"
+        )
+        self._chances.draw(self._board.witness[ANY_GRAPH], budget)
         self._run(Job(self._board, sides, margin), budget, "verdicts")
         if exact:
-            self._run(Job(self._board, sides), budget, "exact confidences (Ctrl-C keeps the verdicts)")
-        return [self._answer(statement, goal) for statement, goal in zip(asked, goals, strict=True)]
+            job = Job(self._board, sides, min(margin + self._reach(len(asked)), INFINITE))
+            self._run(job, budget, "exact confidences (Ctrl-C keeps the verdicts)")
+        return self.so_far(asked, budget)
+
+    def so_far(self, statements: Sequence[Statement], budget: Budget) -> list[Answer]:
+        """The bounds that are known already, with probabilities."""
+        self._chances.draw(self._board.witness[ANY_GRAPH], budget)
+        goals, chances = self._board.add(statements), self._chances.of(statements)
+        return [self._answer(*each) for each in zip(statements, goals, chances, strict=True)]
+
+    def _reach(self, asked: int) -> int:
+        """How far past the margin confidences are made exact. The work grows steeply with that and with the size."""
+        problem = self._problem
+        if not len(problem.pairs) or problem.n <= (FEW_EXACT if asked <= FEW_STATEMENTS else ALL_EXACT):
+            return INFINITE
+        return REACH if problem.n <= FEW_EXACT else 0
 
     def best_graph(self, where: str | Statement | None = None, *, budget: Budget | None = None) -> Fit:
         """The least loss and a graph that has it, among those where a statement holds if one is given."""
@@ -192,7 +214,7 @@ class Reasoner:
             message += " These already clash, and none of them can be left out:\n  " + "\n  ".join(described)
         return Contradiction(message, conflict or ())
 
-    def _answer(self, statement: Statement, goal: int) -> Answer:
+    def _answer(self, statement: Statement, goal: int, chance: float | None) -> Answer:
         board = self._board
         low = _difference(board.lower(goal ^ 1), board.upper[goal], -math.inf)
         high = _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
@@ -200,12 +222,10 @@ class Reasoner:
         estimate = _difference(best_false, best_true, 0.0)
         if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
             estimate = 0.0
-        answer = Answer(statement, min(max(estimate, low), high), (low, high), self.margin, scope=self.facts.variables)
-        if answer.verdict == "unknown" and (board.votes[goal] or board.votes[goal ^ 1]):
-            self._polled = True
-            odds = round(math.log((board.votes[goal] + 0.5) / (board.votes[goal ^ 1] + 0.5)), 3)
-            return replace(answer, confidence=min(max(odds, low), high))
-        return answer
+        if chance is not None and (low == math.inf or high == -math.inf):
+            chance = float(low > 0)
+        confidence = min(max(estimate, low), high)
+        return Answer(statement, confidence, (low, high), self.margin, scope=self.facts.variables, probability=chance)
 
 
 def _difference(false_loss: int, true_loss: int, if_both_infinite: float) -> float:

@@ -70,7 +70,9 @@ def _every_statement(facts: Facts) -> Facts:
         )
     x, y, given = all_statements(n)
     claims, weight = np.zeros(len(x), np.bool_), np.full(len(x), np.inf)
-    return replace(facts, x=x, y=y, given=given, do=np.zeros_like(given), independent=claims, weight=weight, details={})
+    return replace(
+        facts, x=x, y=y, given=given, do=np.zeros_like(given), independent=claims, weight=weight, details={}, once=False
+    )
 
 
 def _completed(listed: Facts) -> Facts:

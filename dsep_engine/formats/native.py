@@ -3,6 +3,7 @@
 One row is one fact. What belongs to the whole table stands in columns that start with ``dsep_``, repeated on every
 row, so that sorting, shuffling and filtering keep it. A column is left out where its default applies. A later release
 adds a column when it adds a meaning, and an earlier one refuses a ``dsep_`` column that it does not know.
+Format 2 is format 1 with the column ``dsep_counted``, which marks the rows that count once for their pair.
 """
 
 import csv
@@ -20,7 +21,7 @@ from dsep_engine.formats.results import CORE, Results
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.values.assumptions import JCI_LEVELS
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import COUNTED, ONCE, Facts
 from dsep_engine.values.sets import Masks, names_of, singletons
 
 PREFIX = "dsep_"
@@ -74,6 +75,8 @@ def _columns(facts: Facts) -> dict[str, Iterable[Any]]:
     columns["independent"] = np.array(["false", "true"], object)[facts.independent.astype(np.intp)]
     columns["weight"] = facts.weight.tolist()
     columns |= {name: _cells(column) for name, column in facts.details.items() if name not in CORE}
+    if facts.once.any():
+        columns[COUNTED] = np.where(facts.once, ONCE, "").tolist()
     if not len(facts):  # A row with no fact carries the settings.
         columns = {name: [""] for name in columns}
     columns |= {name: repeat(cell) for name, cell in settings_as_cells(facts).items()}
@@ -105,7 +108,7 @@ def stored_name(column: str) -> str:
 
 def stored_parts(sheet: Sheet) -> list[Results]:
     """Split a table into the main facts and each alternative, and read their settings."""
-    known = {_VARIABLES, _ALTERNATIVE, *(PREFIX + name for name in SETTINGS)}
+    known = {_VARIABLES, _ALTERNATIVE, COUNTED, *(PREFIX + name for name in SETTINGS)}
     if unknown := [name for name in sheet.columns if name.startswith(PREFIX) and name not in known]:
         raise sheet.error(
             f"the column {unknown[0]} comes from a later release. Upgrade dsep-engine to read this table."
@@ -130,7 +133,7 @@ def _part(sheet: Sheet) -> Results:
     lists = sheet.distinct(_VARIABLES, read_set).values() if _VARIABLES in sheet.columns else ()
     roles = (*settings.get("context", ()), settings.get("target"), settings.get("shift"))
     variables = [name for name in dict.fromkeys(chain(*lists, roles)) if name]
-    columns = {name: cells for name, cells in sheet.columns.items() if not name.startswith(PREFIX)}
+    columns = {name: cells for name, cells in sheet.columns.items() if name == COUNTED or not name.startswith(PREFIX)}
     facts = Sheet(sheet.origin, columns, sheet.lines, sheet.unit, sheet.notes)
     if "" in columns["x"]:
         core = zip(*(columns[name] for name in (*CORE, "p", "log_p") if name in columns), strict=True)

@@ -45,15 +45,17 @@ def read_facts(
     format: str | None = None,
     names: Names = None,
     complete: bool = False,
+    weights: str = "auto",
 ) -> Facts:
     """Read facts from a file, a data frame, a graph, or the test object of causal-learn, pgmpy or tigramite.
 
     `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
     fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
     With `complete`, every statement that a list of independences lacks is a dependence.
+    `weights` says how p-values without a stated weight count: "once" for each pair, or by the published rule "p".
     The first of the result's `notes` says what was read.
     """
-    options = _options(context, variables, alpha, format, names, complete)
+    options = _options(context, variables, alpha, format, names, complete, weights)
     origin = "the data frame"
     if isinstance(source, str | os.PathLike) and is_parquet(source):
         origin, source = str(source), read_parquet(source)
@@ -76,10 +78,11 @@ def read_input(
     format: str | None = None,
     names: Names = None,
     complete: bool = False,
+    weights: str = "auto",
     reading: DataOptions | None = None,
 ) -> Facts | Graph | pd.DataFrame:
     """Read a file as `read_facts` does, but return a data table as `load_table` does and a graph as a `Graph`."""
-    options = _options(context, variables, alpha, format, names, complete)
+    options = _options(context, variables, alpha, format, names, complete, weights)
     if is_parquet(path):
         frame = read_parquet(path)
         head = sheet_of(frame.head(60), str(path)).columns
@@ -124,11 +127,12 @@ def _options(
     format: str | None = None,
     names: Names = None,
     complete: bool = False,
+    weights: str = "auto",
 ) -> Options:
     listed = (read_set(n) if isinstance(n, str) else () if n is None else n for n in (context, variables, names))
     context, variables, names = (tuple(map(str, items)) for items in listed)
     tool = format and format.strip().lower().replace("_", "-").replace("causallearn", "causal-learn")
-    return Options(context, variables, names, alpha, None if tool == "auto" else tool, complete)
+    return Options(context, variables, names, alpha, None if tool == "auto" else tool, complete, weights)
 
 
 def _is_graph(source: Any) -> bool:

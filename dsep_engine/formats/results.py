@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,16 @@ from dsep_engine.formats.cells import (
     write_name,
 )
 from dsep_engine.formats.sheet import Sheet, is_constant
-from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import DEFAULT_ALPHA, Facts, weigh
+from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import COUNTED, DEFAULT_ALPHA, ONCE, Facts, weigh
 from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
 from dsep_engine.values.sets import singletons
+from dsep_engine.values.weighing import counted_once
 
 CORE = ("x", "y", "given", "do", "independent", "weight")
 P_FLOOR = 1e-16
 _OTHER_LEVEL = 100  # a verdict may come from a level this many times stricter than alpha
+_WEIGHTS = ("auto", "once", "p")  # those that need only a p-value
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Options:
     alpha: float = DEFAULT_ALPHA
     format: str | None = None
     complete: bool = False
+    weights: str = "auto"
 
 
 @dataclass
@@ -61,10 +64,11 @@ def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
     """The facts, and remarks on the rows that gave none."""
     sheet = results.sheet
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
-    independent, weight, details = _evidence(results, options.alpha)
-    details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, *details)}
+    independent, weight, log_p, details = _evidence(results, options.alpha)
+    details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, COUNTED, *details)}
     if options.format == "pgmpy-equivalence":  # There a small p is evidence of independence, and a large one is none.
         independent, weight = ~independent, np.where(independent, np.nan, weight)
+        log_p[:] = np.nan
     keep, remarks = ~np.isnan(weight), list(sheet.notes)
     if not keep.all():
         lines = np.asarray(sheet.lines)[~keep].tolist()
@@ -77,7 +81,18 @@ def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
             remarks.append(f"{counted(count, 'repeat')} counted once")
         keep[repeats] = False
     facts = Facts(variables, x, y, given, do, independent, np.where(keep, weight, 0), details, **results.settings)
-    return facts if keep.all() else facts.select(keep), remarks
+    if COUNTED in sheet.columns:
+        facts = replace(facts, once=sheet.spread(COUNTED, sheet.distinct(COUNTED, _is_once), np.bool_))
+    facts, log_p = (facts, log_p) if keep.all() else (facts.select(keep), log_p[keep])
+    if (unweighted := ~np.isnan(log_p)).any() and require_known(options.weights, _WEIGHTS, "kind of weights") != "p":
+        facts = replace(counted_once(facts, log_p, options.alpha, unweighted), **results.settings)
+    return facts, remarks
+
+
+def _is_once(cell: str) -> bool:
+    if (mark := cell.strip().lower()) not in ("", ONCE):
+        raise InputError(f"{cell!r} comes from a later release, or is a slip: a row is counted '{ONCE}' or left blank.")
+    return mark == ONCE
 
 
 def counted(count: int, noun: str) -> str:
@@ -147,8 +162,8 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
             )
 
 
-def _evidence(results: Results, alpha: float) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
-    """For each row the claim and its weight, NaN if there is none, and the numbers that were read for it."""
+def _evidence(results: Results, alpha: float) -> tuple[Any, Any, Any, dict[str, NDArray[Any]]]:
+    """For each row the claim and its weight, NaN if there is none; the ln p behind it, if any; and its numbers."""
     sheet = results.sheet
     count, columns = len(sheet.lines), sheet.columns
     details: dict[str, NDArray[Any]] = {}
@@ -165,7 +180,7 @@ def _evidence(results: Results, alpha: float) -> tuple[Any, Any, dict[str, NDArr
         _require(sheet, ~(stated > 0), "log_p", "the natural logarithm of a p-value is at most 0")
         log_p = np.where(np.isnan(stated), log_p, stated)
     floor = np.min(log_p, where=np.isfinite(log_p), initial=math.log(P_FLOOR))
-    independent, weight = weigh(np.maximum(log_p, floor), alpha)
+    independent, weight = weigh(log_p := np.maximum(log_p, floor), alpha)
     independent |= above & (weight == 0)
     if "independent" in columns:
         claims = sheet.spread("independent", sheet.distinct("independent", read_truth), np.float64)
@@ -180,7 +195,8 @@ def _evidence(results: Results, alpha: float) -> tuple[Any, Any, dict[str, NDArr
             stated[np.isnan(stated)] = math.inf
         wins = ~np.isnan(claims) & ~np.isnan(stated)
         independent, weight = np.where(wins, claims == 1, independent), np.where(wins, stated, weight)
-    return independent, weight, details
+        log_p[wins] = np.nan
+    return independent, weight, log_p, details
 
 
 def _require(sheet: Sheet, valid: NDArray[np.bool_], column: str, rule: str) -> None:

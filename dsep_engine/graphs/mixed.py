@@ -110,6 +110,16 @@ class Graph:
         """For each fact, whether this graph says the opposite."""
         return self.over(facts.variables).connects(facts.x, facts.y, facts.given, facts.do) == facts.independent
 
+    def overrules(self, facts: Facts) -> NDArray[np.bool_]:
+        """For each fact, whether this graph pays its weight. Of a pair's tests that count once, it pays one at most."""
+        contradicted, pairs = self.contradicts(facts), facts.pair_numbers()
+        explained = np.isin(pairs, pairs[facts.once & (contradicted != facts.independent)])
+        rows = np.flatnonzero(facts.once & contradicted & (facts.weight > 0) & (explained != facts.independent))
+        rows = rows[np.lexsort((facts.given[rows], np.bitwise_count(facts.given[rows]), -facts.weight[rows]))]
+        paid = contradicted & ~facts.once
+        paid[rows[np.unique(pairs[rows], return_index=True)[1]]] = True
+        return paid
+
     def holds(self, statement: str | Statement) -> bool:
         """Whether the statement is true of this graph."""
         index = self.variables.index

@@ -22,6 +22,7 @@ _MARKS: dict[str, Mark] = {"proved": "tail", "refuted": "arrow", "open": "circle
 _LEFT_TO_RIGHT = ("tail", "circle", "arrow")
 _KINDS = {Adjacent: "adjacencies", Ancestor: "ancestors", Edge: "direct causes", Confounded: "confounders"}
 _MAX_EDGES = 60
+_LIKELY = 0.7
 _LEGENDS = {
     "pag": "A tail at X says that X causes the other end, an arrowhead that it does not, and a circle that neither "
     "is proved.",
@@ -47,7 +48,7 @@ class Discovery(Answers[Answer]):
         header = ("X ... Y", "X -- Y", "X ~> Y", "Y ~> X")
         heading = f"Equivalence class ({self.pag.kind.upper()}): {text.count(len(edges), 'proved edge')}"
         undecided = [known[Adjacent(*pair)] for pair in self.undecided]
-        undecided.sort(key=lambda answer: -answer.confidence)
+        undecided.sort(key=lambda answer: answer.rank)
         changing = f"Changed directly by some context: {text.listed(self.changing) or 'none is proved'}"
         return text.blocks(
             heading + (", with the confidences behind them" if edges else ""),
@@ -61,12 +62,12 @@ class Discovery(Answers[Answer]):
 
     def _causes(self) -> str:
         causal = [answer for answer in self.answers if not isinstance(answer.statement, Adjacent)]
-        causal.sort(key=lambda answer: -answer.confidence)
+        causal.sort(key=lambda answer: answer.rank)
         proved = [answer for answer in causal if answer.verdict == "proved"]
-        likely = [answer for answer in causal if answer.verdict == "unknown" and answer.confidence > answer.margin]
+        likely = [answer for answer in causal if answer.verdict in ("open", "unknown") and _is_likely(answer)]
         return text.blocks(
             f"Proved causes and confounders:\n{text.answer_table(proved)}" if proved else "",
-            f"Not proved, but likely by the estimate:\n{text.answer_table(likely)}" if likely else "",
+            f"Not proved, but likely:\n{text.answer_table(likely)}" if likely else "",
         )
 
     def _tally(self) -> str:
@@ -83,6 +84,10 @@ class Discovery(Answers[Answer]):
 
     def to_networkx(self) -> nx.DiGraph:
         return self.pag.to_networkx()
+
+
+def _is_likely(answer: Answer) -> bool:
+    return answer.confidence > answer.margin if answer.probability is None else answer.probability >= _LIKELY
 
 
 def _behind(edge: MarkedEdge, known: Mapping[Statement, Answer]) -> tuple[Answer, Answer, Answer]:

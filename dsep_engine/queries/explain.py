@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.results import Shown, describe
+from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
+from dsep_engine.queries.results import Shown
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer, json_number
-from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.facts import Fact
+from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.statements import Statement
 
-Part = Fact | Assumption
 SOLVING_SHARE = 0.7  # of the time limit, where the rest is kept for explanations
 
 
@@ -105,29 +105,6 @@ class Explanation(Shown):
         return parts
 
 
-def part_to_dict(part: Part) -> dict[str, Any]:
-    common = {"statement": str(part.statement), "weight": json_number(part.weight)}
-    if isinstance(part, Assumption):
-        return {"kind": "assumption", **common, "source": part.source}
-    log_p = text.log_p_of(part)
-    test = {"p": None, "log_p": None} if log_p is None else {"p": math.exp(log_p), "log_p": json_number(log_p)}
-    return {"kind": "fact", **common, **test, "rows": text.rows_of(part)}
-
-
-def part_table(parts: Sequence[Part], limit: int | None) -> str:
-    facts = [part for part in parts if isinstance(part, Fact)]
-    assumed = [text.paragraph(f"assumed: {describe(p)}", "  ", "    ") for p in parts if isinstance(p, Assumption)]
-    return "\n".join(filter(None, [text.fact_table(facts, limit), *assumed]))
-
-
-def overruled_by(graph: Graph, reasoner: Reasoner) -> tuple[Part, ...]:
-    """The facts and assumptions that a graph contradicts, heaviest first."""
-    assumptions = (*reasoner.assumptions, *reasoner.jci_assumptions)
-    parts: list[Part] = [*reasoner.facts.select(graph.contradicts(reasoner.facts))]
-    parts += [assumption for assumption in assumptions if not graph.holds(assumption.statement)]
-    return tuple(sorted(parts, key=lambda part: -part.weight))
-
-
 def explain_all(panel: Panel, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
     explanations = [Explanation(answer=answer) for answer in answers]
     for done, explanation in enumerate(explanations):
@@ -156,12 +133,23 @@ def _fill(explanation: Explanation, panel: Panel, budget: Budget) -> None:
         explanation.price = tuple(part for part in (rival.overruled if rival else ()) if part not in conceded)
         # A graph that met all that the best one meets would fit as well, so it too would agree.
         met: list[Part] = [a for a in (*for_it.jci_assumptions, *for_it.assumptions) if a not in conceded]
-        met += for_it.facts.select(~best.graph.contradicts(for_it.facts) & (for_it.facts.weight > 0))
+        met += _kept_by(best.graph, for_it.facts)
         denial = ~answer.statement if proved else answer.statement
         explanation.reasons = for_it.conflict(met, keep=[denial], budget=budget)
         if explanation.reasons is None:
             return
     explanation.complete = holds_exact and fails_exact
+
+
+def _kept_by(graph: Graph, facts: Facts) -> list[Fact]:
+    """The facts that spare the graph some loss."""
+    contradicted, pairs = graph.contradicts(facts), facts.pair_numbers()
+    separated = facts.once & (contradicted != facts.independent)
+    credited = np.isin(pairs, pairs[facts.once & facts.independent & (facts.weight > 0)])
+    kept = facts.select(~contradicted & ((facts.weight > 0) | (separated & credited)))
+    # A pair may earn its credit by a separation whose test narrowly rejects it.
+    doubtful = facts.select(separated & credited & ~np.isin(pairs, pairs[separated & facts.independent]))
+    return [*kept, *(replace(fact, independent=True, weight=0.0) for fact in doubtful)]
 
 
 def _deciding(panel: Panel, answer: Answer, budget: Budget) -> tuple[Reasoner, Reasoner]:

@@ -10,8 +10,8 @@ from dsep_engine.engine import Fit
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.explain import Part, overruled_by, part_table, part_to_dict
 from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
 from dsep_engine.values.answers import json_number

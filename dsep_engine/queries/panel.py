@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsep_engine.engine import Reasoner
+from dsep_engine.queries.clashes import clash_of
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
@@ -127,6 +128,11 @@ class Panel:
                 for (choice, rows), answers in zip(wanted.items(), replies or [task() for task in tasks], strict=True):
                     for row, answer in zip(rows, answers, strict=True):
                         heard[row][choice] = _tighter(heard[row].get(choice, answer), answer)
+        for choice, reasoner in enumerate(self.reasoners):  # a choice that no verdict needed still has a probability
+            if unasked := [row for row, known in enumerate(heard) if choice not in known]:
+                asked = [wordings[choice][row] for row in unasked]
+                for row, answer in zip(unasked, reasoner.so_far(asked, budget), strict=True):
+                    heard[row][choice] = answer
         return [self._combined(known) for known in heard]
 
     def _wanted(self, known: dict[int, Answer], choice: int, exactly: bool) -> bool:
@@ -140,7 +146,9 @@ class Panel:
         bounds = [known[choice].bounds if choice in known else _ANYTHING for choice in range(len(self.choices))]
         low, high = map(nearest_to_zero, zip(*bounds, strict=True))
         estimate = nearest_to_zero([a.confidence for a in known.values() if a.bounds != _ANYTHING] or [0.0])
-        return replace(known[0], confidence=min(max(estimate, low), high), bounds=(low, high))
+        chances = [answer.probability for answer in known.values() if answer.probability is not None]
+        chance = round(sum(chances) / len(chances), 3) if chances else None  # each choice is as likely as another
+        return replace(known[0], confidence=min(max(estimate, low), high), bounds=(low, high), probability=chance)
 
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:
         first, references = self.reasoners[0], [str(choice.reference) for choice in self.choices]
@@ -150,7 +158,7 @@ class Panel:
             notes = (f"A verdict is given only if it holds under {choices}; --reference picks one.", *notes)
         elif len(references) > 1:
             notes = (f"This result takes {references[0]} as the reference domain; --reference picks another.", *notes)
-        solving = (note for reasoner in self.reasoners for note in reasoner.notes)
+        clashes = (clash_of(reasoner, self.budget) for reasoner in (self.reasoners if every_choice else [first]))
         return Basis(
             variables=self.facts.variables,
             context=self.facts.context,
@@ -161,10 +169,12 @@ class Panel:
             rules=bool(self.options.rules),
             margin=first.margin,
             unchecked=self._unchecked(),
-            notes=tuple(dict.fromkeys([*self.facts.notes, *self.remarks, *solving, *notes])),
+            notes=tuple(dict.fromkeys([*self.facts.notes, *self.remarks, *notes])),
             interrupted=self.budget.cancelled,
             stalled=any(reasoner.stalled for reasoner in self.reasoners),
             verdicts_only=not self.options.exact,
+            timed_out=self.budget.expired,
+            clash=max(filter(None, clashes), key=lambda clash: (bool(clash.blamed), clash.loss), default=None),
         )
 
     def _unchecked(self) -> str:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from dsep_engine.queries.clashes import Clash
+from dsep_engine.queries.parts import describe
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
@@ -53,6 +55,12 @@ class Basis:
     interrupted: bool
     verdicts_only: bool
     stalled: bool = False
+    timed_out: bool = False
+    clash: Clash | None = None
+
+    def warning(self) -> str:
+        """What must be read before the findings."""
+        return self.clash.warning() if self.clash else ""
 
     @property
     def advice(self) -> str:
@@ -75,6 +83,7 @@ class Basis:
             "min_confidence": self.margin,
             "notes": list(self.notes),
             "interrupted": self.interrupted,
+            "clash": self.clash and self.clash.to_dict(),
             "caveat": CAVEAT,
         }
 
@@ -84,14 +93,8 @@ class Basis:
         assumed = self.assumed()
         if len(assumed) > text.MAX_ROWS:
             assumed[text.MAX_ROWS - 1 :] = [f"... and {len(assumed) - text.MAX_ROWS + 1:,} more (all are in --json)"]
-        return text.blocks(text.section("Assumed", assumed), text.section("Evidence", [*self.notes, heading]))
-
-
-def describe(assumption: Assumption) -> str:
-    """An assumption and where it comes from. Those of JCI go by their meaning, as their formulas are long."""
-    if assumption.source.startswith("JCI "):
-        return assumption.source
-    return f"{assumption}  ({assumption.source})" if assumption.source else str(assumption)
+        evidence = text.section("Evidence", [*self.notes, heading])
+        return text.blocks(str(self.clash or ""), text.section("Assumed", assumed), evidence)
 
 
 @dataclass(repr=False, kw_only=True)
@@ -132,7 +135,7 @@ class Result(Shown):
         return self.basis.to_dict()
 
     def __repr__(self) -> str:
-        return text.blocks(self.findings(), str(self.basis))
+        return text.blocks(self.basis.warning(), self.findings(), str(self.basis))
 
 
 @dataclass(repr=False, kw_only=True)
@@ -166,8 +169,9 @@ class Answers(Result, Generic[A]):
         """One row an answer. `lower` and `upper` are the certain bounds of the confidence."""
         import pandas as pd
 
-        rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact) for a in self.answers]
-        return pd.DataFrame(rows, columns=["statement", "verdict", "confidence", "lower", "upper", "exact"])
+        rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact, a.probability) for a in self.answers]
+        columns = ["statement", "verdict", "confidence", "lower", "upper", "exact", "probability"]
+        return pd.DataFrame(rows, columns=columns).astype({"probability": float})
 
     def _key(self) -> str:
         margin = self.basis.margin
@@ -176,10 +180,15 @@ class Answers(Result, Generic[A]):
             lines.append(f"A verdict needs more than {margin:g}.")
         if any(answer.verdict == "open" for answer in self.answers):
             lines.append("Open means that the evidence does not decide.")
+        if any(answer.probability is not None for answer in self.answers):
+            lines.append("Probability is an estimate, from a sample of graphs; it makes no verdict.")
         if not all(answer.exact for answer in self.answers):
             cause = "You interrupted the search" if self.basis.interrupted else "Time ran out"
-            if self.basis.verdicts_only and all(answer.verdict != "unknown" for answer in self.answers):
-                cause = "Only verdicts were asked for"
+            if all(answer.verdict != "unknown" for answer in self.answers):
+                if self.basis.verdicts_only:
+                    cause = "Only verdicts were asked for"
+                elif not (self.basis.interrupted or self.basis.timed_out):
+                    cause = "Confidences far past the margin are only bounded"
             lines.append(f"{cause}, so ~ marks an estimate; the verdict is unknown unless its bounds decide it.")
             if any(answer.verdict == "unknown" for answer in self.answers) and not self.basis.interrupted:
                 lines.append(self.basis.advice)
@@ -187,6 +196,7 @@ class Answers(Result, Generic[A]):
 
     def __repr__(self) -> str:
         return text.blocks(
+            self.basis.warning(),
             self.findings(),
             text.paragraph(self.basis.unchecked),
             *map(repr, self.explanations),

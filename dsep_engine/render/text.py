@@ -82,15 +82,23 @@ def confidence(answer: Answer) -> str:
     return ("" if answer.exact else "~") + nats(answer.confidence)
 
 
+def probability(answer: Answer) -> str:
+    """Two digits, which reach 0 or 1 only for what is certain."""
+    chance = answer.probability
+    if chance is None or chance in (0, 1):
+        return "" if chance is None else f"{chance:g}"
+    return "<0.01" if chance < 0.01 else ">0.99" if chance > 0.99 else f"{chance:.2f}"
+
+
 def span(bounds: tuple[float, float]) -> str:
     return f"{nats(bounds[0])} to {nats(bounds[1])}"
 
 
-ANSWER_HEADER, ANSWER_ALIGN = ("verdict", "confidence", "certainly within"), "<><"
+ANSWER_HEADER, ANSWER_ALIGN = ("verdict", "confidence", "certainly within", "probability"), "<><>"
 
 
-def answer_cells(answer: Answer) -> tuple[str, str, str]:
-    return answer.verdict, confidence(answer), "" if answer.exact else span(answer.bounds)
+def answer_cells(answer: Answer) -> tuple[str, str, str, str]:
+    return answer.verdict, confidence(answer), "" if answer.exact else span(answer.bounds), probability(answer)
 
 
 def answer_table(answers: Iterable[Answer], limit: int | None = MAX_ROWS) -> str:

@@ -6,17 +6,26 @@ SOLVERS = ("auto", "asp", "sat")
 def warm_up() -> None:
     """Load, and the first time compile, everything that the solvers use, so that no later call waits for it."""
     import threading
+    from dataclasses import replace
 
-    from dsep_engine.solvers import compilation, sat  # noqa: F401
+    from dsep_engine.solvers import compilation
+    from dsep_engine.solvers.ancestral import Ancestral
     from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
     from dsep_engine.solvers.branching import Branch, BranchAndCut
     from dsep_engine.solvers.lp import LpWorker, Workshop
     from dsep_engine.solvers.problem import Problem
+    from dsep_engine.solvers.sampling import sample, shares
+    from dsep_engine.solvers.sat import SatSolver
+    from dsep_engine.values.budget import Budget
     from dsep_engine.values.facts import Fact, Facts
+    from dsep_engine.values.statements import Edge
 
     clashing = [Fact("a", "b", (), True, 1), Fact("a", "b", ("c",), False, 2), Fact("a", "c", (), True, 3)]
     problem = Problem(Facts.of(clashing))
     workshop, job, stop = Workshop(problem), Job(Board(problem), [ANY_GRAPH]), threading.Event()
     list(BranchAndCut(*workshop.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
     LpWorker(workshop, 0).work(Job(Board(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
+    problem = Problem(replace(Facts.of(clashing), once=True))
+    SatSolver(problem, Ancestral).work(Job(Board(problem), [ANY_GRAPH]), stop)
+    shares(problem, sample(problem, None, Budget()), [Edge("a", "c")])
     compilation.mark_compiled()

@@ -102,13 +102,22 @@ class AspSolver(GroupSolver):
         False if there is no room for more.
         """
         problem = self.problem
-        missed = np.flatnonzero(problem.broken_rows(graph) & ~self.rows)
-        missed = missed[np.lexsort((np.bitwise_count(problem.given[missed]), -np.abs(problem.cost[missed])))]
+        pairs, connected = problem.pairs, problem.connected_rows(graph)
+        weight, worst = np.abs(problem.cost) * problem.broken_rows(connected), pairs.worst(connected)
+        weight[pairs.row[worst[worst >= 0]]] += pairs.misfit[worst[worst >= 0]]
+        unexplained = np.repeat(pairs.credit * (worst < 0), np.diff(pairs.start))
+        weight[pairs.row] += unexplained
+        missed = np.flatnonzero((weight > 0) & ~self.rows)
+        missed = missed[np.lexsort((np.bitwise_count(problem.given[missed]), -weight[missed]))]
         _, first_of_pair = np.unique(problem.x[missed] * problem.n + problem.y[missed], return_index=True)
         taken = int(self.rows.sum())
         batch = min(max(2 * problem.n, taken // 4), self._most_rows - taken)
         if batch > 0:
-            self.rows[missed[np.sort(first_of_pair)[:batch]]] = True
+            chosen = missed[np.sort(first_of_pair)[:batch]]
+            self.rows[chosen] = True
+            for rows, _, _ in pairs:  # a credit is charged only once all of the pair's tests are in
+                if np.isin(rows, chosen).any() and connected[rows].all():
+                    self.rows[rows[~self.rows[rows]][: max(self._most_rows - int(self.rows.sum()), 0)]] = True
             self._control = None
         return batch > 0
 

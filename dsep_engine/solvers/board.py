@@ -1,7 +1,6 @@
 """What is known so far about the least loss on each side of each statement. All solvers write here."""
 
 import threading
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dsep_engine.graphs.mixed import Graph
@@ -16,15 +15,13 @@ class Board:
     """A goal is one side of a statement: goal g ^ 1 is the opposite of goal g, and `ANY_GRAPH` always holds.
 
     `upper[g]` is the directly checked loss of `witness[g]`. No graph that meets g has a loss below `lower(g)`.
-    Two things only feed estimates: `seen[g]`, the least loss that a search has reported without a check, and
-    `votes[g]`, the number of local optima that met g.
+    `seen[g]`, the least loss that a search has reported without a check, only feeds estimates.
     """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.goals: list[Statement] = [TRUE, ~TRUE]
         self.upper, self.seen = [INFINITE, INFINITE], [INFINITE, INFINITE]
-        self.votes: Counter[int] = Counter()
         self.witness: list[Graph | None] = [None, None]
         required, allowed = problem.envelope
         self._lower = [problem.offset if required.within(allowed) else INFINITE, INFINITE]

@@ -11,7 +11,7 @@ from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.board import Job
 from dsep_engine.solvers.evident import prove_evident
-from dsep_engine.solvers.problem import SMALL, Problem
+from dsep_engine.solvers.problem import MAX_LATTICE, SMALL, Problem
 from dsep_engine.values.statements import Adjusts, Separated
 
 CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
@@ -32,8 +32,10 @@ class Team:
         self._asp = AspSolver(problem)
         self.named: Solver = self._asp
         if name == "sat":
+            from dsep_engine.solvers.cnf import require_lattice
             from dsep_engine.solvers.sat import SatSolver
 
+            require_lattice(problem)
             self.named = SatSolver(problem)
 
     def run(self, job: Job, seconds: float, tick: Callable[[], None]) -> None:
@@ -75,6 +77,8 @@ class Team:
             return None
         observed = not problem.do.any() and not any(isinstance(atom, Separated) and atom.do for atom in atoms)
         soft, few = int((~problem.hard).sum()), problem.n <= FULL_LATTICE
+        if observed and len(problem.pairs) and (problem.acyclic or problem.fits_lattice):
+            return lambda: [(self._guided, 1)]
         if observed and problem.fits_lattice and (few or problem.dense or (soft > FEW_FACTS and not problem.acyclic)):
             return lambda: [(self._workers, 1)]
         if observed and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS:
@@ -82,6 +86,12 @@ class Team:
         if problem.n <= SMALL or problem.hard.all():
             return None
         return lambda: [(self._walkers, 1), ([self._asp, *self._walkers[:-1]], CLINGO_SHARE * self.cores)]
+
+    @cached_property
+    def _guided(self) -> list[Solver]:
+        from dsep_engine.solvers.guided import GuidedSolver
+
+        return [GuidedSolver(self.problem), *(self._walkers[1:] if self.problem.n > MAX_LATTICE else ())]
 
     @cached_property
     def _workers(self) -> list[Solver]:

@@ -1,19 +1,17 @@
 """The lattice encoding as clauses, built with array operations."""
 
 import json
-from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 
-from dsep_engine.solvers import faces
 from dsep_engine.solvers.acyclification import Tables, acyclify
 from dsep_engine.solvers.circuit import Atom
-from dsep_engine.solvers.clauses import FALSE, TRUE, Literals, symmetric
+from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.problem import INFINITE, MAX_LATTICE, Problem
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.sets import all_statements, names_of
+from dsep_engine.values.sets import all_statements, membership, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
 
 
@@ -23,7 +21,7 @@ class Lattice(Encoding):
     def __init__(self, problem: Problem) -> None:
         require_lattice(problem)
         super().__init__(problem)
-        self._member = member = (np.arange(1 << problem.n) >> np.arange(problem.n)[:, None] & 1).astype(np.bool_)
+        self._member = member = membership(problem.n)
         self.connected = symmetric(self.fresh(self._upper[:, :, None] & ~member[:, None] & ~member))
         graph = Tables(self.edge, self.confounded, self.ancestor)
         acyclic = graph if problem.acyclic else acyclify(self, graph, self._member)
@@ -118,17 +116,6 @@ class Lattice(Encoding):
             return -self._separators[:, 1 << x | 1 << y]
         return super().cases(literal)
 
-    def clauses(self, start: int = 0) -> Iterator[list[int]]:
-        """The clauses of `blocks[start:]` and, from the very start, of the faces."""
-        blocks = self.blocks[start:]
-        if start == 0:
-            yield [TRUE]
-            blocks = [
-                self.faces[:, list(rule)] * np.array([*rule.values()], np.int32) for rule in faces.clauses()
-            ] + blocks
-        for block in blocks:
-            yield from block[(block != TRUE).all(axis=1)].tolist()
-
 
 def require_lattice(problem: Problem) -> None:
     if not problem.fits_lattice or problem.rules:
@@ -150,7 +137,7 @@ def weighted_cnf(problem: Problem) -> str:
         (lattice.connected[x, y, given], ~Separated.pair(names[x], names[y], names_of(given, names)))
         for x, y, given in zip(*all_statements(problem.n), strict=True)
     ]
-    hard, soft = list(lattice.clauses()), list(lattice.soft.items())
+    hard, soft = list(lattice.new_clauses()), list(lattice.soft.items())
     if problem.offset == INFINITE:
         hard.append([FALSE])
     elif problem.offset:

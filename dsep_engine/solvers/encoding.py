@@ -1,15 +1,18 @@
 """What the full and the sparse lattice share: the graph's variables, the assumptions and the loss."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers import faces
 from dsep_engine.solvers.circuit import Circuit
 from dsep_engine.solvers.clauses import FALSE, TRUE, Clauses, Literals, symmetric
 from dsep_engine.solvers.problem import INFINITE, Problem
+
+BATCH = 20_000  # clauses, between looks at the clock
 
 
 class Outdated(Exception):
@@ -23,11 +26,12 @@ class Encoding(Clauses, Circuit):
     """
 
     faces: Literals
+    exact_costs = True  # else a model may cost more than its graph
 
     def __init__(self, problem: Problem) -> None:
         Clauses.__init__(self)
         Circuit.__init__(self, problem)
-        self.lock = threading.RLock()
+        self.lock, self._given_out = threading.RLock(), 0
         self._bits = np.uint64(1) << np.arange(problem.n, dtype=np.uint64)
         self._upper = upper = self._bits[:, None] < self._bits
 
@@ -51,13 +55,46 @@ class Encoding(Clauses, Circuit):
         problem = self.problem
         wanted = connected * -np.sign(problem.cost)
         self.add(wanted[problem.hard])
-        self.soft = dict(zip(wanted[~problem.hard].tolist(), np.abs(problem.cost[~problem.hard]).tolist(), strict=True))
+        soft = ~problem.hard & (problem.cost != 0)
+        self.soft = dict(zip(wanted[soft].tolist(), np.abs(problem.cost[soft]).tolist(), strict=True))
+        for rows, misfits, credit in problem.pairs:
+            self._pair(rows, connected[rows], misfits, credit)
         for statement, cost in problem.formulas:
             literal = self.literal(statement)
             if cost == INFINITE:
                 self.add(literal)
             else:
                 self.soft[literal] = self.soft.get(literal, 0) + cost
+
+    def _pair(self, rows: NDArray[np.intp], connected: Literals, misfits: NDArray[np.int64], credit: int) -> None:
+        """The rules of `pairs.lp`. `reached[k]` says that a separation with the k-th least misfit, or more, holds."""
+        problem = self.problem
+        levels, level = np.unique(misfits, return_inverse=True)
+        reached = self.fresh(np.ones(len(levels), np.bool_))
+        self.add(-reached[1:], reached[:-1])
+        steps = np.diff(levels, prepend=0)
+        self.soft |= dict(zip((-reached[steps > 0]).tolist(), steps[steps > 0].tolist(), strict=True))
+        if credit:
+            self.soft[int(reached[0])] = credit
+        adjacent, complete = self.adjacent[problem.x[rows[0]], problem.y[rows[0]]], problem.covers_pair(rows)
+        self.add(-adjacent, -reached[0])
+        if complete:
+            self.add(adjacent, reached[0])
+        self._tests(rows, connected, level, reached, int((levels < credit).sum()), complete)
+
+    def _tests(
+        self,
+        rows: NDArray[np.intp],
+        connected: Literals,
+        level: NDArray[np.intp],
+        reached: Literals,
+        passed: int,
+        complete: bool,
+    ) -> None:
+        """Tie a pair's levels to its tests. The first `passed` levels cost less than the pair's credit."""
+        self.add(connected, reached[level])
+        for k, higher in enumerate([*reached[1:].tolist(), FALSE]):
+            self.add(-reached[k], higher, any_of=-connected[level == k])
 
     def new_conjunction(self, parts: tuple[int, ...]) -> int:
         if not parts:
@@ -83,6 +120,21 @@ class Encoding(Clauses, Circuit):
 
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
         """Read the graph from the truth value of each variable in a model. May raise `Outdated`."""
-        return self.problem.graph(
-            *(self._bits @ (truth[np.abs(table)] & (table > 0)) for table in (self.edge, self.confounded))
-        )
+        return self.problem.graph(self.masks(self.edge, truth), self.masks(self.confounded, truth))
+
+    def masks(self, table: Literals, truth: NDArray[np.bool_]) -> list[int]:
+        """For each column, the set of rows whose literal is true."""
+        masks: list[int] = (self._bits @ (truth[np.abs(table)] == (table > 0))).tolist()
+        return masks
+
+    def new_clauses(self) -> Iterator[list[int]]:
+        """The clauses that earlier calls have not given."""
+        blocks, start = self.blocks[self._given_out :], self._given_out
+        self._given_out = len(self.blocks)
+        if start == 0:
+            yield [TRUE]
+            blocks += [self.faces[:, list(rule)] * np.array([*rule.values()], np.int32) for rule in faces.clauses()]
+        for block in blocks:
+            for at in range(0, len(block), BATCH):
+                part = block[at : at + BATCH]
+                yield from part[(part != TRUE).all(axis=1)].tolist()

@@ -14,7 +14,11 @@ def prove_evident(board: Board, goals: Iterable[int]) -> None:
     n, (required, allowed) = problem.n, problem.envelope
     plain = problem.do == 0
     pair_of = problem.x * n + problem.y
-    joined = np.bincount(pair_of[plain], np.clip(problem.cost[plain], 0, problem.ceiling), n * n)
+    # What a graph pays at least on a row's pair if the row's separation holds.
+    separating = (-problem.cost).clip(0)
+    misfit = np.zeros_like(separating)
+    np.maximum.at(misfit, problem.pairs.row, problem.pairs.misfit)
+    separating += misfit
 
     def least_cost(claim: Statement, truth: bool) -> int:
         if isinstance(claim, Edge | Confounded | Ancestor) and (allowed if truth else required).holds(claim) != truth:
@@ -23,15 +27,13 @@ def prove_evident(board: Board, goals: Iterable[int]) -> None:
             return 0
         x, y = sorted(map(problem.index, claim.names()[:2]))
         if truth and (isinstance(claim, Edge | Confounded) or (isinstance(claim, Adjacent) and problem.acyclic)):
-            return int(joined[x * n + y])  # a joined pair is connected given every set
+            return int(problem.against_joining[x, y])  # a joined pair is connected given every set
         if not truth and isinstance(claim, Adjacent):  # some set separates the pair
-            costs = problem.cost[plain & (pair_of == x * n + y)]
-            return max(-int(costs.max()), 0) if len(costs) == 1 << n - 2 else 0
+            costs = separating[plain & (pair_of == x * n + y)]
+            return int(costs.min()) if len(costs) == 1 << n - 2 else 0
         if isinstance(claim, Separated) and len(claim.left + claim.right) == 2 and not claim.do:
-            cost = int(
-                problem.cost[plain & (pair_of == x * n + y) & (problem.given == problem.mask(claim.given))].sum()
-            )
-            return max(-cost if truth else cost, 0)
+            row = plain & (pair_of == x * n + y) & (problem.given == problem.mask(claim.given))
+            return int((separating[row] if truth else problem.cost[row].clip(0)).sum())
         return 0
 
     for goal in goals:

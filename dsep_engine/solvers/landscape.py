@@ -7,9 +7,10 @@ import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.circuit import Atom, Circuit
-from dsep_engine.solvers.kernels.annealing import Landscape
-from dsep_engine.solvers.kernels.scoring import CONJUNCTION, KINDS, Gates, Walks
-from dsep_engine.solvers.problem import INFINITE, UNITS_PER_NAT, Problem
+from dsep_engine.solvers.kernels.annealing import Landscape, Walker
+from dsep_engine.solvers.kernels.scoring import CONJUNCTION, KINDS, Gates, Shape, Tests, Walks
+from dsep_engine.solvers.pairs import Pairs
+from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
 from dsep_engine.values.sets import distinct_rows, singletons
 from dsep_engine.values.statements import Statement
 
@@ -47,20 +48,44 @@ def landscape(problem: Problem, goals: Sequence[Statement]) -> Landscape:
     asked = np.array([atom[1:] for atom in circuit.connections.values()], np.uint64).reshape(-1, 4).T
     x, y, given, do = np.hstack([np.array([problem.x, problem.y, problem.given, problem.do], np.uint64), asked])
     cost = np.concatenate([np.clip(problem.cost, -penalty, penalty), np.zeros(asked.shape[1], np.int64)])
-    walks, lanes = _walks(problem.n, x, y.astype(np.intp), given, do, cost)
+    walks, places = walks_for(problem.n, x, y.astype(np.intp), given, do, cost)
     kinds, first, second = np.array(circuit.rows, np.int64).T.copy()
-    first[list(circuit.connections)] = lanes[len(problem.cost) :]
+    first[list(circuit.connections)] = places[len(problem.cost) :]
     gates = Gates(kinds, first, second, np.array(circuit.parts, np.int64), np.zeros(len(kinds), np.bool_))
     empty_loss = problem.offset - int(cost[cost < 0].sum())
     required, allowed = map(masks_of, problem.envelope)
+    tests = _tests(problem.pairs, places[problem.pairs.row])
     return Landscape(
-        walks, gates, empty_loss, penalty, assumed.reshape(-1, 2), required, allowed, _pairs(problem), literals
+        walks, tests, gates, empty_loss, penalty, assumed.reshape(-1, 2), required, allowed, _pairs(problem), literals
     )
 
 
-def _walks(n: int, x: Any, y: Any, given: Any, do: Any, cost: Any) -> tuple[Walks, Any]:
-    """Give statements that differ only in their target one lane. Also return each statement's lane."""
-    (given, x, do), lanes = distinct_rows(np.array([given, x, do]))
+def links(none: int, cause: int, confounder: int, both: int) -> Any:
+    """Odds for the edges of a pair, as `Walker.links`."""
+    return np.repeat([0, 1, 2, 4, 5, 6], [none, cause, cause, confounder, both, both])
+
+
+def walker_on(land: Landscape, seed: int) -> Walker:
+    """A walker at the graph with only the required edges, which has met no graph yet."""
+    n, goals = land.required.shape[1], len(land.goals)
+    connections = np.zeros((2, *land.walks.source.shape), np.int64)
+    return Walker(
+        Shape(*np.zeros((5, n), np.int64)),
+        accepted=land.required.copy(),
+        connections=connections,
+        words=connections.reshape(2, -1),
+        paid=np.zeros((2, len(land.tests.credit)), np.int64),
+        best_loss=np.full(goals, land.penalty),
+        best_graph=np.repeat(land.required[None], goals, axis=0),
+        random=np.random.default_rng(seed).integers(1, 2**63, 1),
+        links=links(none=3, cause=3, confounder=2, both=1),
+        trail=np.zeros((0, 2, n), np.int64),
+    )
+
+
+def walks_for(n: int, x: Any, y: Any, given: Any, do: Any, cost: Any) -> tuple[Walks, Any]:
+    """Give statements that differ only in their target one lane. Also return each one's bit among the connections."""
+    (given, x, do), lanes = distinct_rows(np.array([given, x, do], np.uint64))
     blocks = len(x) // (64 * BLOCK_WORDS) + 1
     words = len(x) // (64 * blocks) + 1
     targets = np.zeros(len(x), np.uint64)
@@ -73,15 +98,28 @@ def _walks(n: int, x: Any, y: Any, given: Any, do: Any, cost: Any) -> tuple[Walk
         return np.ascontiguousarray(np.packbits(bits.swapaxes(1, 2), axis=2, bitorder="little")).view("<i8")
 
     costs = np.zeros((blocks, n, 64 * words), np.int64)
-    np.add.at(costs, (lanes // (64 * words), y, lanes % (64 * words)), cost)
+    places = np.ravel_multi_index((lanes // (64 * words), y, lanes % (64 * words)), costs.shape)
+    np.add.at(costs.ravel(), places, cost)
     marks = np.zeros((3, n, words), np.int64)
-    return Walks(packed(singletons(x)), packed(given), packed(~do), packed(targets), costs, marks), lanes
+    costly = np.packbits(costs != 0, axis=2, bitorder="little").view("<i8")
+    return Walks(packed(singletons(x)), packed(given), packed(~do), packed(targets), costly, costs, marks), places
+
+
+def _tests(pairs: Pairs, places: Any) -> Tests:
+    word, pair = places // 64, np.repeat(np.arange(len(pairs)), np.diff(pairs.start))
+    dearest = pairs.misfit.max(initial=0)
+    every, by_misfit = [word, 0 * pair, 2 * pair], [word, dearest - pairs.misfit, 2 * pair + 1]
+    (word, cheaper, run), entries = distinct_rows(np.hstack([every, by_misfit]))
+    bits = np.zeros(len(word), np.int64)
+    np.bitwise_or.at(bits, entries, np.tile(1 << places % 64, 2))
+    return Tests(
+        np.searchsorted(run, np.arange(2 * len(pairs) + 1)), word.copy(), bits, dearest - cheaper, pairs.credit
+    )
 
 
 def _pairs(problem: Problem) -> Any:
     """Each ordered pair, the more often the less its independences weigh."""
-    n, soft = problem.n, (problem.cost > 0) & (problem.cost < INFINITE)
-    against = np.bincount(problem.x[soft] * n + problem.y[soft], problem.cost[soft], n * n).reshape(n, n)
+    n, against = problem.n, problem.against_joining * (5.0 if len(problem.pairs) else 1)  # credits are small
     repeats = np.where(problem.apart, 0, 1 + 2 * n / (1 + (against + against.T) / (5 * UNITS_PER_NAT))).astype(np.intp)
     repeats[0, 0] = 1  # never empty
     return np.repeat(np.indices((n, n)).reshape(2, -1).T, repeats.ravel(), axis=0)

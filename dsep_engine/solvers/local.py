@@ -9,9 +9,8 @@ import numpy as np
 
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
-from dsep_engine.solvers.kernels.annealing import LEAST_SCALE, Walker, anneal
-from dsep_engine.solvers.kernels.scoring import Shape
-from dsep_engine.solvers.landscape import landscape, masks_of
+from dsep_engine.solvers.kernels.annealing import LEAST_SCALE, anneal
+from dsep_engine.solvers.landscape import landscape, masks_of, walker_on
 from dsep_engine.solvers.problem import Problem
 
 HOT, WARM, COLD = 0.5, 0.2, 0.01  # temperatures, as shares of the loss for each variable
@@ -25,15 +24,8 @@ class Annealer:
         self.board, self.goals = board, sorted({ANY_GRAPH, *goals})
         self._place = {goal: place for place, goal in enumerate(self.goals)}
         self._land = land = landscape(board.problem, [board.goals[goal] for goal in self.goals])
-        n = board.problem.n
-        self._walker = Walker(
-            Shape(*np.zeros((5, n), np.int64)),
-            land.required.copy(),
-            np.zeros((2, *land.walks.source.shape), np.int64),
-            np.array([min(board.upper[goal], land.penalty) for goal in self.goals]),
-            np.zeros((len(self.goals), 2, n), np.int64),
-            np.random.default_rng(seed).integers(1, 2**63, 1),
-        )
+        self._walker = walker_on(land, seed)
+        self._walker.best_loss[:] = [min(board.upper[goal], land.penalty) for goal in self.goals]
 
     def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
@@ -42,14 +34,10 @@ class Annealer:
         self._cool(goal, moves, WARM if start else HOT, COLD, stop)
         self.report(job)
 
-    def poll(self, moves: int, heat: int, stop: threading.Event) -> None:
-        """Reheat the last graph, let it settle, and count the result as a vote for each goal that it meets."""
-        land, walker = self._land, self._walker
-        scale = max(int(walker.best_loss[0]), LEAST_SCALE) / self.board.problem.n
+    def reheat(self, moves: int, heat: int, stop: threading.Event) -> None:
+        """Reheat the last graph and let it settle."""
+        scale = max(int(self._walker.best_loss[0]), LEAST_SCALE) / self.board.problem.n
         self._cool(ANY_GRAPH, moves, max(heat / scale, WARM / 4), max(SETTLED / scale, COLD), stop)
-        if not stop.is_set() and anneal(land, walker, int(land.goals[0]), 1, 1.0, 1.0) < land.penalty:
-            met = land.gates.truth[np.abs(land.goals)] == (land.goals > 0)
-            self.board.votes.update(np.array(self.goals)[met].tolist())
 
     def _cool(self, goal: int, moves: int, hot: float, cold: float, stop: threading.Event) -> None:
         land = self._land
@@ -100,7 +88,7 @@ class LocalSearch(Solver):
             if turn % 32 == 31:
                 self.aim(job, pending[turn // 32 % len(pending)], stop)
                 annealer.run(every_bound, ANY_GRAPH, 4 * moves, stop, afresh=turn % 64 == 63)
-            annealer.poll(moves, REHEATS[turn % len(REHEATS)], stop)
+            annealer.reheat(moves, REHEATS[turn % len(REHEATS)], stop)
             if turn % 8 == 0 or stop.is_set():
                 annealer.report(every_bound)
             if time.monotonic() > end:

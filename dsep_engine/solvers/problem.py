@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.separation import Lanes
+from dsep_engine.solvers.pairs import Pairs
 from dsep_engine.values.assumptions import Assumption, jci_assumptions
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
@@ -27,7 +28,8 @@ class Problem:
 
     Row i is the statement (x[i], y[i], given[i], do[i]) with x < y. A graph pays `cost[i]` if that is positive and the
     pair is connected, and `-cost[i]` if it is negative and the pair is separated; `INFINITE` makes the row hard.
-    Every graph also pays `offset`, for facts that contradict each other outright.
+    Every graph also pays `offset`, for facts that contradict each other outright, and what `pairs` charges for
+    the tests that count once.
     """
 
     def __init__(
@@ -53,8 +55,9 @@ class Problem:
         keys = np.array([facts.given, np.maximum(facts.x, facts.y), np.minimum(facts.x, facts.y), facts.do], np.uint64)
         keys, places = distinct_rows(keys)
         units = np.round(facts.weight * UNITS_PER_NAT)
+        once = facts.once
         connected, separated = (
-            np.minimum(np.bincount(places, np.where(side, units, 0)), INFINITE).astype(np.int64)
+            np.minimum(np.bincount(places, np.where(side & ~once, units, 0)), INFINITE).astype(np.int64)
             for side in (facts.independent, ~facts.independent)
         )
         shared = np.minimum(connected, separated)
@@ -63,11 +66,15 @@ class Problem:
         cost = np.where(hard, np.sign(connected - separated) * INFINITE, connected - separated)
         if (np.abs(cost[~hard]) >= 2**31).any():
             raise InputError("the facts on one statement weigh over 2,000,000 nats together. Make one of them hard.")
-        self.given, y, x, self.do = keys[:, cost != 0]
-        self.x, self.y, self.cost = x.astype(np.intp), y.astype(np.intp), cost[cost != 0]
+        kept = cost != 0
+        kept[places[once]] = True
+        self.given, y, x, self.do = keys[:, kept]
+        self.x, self.y, self.cost = x.astype(np.intp), y.astype(np.intp), cost[kept]
+        against = np.where(facts.independent, -units, units)[once].astype(np.int64)
+        self.pairs = Pairs.of((kept.cumsum() - 1)[places[once]], against, keys[1:, places[once]])
         self.hard = np.abs(self.cost) == INFINITE
         soft = int(np.abs(self.cost[~self.hard]).sum()) + sum(cost for _, cost in self.assumed if cost < INFINITE)
-        self.ceiling = self.offset + soft + 1  # above every finite loss
+        self.ceiling = self.offset + soft + self.pairs.most + 1  # above every finite loss
 
     @property
     def fits_lattice(self) -> bool:
@@ -94,6 +101,17 @@ class Problem:
 
     def mask(self, names: Iterable[str]) -> int:
         return mask_of(names, self.variables)
+
+    def harmless(self, x: int, y: int) -> int:
+        """The contexts that may be given beside a pair's ancestors and open no path, under JCI 1 and 2."""
+        contexts, pair = self.mask(self.context), 1 << x | 1 << y
+        return contexts & ~pair if "12" in self.jci and pair & ~contexts else 0
+
+    def covers_pair(self, rows: NDArray[np.intp]) -> bool:
+        """Whether one of these statements on a pair must hold unless the pair is adjacent."""
+        harmless = np.uint64(self.harmless(int(self.x[rows[0]]), int(self.y[rows[0]])))
+        sets = np.unique(self.given[rows])
+        return int((sets & harmless == harmless).sum()) == 1 << self.n - 2 - int(harmless).bit_count()
 
     def graph(self, parents: Iterable[int], siblings: Iterable[int]) -> Graph:
         return Graph(self.variables, tuple(map(int, parents)), tuple(map(int, siblings)), self.sigma)
@@ -148,19 +166,35 @@ class Problem:
     def _lanes(self) -> Lanes:
         return Lanes.of(self.n, self.x, self.y, self.given, self.do)
 
-    def broken_rows(self, graph: Graph) -> NDArray[np.bool_]:
-        return self._lanes.unpack(graph.open_lanes(self._lanes)) == (self.cost > 0)
+    def connected_rows(self, graph: Graph) -> NDArray[np.bool_]:
+        return self._lanes.unpack(graph.open_lanes(self._lanes))
+
+    def broken_rows(self, connected: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows whose own cost is paid."""
+        return np.where(connected, self.cost > 0, self.cost < 0)
+
+    @cached_property
+    def against_joining(self) -> NDArray[np.int64]:
+        """Entry [x, y], for x < y: what a graph pays on that pair's facts if no set separates it."""
+        table, plain, first = np.zeros((self.n, self.n), np.int64), self.do == 0, self.pairs.first_rows
+        np.add.at(table, (self.x, self.y), np.where(self.hard | ~plain, 0, self.cost.clip(0)))
+        np.add.at(table, (self.x[first], self.y[first]), self.pairs.credit * plain[first])
+        rows = plain & (self.cost == INFINITE)
+        table[self.x[rows], self.y[rows]] = INFINITE
+        return table
 
     def loss(self, graph: Graph) -> int:
         """Score a graph directly, with no solver. Extra ASP rules are not checked."""
         required, allowed = self.envelope
         if not (required.within(graph) and graph.within(allowed)) or (self.acyclic and not graph.acyclic):
             return INFINITE
-        broken = self.broken_rows(graph)
+        connected = self.connected_rows(graph)
+        broken = self.broken_rows(connected)
         if self.hard[broken].any():
             return INFINITE
         assumed = sum(cost for statement, cost in self.formulas if not graph.holds(statement))
-        return min(self.offset + int(np.abs(self.cost[broken]).sum()) + assumed, INFINITE)
+        facts = int(np.abs(self.cost[broken]).sum() + self.pairs.paid(connected).sum())
+        return min(self.offset + facts + assumed, INFINITE)
 
 
 def to_units(nats: float) -> int:

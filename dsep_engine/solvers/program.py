@@ -37,9 +37,24 @@ class Program(Circuit):
         self._lines.append(f"broken(always,{self._weight(problem.offset)})." if problem.offset < 2**31 else "")
         self.offset = 0 if problem.offset < 2**31 else problem.offset
         columns = (problem.x, problem.y, problem.given, problem.do, problem.cost)
-        for x, y, given, do, cost in zip(*(column[rows].tolist() for column in columns), strict=True):
+        for x, y, given, do, cost in zip(
+            *(column[rows & (problem.cost != 0)].tolist() for column in columns), strict=True
+        ):
             kind = "independent" if cost > 0 else "dependent"
             self._lines.append(f"{kind}({self._ask(x, y, given, do)},{self._weight(abs(cost))}).")
+        for tests, misfits, credit in problem.pairs:
+            taken = tests[rows[tests]]
+            columns = (
+                problem.x[taken],
+                problem.y[taken],
+                problem.given[taken],
+                problem.do[taken],
+                misfits[rows[tests]],
+            )
+            for x, y, given, do, misfit in zip(*(column.tolist() for column in columns), strict=True):
+                self._lines.append(f"tested({self._ask(x, y, given, do)},{misfit}).")
+            if credit and len(taken) == len(tests):  # else a test that was left out may be the one that is explained
+                self._lines.append(f"credit({names[x]},{names[y]},{self._set(do)},{credit}).")
         for number, (statement, cost) in enumerate(problem.assumed):
             self._lines.append(f"broken({number},{self._weight(cost)}) :- {self._body([-self.literal(statement)])}.")
 
@@ -56,6 +71,7 @@ class Program(Circuit):
         parts = (
             ["graph", "jci", "loss"] + ["acyclic"] * problem.acyclic + ["sufficient"] * (problem.graph_class == "dag")
         )
+        parts += ["pairs"] * bool(len(problem.pairs))
         parts += ["sets", "lattice", "inducing"] if self.lattice else ["adjacent"]
         if self.needs_walks or not self.lattice:
             parts += ["walks", "adjustment"] + ["sigma"] * (problem.graph_class == "cyclic")

@@ -1,6 +1,7 @@
 """The SAT back end: core-guided search (OLL) on one incremental solver."""
 
 import threading
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,8 @@ from pysat.solvers import Solver as PySat
 
 from dsep_engine.solvers.base import GroupSolver, confirm
 from dsep_engine.solvers.board import ANY_GRAPH, Job
-from dsep_engine.solvers.cnf import Lattice, require_lattice
+from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.encoding import BATCH, Encoding, Outdated
 from dsep_engine.solvers.problem import INFINITE, Problem
 
 STRATUM_RATIO = 2
@@ -21,12 +23,13 @@ class SatSolver(GroupSolver):
     What is learnt while finding the best graph holds for every query, so each query starts from that point.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, kind: type[Encoding] = Lattice) -> None:
         super().__init__(problem)
-        require_lattice(problem)
-        self._lattice: Lattice | None = None
+        self._kind = kind
+        self._lattice: Encoding | None = None
         self._sat = PySat(name="glucose4")
-        self._loaded = 0
+        self._unloaded: Iterator[list[int]] = iter(())
+        self.rounds = 0
         self._counters: dict[int, tuple[ITotalizer, int]] = {}
 
     def interrupt(self) -> None:
@@ -35,15 +38,12 @@ class SatSolver(GroupSolver):
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
         board = job.board
         if self._lattice is None:
-            self._lattice = Lattice(self.problem)
+            self._lattice = self._kind(self.problem)
             self._base = self.problem.offset, self._lattice.soft
         lattice = self._lattice
         wanted = lattice.any_of(lattice.literal(board.goals[goal]) for goal in group)
-        clauses = lattice.clauses(self._loaded)
-        self._loaded = len(lattice.blocks)
-        while batch := list(islice(clauses, 100_000)):
-            self._sat.append_formula(batch)
         self._sat.clear_interrupt()
+        self._load(stop)
 
         bound, weights = self._base[0], dict(self._base[1])
         level = max(weights.values(), default=0) // STRATUM_RATIO
@@ -52,7 +52,7 @@ class SatSolver(GroupSolver):
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
-            satisfiable = self._sat.solve_limited([wanted, *assumed], expect_interrupt=True)
+            satisfiable = self._solve(job, group, [wanted, *assumed], stop)
             if satisfiable is False:
                 core = [literal for literal in self._trimmed_core() if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)
@@ -64,15 +64,43 @@ class SatSolver(GroupSolver):
                         del weights[literal]
                 cores.append((core, weight))
             elif satisfiable:
-                truth = np.array([0, *self._sat.get_model()]) > 0
-                paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
-                confirm(job, group, board.offer(lattice.graph(truth), self.problem.offset + paid))
                 if not cores:
                     level = max((w for w in weights.values() if w <= level), default=0) // STRATUM_RATIO
                 self._relax(cores, weights)
         if group == [ANY_GRAPH] and bound < INFINITE:
             self._relax(cores, weights)
             self._base = bound, weights
+
+    def _load(self, stop: threading.Event) -> None:
+        """Hand over the new clauses. If stopped, keep the rest for the next call."""
+        assert self._lattice
+        for _ in range(2):
+            while not stop.is_set() and (batch := list(islice(self._unloaded, BATCH))):
+                self._sat.append_formula(batch)
+            if not stop.is_set():
+                self._unloaded = self._lattice.new_clauses()
+
+    def _solve(self, job: Job, group: list[int], assumed: list[int], stop: threading.Event) -> bool | None:
+        """Whether a graph meets the literals, which is then put on the board. None if stopped."""
+        lattice = self._lattice
+        assert lattice
+        while not stop.is_set():
+            self.rounds += 1
+            if not (satisfiable := self._sat.solve_limited(assumed, expect_interrupt=True)):
+                return satisfiable
+            truth = np.zeros(lattice.count + 1, np.bool_)
+            model = self._sat.get_model()
+            truth[1 : len(model) + 1] = np.fromiter(model, np.int32, len(model)) > 0
+            try:
+                graph = lattice.graph(truth)
+            except Outdated:
+                self._load(stop)
+                continue
+            paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
+            paid += self.problem.offset
+            confirm(job, group, min(paid, job.board.offer(graph, paid if lattice.exact_costs else None)))
+            return True
+        return None
 
     def _trimmed_core(self) -> list[int]:
         core = self._sat.get_core() or []

@@ -20,6 +20,7 @@ class Answer:
 
     `bounds` are certain. Where they differ, `confidence` is an estimate between them.
     `margin` is the confidence that a verdict must exceed. `scope` holds the variables whose tests it rests on.
+    `probability`, for facts from tests, estimates the chance that the statement is true. It never makes a verdict.
     """
 
     statement: Statement
@@ -27,6 +28,7 @@ class Answer:
     bounds: tuple[float, float]
     margin: float = 0.0
     scope: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
+    probability: float | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def exact(self) -> bool:
@@ -41,6 +43,11 @@ class Answer:
             return "refuted"
         return "open" if -self.margin <= low and high <= self.margin else "unknown"
 
+    @property
+    def rank(self) -> tuple[float, float]:
+        """A key that sorts the likeliest first."""
+        return -(self.probability or 0.0), -self.confidence
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "statement": str(self.statement),
@@ -48,10 +55,12 @@ class Answer:
             "confidence": json_number(self.confidence),
             "bounds": [json_number(bound) for bound in self.bounds],
             "exact": self.exact,
+            "probability": self.probability,
             "scope": list(self.scope),
         }
 
     def __repr__(self) -> str:
         low, high = self.bounds
         estimate = "" if self.exact else f" (an estimate; certainly between {low:.3f} and {high:.3f})"
-        return f"{self.statement}: {self.verdict}, confidence {self.confidence:.3f}{estimate}"
+        chance = "" if self.probability is None else f", probability {self.probability:.2f}"
+        return f"{self.statement}: {self.verdict}, confidence {self.confidence:.3f}{estimate}{chance}"

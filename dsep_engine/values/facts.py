@@ -13,13 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT, check_size
 from dsep_engine.values.options import DEFAULT_ALPHA
-from dsep_engine.values.sets import Masks, mask_of, names_of, renumbered, singletons
+from dsep_engine.values.sets import Masks, distinct_rows, mask_of, names_of, renumbered, singletons
 from dsep_engine.values.statements import Separated, Statement
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TEST_WEIGHT_CAP = 1000.0
+COUNTED, ONCE = "dsep_counted", "once"  # the column of a fact table that marks `Fact.once`, and its mark
+_COLUMNS = ("x", "y", "given", "do", "independent", "weight", "once")
 
 
 def weigh(log_p: ArrayLike, alpha: float = DEFAULT_ALPHA) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -36,7 +38,10 @@ def weigh(log_p: ArrayLike, alpha: float = DEFAULT_ALPHA) -> tuple[NDArray[np.bo
 
 @dataclass(frozen=True)
 class Fact:
-    """x and y are independent, or dependent, given a set. An infinite weight makes the fact hard."""
+    """x and y are independent, or dependent, given a set. An infinite weight makes the fact hard.
+
+    Weights add up, except among the facts on one pair that count `once`: of those, only the weightiest matters.
+    """
 
     x: str
     y: str
@@ -45,6 +50,7 @@ class Fact:
     weight: float = math.inf
     do: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    once: bool = False
 
     @property
     def statement(self) -> Statement:
@@ -59,6 +65,7 @@ class Fact:
 class Facts:
     """A table of facts. `x` and `y` index `variables`; `given` and `do` are bit masks over them.
 
+    `once` marks, for all rows or for each, the tests that count once for their pair (see `Fact`).
     `details` holds further columns, such as `log_p`, `test`, `statistic` and `rows`.
     `jci` and `min_confidence` are the defaults that suit these facts.
     `target` was hidden from the tests wherever the context `shift` marks the target domain.
@@ -83,9 +90,11 @@ class Facts:
     reference: str | None = None
     alternatives: tuple[Facts, ...] = ()
     notes: tuple[str, ...] = ()
+    once: Any = False
 
     def __post_init__(self) -> None:
         check_size(variables=len(self.variables), facts=len(self))
+        object.__setattr__(self, "once", np.isfinite(self.weight) & self.once)
         for name in self.context:
             require_known(name, self.variables, "context")
         overlapping = (self.x == self.y) | (self.given & (singletons(self.x) | singletons(self.y)) != 0)
@@ -111,11 +120,12 @@ class Facts:
             independent=np.array([fact.independent for fact in rows], np.bool_),
             weight=np.array([fact.weight for fact in rows], np.float64),
             context=context,
+            once=np.array([fact.once for fact in rows], np.bool_),
         )
 
     def select(self, rows: Any) -> Facts:
         """The facts at these row numbers, or where this Boolean array is true."""
-        columns = {name: getattr(self, name)[rows] for name in ("x", "y", "given", "do", "independent", "weight")}
+        columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         return replace(self, **columns, details={name: column[rows] for name, column in self.details.items()})
 
     def over(self, variables: Sequence[str]) -> Facts:
@@ -134,6 +144,10 @@ class Facts:
             context=tuple(name for name in self.context if name in variables),
         )
 
+    def pair_numbers(self) -> NDArray[np.intp]:
+        """For each fact, a number that it shares with those on the same two variables under the same intervention."""
+        return distinct_rows(np.array([singletons(self.x) | singletons(self.y), self.do]))[1]
+
     def to_pandas(self) -> pd.DataFrame:
         """One row a fact, with sets as tuples of names."""
         import pandas as pd
@@ -141,7 +155,10 @@ class Facts:
         names = np.array(self.variables, dtype=object)
         given, do = ([names_of(mask, self.variables) for mask in masks.tolist()] for masks in (self.given, self.do))
         columns = {"x": names[self.x], "y": names[self.y], "given": given, **({"do": do} if self.do.any() else {})}
-        return pd.DataFrame({**columns, "independent": self.independent, "weight": self.weight, **self.details})
+        counted = {COUNTED: np.where(self.once, ONCE, "")} if self.once.any() else {}
+        return pd.DataFrame(
+            {**columns, "independent": self.independent, "weight": self.weight, **self.details, **counted}
+        )
 
     def __len__(self) -> int:
         return len(self.x)
@@ -155,6 +172,7 @@ class Facts:
             float(self.weight[row]),
             names_of(self.do[row], self.variables),
             {name: column[row] for name, column in self.details.items()},
+            bool(self.once[row]),
         )
 
     def __iter__(self) -> Iterator[Fact]:

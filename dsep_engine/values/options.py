@@ -115,7 +115,7 @@ class TestOptions(SharedOptions):
         TESTING, "auto|all|adaptive", "Which tests to run.  [default: all, to ten variables]", default="auto"
     )
     weights: str = _flag(
-        TESTING, "NAME", "p, cautious, bic or constant.  [default: cautious with a target]", default="auto"
+        TESTING, "NAME", "once, p (the published rule), bic or constant.  [default: once]", default="auto"
     )
     focus: Names = None
 

@@ -32,6 +32,11 @@ def contains(masks: Masks, position: int) -> NDArray[np.bool_]:
     return masks & np.uint64(1 << position) != 0
 
 
+def membership(n: int) -> NDArray[np.bool_]:
+    """Entry [v, s] says that variable v is in set s, for every set of n variables."""
+    return (np.arange(1 << n) >> np.arange(n)[:, None] & 1).astype(np.bool_)
+
+
 def renumbered(masks: Masks, new_positions: Sequence[int]) -> Masks:
     """Move bit i of every mask to `new_positions[i]`."""
     result = np.zeros_like(masks)

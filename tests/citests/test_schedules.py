@@ -89,7 +89,7 @@ def test_the_largest_number_of_variables_works():
     data = np.random.default_rng(0).normal(size=(200, 64))
     data[:, 62] += data[:, 63]
     data[:, 0] += data[:, 63]
-    weights = {fact.given: fact.weight for fact in run_tests(data) if (fact.x, fact.y) == ("X1", "X63")}
+    weights = {fact.given: fact.weight for fact in run_tests(data, weights="p") if (fact.x, fact.y) == ("X1", "X63")}
     assert weights["X64",] < 3 < 20 < weights[()]
 
 

@@ -10,7 +10,6 @@ from scipy import integrate, special, stats
 
 from dsep_engine.citests import kernel_test, run_tests
 from dsep_engine.citests.tails import log_beta, log_chi2
-from dsep_engine.simulate import adaptation_task
 from dsep_engine.values.errors import InputError
 
 
@@ -102,7 +101,7 @@ def test_tails_stay_exact_where_p_underflows():
     expected = 2000 * np.log(0.5) + np.log(area) - special.betaln(2000, 1.5)
     assert log_beta(np.array(0.5), np.array(3.0), np.array(4000.0)) == pytest.approx(expected)
     x = chain(5000, 2)
-    fact = run_tests(x @ [[1, 1], [0, 0.01]])[0]
+    fact = run_tests(x @ [[1, 1], [0, 0.01]], weights="p")[0]
     assert -np.inf < fact.details["log_p"] < -10_000
     assert (fact.independent, fact.weight) == (False, 1000)
 
@@ -182,18 +181,3 @@ def test_weights():
         (with_x - without) / 2, rel=0.03, abs=0.03
     )
     assert constant.weight == 1
-
-
-def test_cautious_weights_lighten_only_independences_and_are_the_default_with_a_target():
-    task = adaptation_task(4, rows=200, seed=3)
-    options = {"context": task.context, "target": task.target, "shift": task.shift}
-    default, plain = run_tests(task.data, **options), run_tests(task.data, weights="p", **options)
-    pooled = {
-        (fact.statement if fact.independent else None): fact.weight
-        for fact in run_tests(task.data, test="gaussian", **options)
-    }
-    assert (default.min_confidence, plain.min_confidence) == (0.5, 0) and plain.independent.sum() > 10
-    for fact, before in zip(default, plain, strict=True):
-        share = 1 if {fact.x, fact.y} & set(task.context) else 0.25
-        expected = share * min(before.weight, pooled.get(fact.statement, 0)) if fact.independent else before.weight
-        assert (fact.statement, fact.weight) == (before.statement, pytest.approx(expected, abs=2e-3))

@@ -62,6 +62,7 @@ def test_answers_come_in_the_order_asked_with_infinities_as_text():
     Path("t.csv").write_text("x,y,given,independent,weight\nA,B,,true,\nB,C,,false,2.5\n")
     answers = as_json("query", "t.csv", "B _||_ C", "A ⫫ B")["answers"]
     assert [answer.pop("scope") for answer in answers] == [["A", "B", "C"]] * 2
+    assert [answer.pop("probability") for answer in answers] == [None] * 2
     assert answers == [
         {"statement": "B _||_ C", "verdict": "refuted", "confidence": -2.5, "bounds": [-2.5, -2.5], "exact": True},
         {"statement": "A _||_ B", "verdict": "proved", "confidence": "inf", "bounds": ["inf", "inf"], "exact": True},

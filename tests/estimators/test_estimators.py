@@ -102,7 +102,7 @@ def test_a_regressor_ends_a_pipeline():
 def test_a_classifier_keeps_its_labels(base, classes):
     rng = np.random.default_rng(0)
     high = rng.random(len(X)) < 1 / (1 + np.exp(1.5 - 2 * X.cause))
-    table = FEATURES.assign(effect=2 * high + X.site.map({"a": 0, "b": 1, "new": -4}) + rng.normal(size=len(X)))
+    table = FEATURES.assign(effect=2 * high + X.site.map({"a": 0, "b": 3, "new": -4}) + rng.normal(size=len(X)))
     labels = np.where(high, *classes)
     model = SeparatingSetClassifier(base, backtest=False)
     model.fit(table[~NEW], labels[~NEW], groups=X.site[~NEW], X_target=table[NEW])

@@ -4,15 +4,20 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from dsep_engine.formats import read_facts, read_input, write_facts
+from dsep_engine import formats
+from dsep_engine.formats import write_facts
 from dsep_engine.formats.output import whole_file
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Fact, Facts
+
+# The published rule shows each p-value as it was read.
+read_facts, read_input = partial(formats.read_facts, weights="p"), partial(formats.read_input, weights="p")
 
 AWKWARD = ("a;b", "c,d", "=1+1", "-x", "NA", '"q"', "it's", "âge moyen", "007", "f(x)", "[k]", "p :- q. %", "#1", "a\\")
 

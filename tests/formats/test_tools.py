@@ -3,12 +3,20 @@
 import math
 import random
 import re
+from functools import partial
 
 import pytest
 
-from dsep_engine.formats import FORMATS, read_facts, read_input, read_knowledge, write_facts
+import dsep_engine.formats
+from dsep_engine.formats import FORMATS, read_knowledge, write_facts
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Fact, Facts
+
+# The published rule shows each p-value as it was read.
+read_facts, read_input = (
+    partial(dsep_engine.formats.read_facts, weights="p"),
+    partial(dsep_engine.formats.read_input, weights="p"),
+)
 
 NAMES = ["site", "dose", "age", "y"]
 RESULTS = {

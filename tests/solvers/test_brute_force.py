@@ -15,14 +15,14 @@ ABC = ("a", "b", "c")
 @pytest.mark.parametrize("interventions", [False, True])
 @pytest.mark.parametrize("graph_class", GRAPH_CLASSES)
 def test_three_variables(graph_class, interventions):
-    for seed in range(25):
-        check_random_problem(seed, ABC, graph_class, interventions)
+    for seed in range(36):
+        check_random_problem(seed, ABC, graph_class, interventions, once=seed >= 25)
 
 
 def test_four_variables():
     listing = cache(QuickGraphs)
-    for seed in range(12):
-        check_random_problem(seed, (*ABC, "d"), "dag", listing=listing)
+    for seed in range(17):
+        check_random_problem(seed, (*ABC, "d"), "dag", listing=listing, once=seed >= 12)
 
 
 @pytest.mark.parametrize("graph_class", ["admg", "dag", "cyclic"])
@@ -52,12 +52,12 @@ def bounds(back_end, graph, facts, assumptions, jci, queries):
 
 
 @pytest.mark.parametrize("graph", ["admg", "cyclic"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_back_ends_agree_on_five_variables_in_any_order(seed, graph):
     names = tuple("abcde")
-    facts, *rest = brute.random_problem(seed, names, names[: seed % 3], most_facts=30)
-    expected = bounds("walks", graph, facts, *rest)
+    facts, *rest = brute.random_problem(seed, names, names[: seed % 3], most_facts=30, once=seed >= 8)
+    expected = bounds("walks" if seed < 8 else "sat", graph, facts, *rest)
     rng = random.Random(seed)
-    for back_end in back_ends(graph):
+    for back_end in back_ends(graph) if seed < 8 else ("auto", "ancestral"):
         shuffled = Facts.of(rng.sample(list(facts), len(facts)), rng.sample(names, 5), facts.context)
         assert bounds(back_end, graph, shuffled, *rest) == expected

@@ -38,7 +38,7 @@ def test_sat_lattice_has_one_model_for_each_class(graph_class, n, count):
     control = clingo.Control(ENUMERATE)
     with control.backend() as backend:
         backend.add_rule([backend.add_atom() for _ in range(lattice.count)], choice=True)
-        for clause in lattice.clauses():
+        for clause in lattice.new_clauses():
             backend.add_rule([], [-literal for literal in clause])
         backend.add_project(np.unique(lattice.connected[lattice.connected > 0]).tolist())
     control.solve()

@@ -15,7 +15,7 @@ from dsep_engine.formats.sheet import Sheet
 from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, column_names, positions, result_lines
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import COUNTED, ONCE, Facts
 from dsep_engine.values.limits import MAX_WEIGHT
 from dsep_engine.values.sets import names_of
 
@@ -32,8 +32,10 @@ _CLINGO_BITS = 31
 def read_ind(source: Source, options: Options) -> Results:
     """Weights are thousandths of a nat. X and Y count from 0 or from 1; masks always start at the lowest bit."""
     atoms, failed, header = _scan(source)
+    once = {number for number, line in source.lines() if line.partition("%")[2].strip() == ONCE}
     base = _base(source, atoms, header, options.format)
     lines, xs, ys, givens, dos, rests, claims, weights = ([atom[place] for atom in atoms] for place in range(8))
+    counted = [ONCE * (line in once) for line in lines]
     contexts = positions(header.get("inode", ""), base)
     if min(xs + ys, default=base) < base or min(contexts, default=0) < 0:
         raise source.error("a variable has the number 0, but the numbers count from 1. Pass --format ind-0.")
@@ -49,7 +51,8 @@ def read_ind(source: Source, options: Options) -> Results:
     x, y = ([cells[place - base] for place in side] for side in (xs, ys))
     given, do = ([sets[mask] for mask in masks] for masks in (givens, dos))
     remarks += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
-    sheet = Sheet(source.name, dict(zip(CORE, (x, y, given, do, claims, weights), strict=True)), lines, notes=remarks)
+    columns: dict[str, Any] = dict(zip((*CORE, COUNTED), (x, y, given, do, claims, weights, counted), strict=True))
+    sheet = Sheet(source.name, columns, lines, notes=remarks)
     settings = {"context": tuple(dict.fromkeys(names[place] for place in contexts))}
     return Results(sheet, names, settings=settings if options.names else settings | stored)
 
@@ -143,16 +146,18 @@ def ind_text(facts: Facts) -> str:
 
 def _atoms(facts: Facts) -> Iterator[str]:
     everything = (1 << len(facts.variables)) - 1
-    columns = (facts.x, facts.y, facts.given, facts.do, facts.independent, facts.weight)
+    columns = (facts.x, facts.y, facts.given, facts.do, facts.independent, facts.weight, facts.once)
     totals: dict[tuple[int, ...], float] = defaultdict(float)  # ASP would count two equal atoms as one
-    for x, y, given, do, independent, weight in zip(*(column.tolist() for column in columns), strict=True):
-        totals[min(x, y), max(x, y), given, do, independent] += weight
-    for (x, y, given, do, independent), weight in totals.items():
+    for x, y, given, do, independent, weight, once in zip(*(column.tolist() for column in columns), strict=True):
+        key = min(x, y), max(x, y), given, do, independent, once
+        totals[key] = max(totals[key], weight) if once else totals[key] + weight
+    for (x, y, given, do, independent, once), weight in totals.items():
         if MAX_WEIGHT < weight < math.inf:
             raise InputError(f"copies of a fact weigh {weight:,.0f} nats, too much for an .ind file. Write .csv.")
         rest = everything & ~(given | 1 << x | 1 << y)
         arguments = f"{x},{y},{given},{do},{rest},{round(min(weight, MAX_WEIGHT) * 1000)}"
-        yield f"{'in' * independent}dep({arguments})." + f" % {_HARD_COMMENT}" * (weight == math.inf)
+        comment = f" % {_HARD_COMMENT}" if weight == math.inf else f" % {ONCE}" * once
+        yield f"{'in' * independent}dep({arguments}).{comment}"
 
 
 def read_named(source: Source, options: Options) -> Results:

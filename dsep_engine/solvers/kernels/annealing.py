@@ -4,13 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 from dsep_engine.solvers.kernels import kernel, lowest_bit
-from dsep_engine.solvers.kernels.scoring import Gates, Shape, Walks, arrange, evaluate, holds, rescore
+from dsep_engine.solvers.kernels.scoring import Gates, Shape, Tests, Walks, arrange, evaluate, holds, repay, rescore
 
 LEAST_SCALE = 20_000  # the temperature follows the loss, but not below this
 
 
 class Landscape(NamedTuple):
     walks: Walks
+    tests: Tests
     gates: Gates
     empty_loss: int  # when nothing is connected
     penalty: int  # for breaking something hard: more than all soft costs together
@@ -25,9 +26,13 @@ class Walker(NamedTuple):
     shape: Shape
     accepted: Any  # [parents or siblings, variable]
     connections: Any  # of the accepted graph and of the trial, in either order
+    words: Any  # the same memory, with each graph's connections in one row
+    paid: Any  # by each pair, likewise
     best_loss: Any  # by goal
     best_graph: Any
     random: Any
+    links: Any  # what a pair may be given, each as often as it is to be drawn: 1 forwards, 2 backwards, 4 confounded
+    trail: Any  # room for graphs met at even steps. If there is any, the walk samples, with `links` as its prior
 
 
 @kernel
@@ -54,9 +59,8 @@ def _neighbour(walker: Walker, node: int) -> int:
 
 @kernel
 def _redraw(land: Landscape, walker: Walker, x: int, y: int) -> None:
-    """Give the pair new edges: most often none or one."""
-    roll = _draw(walker, 13)
-    forward, backward, confounded = 3 <= roll < 6 or roll == 11, 6 <= roll < 9 or roll == 12, roll >= 9
+    link = walker.links[_draw(walker, len(walker.links))]
+    forward, backward, confounded = link & 1, link >> 1 & 1, link >> 2
     for kind, a, b, on in ((0, x, y, forward), (0, y, x, backward), (1, x, y, confounded), (1, y, x, confounded)):
         masks = walker.shape.siblings if kind else walker.shape.parents
         masks[b] = (masks[b] & ~(1 << a) | on << a) & land.allowed[kind, b] | land.required[kind, b]
@@ -67,12 +71,19 @@ def _propose(land: Landscape, walker: Walker) -> bool:
     """Change a pair, and sometimes others next to it. False if that changed nothing."""
     shape = walker.shape
     x, y = land.pairs[_draw(walker, len(land.pairs))]
-    if _draw(walker, 2):
+    sampling = len(walker.trail) > 0  # then the choice of pairs must not depend on the graph
+    if not sampling and _draw(walker, 2):
         y = _neighbour(walker, x)
     _redraw(land, walker, x, y)
     while _draw(walker, 5) < 2:
-        other = _neighbour(walker, y)
-        x, y = (x, other) if _draw(walker, 3) == 0 else (y, other)
+        if sampling:
+            a, b = land.pairs[_draw(walker, len(land.pairs))]
+            while a != x and a != y:
+                a, b = land.pairs[_draw(walker, len(land.pairs))]
+            x, y = a, b
+        else:
+            other = _neighbour(walker, y)
+            x, y = (x, other) if _draw(walker, 3) == 0 else (y, other)
         _redraw(land, walker, x, y)
     differences = 0
     for node in range(len(shape.parents)):
@@ -90,21 +101,28 @@ def _save(shape: Shape, masks: Any) -> None:
 def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> int:
     """Walk from the accepted graph, cooling from `hot` to `cold`, and keep to graphs where literal `wanted` holds.
 
+    Temperatures are shares of the loss for each variable or, in sampling, units of loss.
     Returns the loss of the graph accepted last, with the penalty if `wanted` is false there.
     """
     shape, side = walker.shape, 0
     walker.connections[0] = 0
+    for pair in range(len(land.tests.credit)):
+        walker.paid[0, pair] = land.tests.misfit[land.tests.start[2 * pair + 1]]
     facts_loss, energy, scale = land.empty_loss, 1 << 62, 1 << 62
     for move in range(moves):
         for node in range(len(shape.parents)):
             shape.parents[node], shape.siblings[node] = walker.accepted[0, node], walker.accepted[1, node]
+        if len(walker.trail):
+            _save(shape, walker.trail[move * len(walker.trail) // moves])
         if (move and not _propose(land, walker)) or not arrange(shape):
             continue
         trial_facts_loss = facts_loss + rescore(
             land.walks, shape, walker.connections[side], walker.connections[1 - side]
         )
-        evaluate(land.gates, shape, walker.connections[1 - side])
-        loss = trial_facts_loss
+        evaluate(land.gates, shape, walker.words[1 - side])
+        loss = trial_facts_loss + repay(
+            land.tests, walker.words[side], walker.words[1 - side], walker.paid[side], walker.paid[1 - side]
+        )
         for literal, cost in land.assumed:
             loss += 0 if holds(land.gates, literal) else cost
         for goal in range(len(land.goals)):
@@ -113,8 +131,23 @@ def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float,
                 _save(shape, walker.best_graph[goal])
         trial = loss + (0 if holds(land.gates, wanted) else land.penalty)
         temperature = hot * (cold / hot) ** (move / moves) * max(scale, LEAST_SCALE) / len(shape.parents)
+        temperature = hot if len(walker.trail) else temperature
         if trial - energy <= -temperature * math.log((_draw(walker, 1 << 30) + 1) / (1 << 30)):
             facts_loss, energy, side = trial_facts_loss, trial, 1 - side
             scale = min(scale, loss)
             _save(shape, walker.accepted)
     return energy
+
+
+@kernel
+def tally(land: Landscape, walker: Walker, graphs: Any, counts: Any) -> None:
+    """Count the graphs in which each goal holds."""
+    shape = walker.shape
+    for graph in graphs:
+        for node in range(len(shape.parents)):
+            shape.parents[node], shape.siblings[node] = graph[0, node], graph[1, node]
+        arrange(shape)
+        rescore(land.walks, shape, walker.connections[0], walker.connections[0])
+        evaluate(land.gates, shape, walker.words[0])
+        for goal in range(len(land.goals)):
+            counts[goal] += holds(land.gates, land.goals[goal])

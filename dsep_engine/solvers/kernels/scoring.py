@@ -15,12 +15,26 @@ class Walks(NamedTuple):
     given: Any
     intact: Any  # not randomised
     asked: Any  # the lanes in which the variable is a target
+    costly: Any  # those of them with a cost
     cost: Any  # [block, variable, lane]: what connecting that target adds to the loss
     marks: Any  # scratch for one block: arrived by an arrowhead, arrived by a tail, may go up
 
 
+class Tests(NamedTuple):
+    """The tests that count once, as bits of the flattened connections. Pair p has two runs of entries.
+
+    Those from `start[2 * p]` hold all its tests. Those from `start[2 * p + 1]` hold them by misfit, dearest first.
+    """
+
+    start: Any
+    word: Any
+    bits: Any
+    misfit: Any
+    credit: Any
+
+
 class Gates(NamedTuple):
-    """Gate k is an atom on (x, y), with x the lane if it is `CONNECTED`, or the conjunction of parts[x:y]."""
+    """Gate k is an atom on (x, y), with x its bit if it is `CONNECTED`, or the conjunction of parts[x:y]."""
 
     kind: Any
     x: Any
@@ -113,11 +127,30 @@ def rescore(walks: Walks, shape: Shape, before: Any, after: Any) -> int:
             for i in range(words):
                 now = (walks.marks[0, node, i] | walks.marks[1, node, i]) & walks.asked[block, node, i]
                 after[block, node, i] = now
-                bits = now ^ before[block, node, i]
+                bits = (now ^ before[block, node, i]) & walks.costly[block, node, i]
                 while bits:
                     bit, bits = lowest_bit(bits), bits & bits - 1
                     change += (2 * (now >> bit & 1) - 1) * walks.cost[block, node, 64 * i + bit]
     return change
+
+
+@kernel
+def repay(tests: Tests, before: Any, after: Any, paid_before: Any, paid: Any) -> int:
+    """Write what each pair pays to `paid`, looking again only at those whose tests changed. Return the total."""
+    total = 0
+    for pair in range(len(tests.credit)):
+        changed = separated = 0
+        for at in range(tests.start[2 * pair], tests.start[2 * pair + 1]):
+            changed |= (before[tests.word[at]] ^ after[tests.word[at]]) & tests.bits[at]
+            separated |= ~after[tests.word[at]] & tests.bits[at]
+        paid[pair] = paid_before[pair] if separated else tests.credit[pair]
+        if changed and separated:
+            at = tests.start[2 * pair + 1]
+            while not ~after[tests.word[at]] & tests.bits[at]:
+                at += 1
+            paid[pair] = tests.misfit[at]
+        total += paid[pair]
+    return total
 
 
 @kernel
@@ -139,12 +172,11 @@ def holds(gates: Gates, literal: int) -> bool:
 
 
 @kernel
-def evaluate(gates: Gates, shape: Shape, connections: Any) -> None:
-    words = connections.shape[2]
+def evaluate(gates: Gates, shape: Shape, words: Any) -> None:
     for gate in range(1, len(gates.kind)):
         kind, x, y = gates.kind[gate], gates.x[gate], gates.y[gate]
         if kind == CONNECTED:
-            truth = connections[(x >> 6) // words, y, (x >> 6) % words] >> (x & 63) & 1
+            truth = words[x >> 6] >> (x & 63) & 1
         elif kind == ADJACENT:
             truth = int64(_adjacent(shape, x, y))
         elif kind == CONJUNCTION:

@@ -1,0 +1,50 @@
+"""The probabilities that stand beside the answers from tests."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers.problem import Problem
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.facts import Facts
+from dsep_engine.values.options import DEFAULT_ALPHA
+from dsep_engine.values.statements import Statement
+from dsep_engine.values.weighing import counted_once
+
+
+class Chances:
+    """One sample of graphs serves all statements, so their probabilities agree with each other.
+
+    Tests count once here however the verdicts weigh them. Facts that come from no test give no probability.
+    """
+
+    def __init__(self, facts: Facts, problem: Problem, problem_of: Callable[[Facts], Problem]) -> None:
+        self._facts, self._problem, self._problem_of = facts, problem, problem_of
+        self._graphs: Any = None
+        log_p = facts.details.get("log_p", np.full(len(facts), np.nan))
+        self._tested = np.isfinite(facts.weight) & (np.isfinite(log_p) if log_p.dtype.kind in "if" else False)
+        self._possible = bool(facts.once.any() or self._tested.any()) and not problem.rules
+
+    @property
+    def wanted(self) -> bool:
+        return self._possible and self._graphs is None
+
+    def draw(self, best: Graph | None, budget: Budget) -> None:
+        if self.wanted and not budget.expired:
+            from dsep_engine.solvers.sampling import sample
+
+            facts, problem = self._facts, self._problem
+            if not facts.once.any():
+                problem = self._problem_of(counted_once(facts, facts.details["log_p"], DEFAULT_ALPHA, self._tested))
+            with budget.interruptible():
+                graphs = sample(problem, best, budget)
+                self._graphs = graphs if len(graphs) else None
+
+    def of(self, statements: Sequence[Statement]) -> Sequence[float | None]:
+        if self._graphs is None or not statements:
+            return [None] * len(statements)
+        from dsep_engine.solvers.sampling import shares
+
+        return shares(self._problem_of(self._facts.select(slice(0))), self._graphs, statements)

@@ -1,0 +1,79 @@
+"""Strong tests that even the best graph overrules, and the assumptions that force it to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from dsep_engine.engine import Reasoner
+from dsep_engine.queries.parts import describe, part_to_dict
+from dsep_engine.render import text
+from dsep_engine.values.answers import json_number
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.facts import Fact
+
+STRONG = 2.5  # nats
+_SHOWN = 5
+_BLAMING_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Clash:
+    """The best graph has this `loss` and overrules these strong `facts`, heaviest first.
+
+    Without the `blamed` assumptions it would fit better, and keep the facts `forced`.
+    """
+
+    loss: float
+    exact: bool
+    facts: tuple[Fact, ...]
+    blamed: tuple[Assumption, ...] = ()
+    forced: tuple[Fact, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "loss": json_number(self.loss),
+            "exact": self.exact,
+            "overruled": [part_to_dict(fact) for fact in self.facts],
+            "blamed": [part_to_dict(assumption) for assumption in self.blamed],
+        }
+
+    def warning(self) -> str:
+        """What stands before all else if an assumption is the cause."""
+        if not self.blamed:
+            return ""
+        heading = "Warning: the tests clash with what was assumed. Check it before you trust the answers below:"
+        assumed = text.section(heading, map(describe, self.blamed[:_SHOWN]))
+        return f"{assumed}\nTo meet that, the best graph has to overrule:\n{text.fact_table(self.forced, _SHOWN)}"
+
+    def __str__(self) -> str:
+        if not (others := [fact for fact in self.facts if fact not in self.forced]):
+            return ""
+        heading = (
+            f"The tests conflict: the best graph{'' if self.exact else ' found'} has a loss of {text.nats(self.loss)} "
+            f"nats and overrules {text.count(len(others), 'strong test')}. Verdicts near them are the least safe."
+        )
+        return f"{text.paragraph(heading)}\n{text.fact_table(others, _SHOWN)}"
+
+
+def clash_of(reasoner: Reasoner, budget: Budget) -> Clash | None:
+    """What the best graph that the reasoner has met overrules. None if nothing strong."""
+    fit, facts = reasoner.best_graph(budget=Budget(0)), reasoner.facts
+    if fit.graph is None:
+        return None
+    strong = fit.graph.overrules(facts) & (facts.weight >= STRONG)
+    if not strong.any():
+        return None
+
+    def heaviest_first(rows: Any) -> tuple[Fact, ...]:
+        return tuple(sorted(facts.select(rows), key=lambda fact: (-fact.weight, str(fact))))
+
+    free = reasoner.unassuming.best_graph(budget=budget.at_most(_BLAMING_SECONDS)) if reasoner.assumptions else fit
+    if free.graph and fit.bounds[0] - free.loss > STRONG / 2:
+        forced = strong & ~free.graph.overrules(facts)
+        blamed = tuple(each for each in reasoner.assumptions if not free.graph.holds(each.statement))
+        blamed = tuple(each for each in blamed if fit.graph.holds(each.statement))
+        if forced.any() and blamed:
+            return Clash(fit.loss, fit.exact, heaviest_first(strong), blamed, heaviest_first(forced))
+    return Clash(fit.loss, fit.exact, heaviest_first(strong))

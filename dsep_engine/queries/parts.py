@@ -1,0 +1,44 @@
+"""Facts and assumptions as results name them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from dsep_engine.engine import Reasoner
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.render import text
+from dsep_engine.values.answers import json_number
+from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.facts import Fact
+
+Part = Fact | Assumption
+
+
+def describe(assumption: Assumption) -> str:
+    """An assumption and where it comes from. Those of JCI go by their meaning, as their formulas are long."""
+    if assumption.source.startswith("JCI "):
+        return assumption.source
+    return f"{assumption}  ({assumption.source})" if assumption.source else str(assumption)
+
+
+def part_to_dict(part: Part) -> dict[str, Any]:
+    common = {"statement": str(part.statement), "weight": json_number(part.weight)}
+    if isinstance(part, Assumption):
+        return {"kind": "assumption", **common, "source": part.source}
+    log_p = text.log_p_of(part)
+    test = {"p": None, "log_p": None} if log_p is None else {"p": math.exp(log_p), "log_p": json_number(log_p)}
+    return {"kind": "fact", **common, **test, "rows": text.rows_of(part)}
+
+
+def part_table(parts: Sequence[Part], limit: int | None) -> str:
+    facts = [part for part in parts if isinstance(part, Fact)]
+    assumed = [text.paragraph(f"assumed: {describe(p)}", "  ", "    ") for p in parts if isinstance(p, Assumption)]
+    return "\n".join(filter(None, [text.fact_table(facts, limit), *assumed]))
+
+
+def overruled_by(graph: Graph, reasoner: Reasoner) -> tuple[Part, ...]:
+    """The facts and assumptions whose weights make up a graph's loss, heaviest first."""
+    assumptions = (*reasoner.assumptions, *reasoner.jci_assumptions)
+    parts: list[Part] = [*reasoner.facts.select(graph.overrules(reasoner.facts))]
+    parts += [assumption for assumption in assumptions if not graph.holds(assumption.statement)]
+    return tuple(sorted(parts, key=lambda part: -part.weight))

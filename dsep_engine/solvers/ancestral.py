@@ -1,0 +1,175 @@
+"""Clauses on adjacency and ancestry alone, which fix every separation. It suits tests that count once.
+
+Every graph is a model at its own loss, so lower bounds hold. A model that misstates its separations or adjacencies is
+ruled out by more clauses when it is met.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers.acyclification import Tables, acyclify
+from dsep_engine.solvers.circuit import Atom
+from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
+from dsep_engine.solvers.encoding import Encoding, Outdated
+from dsep_engine.solvers.kernels.reasons import Checks, Desk, object_to
+from dsep_engine.solvers.kernels.scoring import Shape, Walks
+from dsep_engine.solvers.landscape import walks_for
+from dsep_engine.solvers.problem import MAX_LATTICE, Problem
+from dsep_engine.values.sets import members, membership
+
+LESSONS = 1  # for each pair and model
+ROOM = 20_000  # literals in the clauses against one model
+
+
+class Ancestral(Encoding):
+    exact_costs = False
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.faces = np.zeros((0, 9), np.int32)
+        graph = Tables(self.edge, self.confounded, self.ancestor)
+        self._graph = graph if problem.acyclic else acyclify(self, graph, membership(problem.n))
+        self._joins = self._marks(self._graph)
+        self._checks: list[NDArray[np.int64]] = [np.zeros((5, 0), np.int64)]
+        self._ready: tuple[Walks, Checks, Desk] | None = None
+        self._lessons: list[list[int]] = []
+        connected = self.fresh(problem.cost != 0)
+        self._watch(np.flatnonzero(problem.cost != 0), -connected, connected)
+        self._instance(connected)
+
+    def _marks(self, graph: Tables) -> Literals:
+        """Tie the graph to the one edge that each adjacent pair has in its ancestral graph."""
+        edge, confounded, ancestor = graph
+        self._order(edge, ancestor)
+        self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], ancestor.T))
+        self.add(-edge, self.adjacent)
+        self.add(-confounded, self.adjacent)
+        into, directed = self.both(self.adjacent, -ancestor.T), self.both(self.adjacent, ancestor)
+        both_ways = symmetric(self.both(np.where(self._upper, into, FALSE), into.T))
+        self.add(-into, edge, any_of=confounded[None])  # an inducing path ends there in a confounder
+        none = np.full_like(into, FALSE)
+        return np.array(
+            [[self.adjacent, into, directed.T], [into.T, both_ways, directed.T], [directed, directed, none]]
+        )
+
+    def _watch(self, rows: NDArray[np.intp], if_separated: Literals, if_connected: Literals) -> None:
+        problem = self.problem
+        columns = problem.x, problem.y, problem.given.view(np.int64), if_separated, if_connected
+        self._checks.append(np.array([column[rows] for column in columns]))
+
+    def _tests(
+        self,
+        rows: NDArray[np.intp],
+        _: Literals,
+        level: NDArray[np.intp],
+        reached: Literals,
+        passed: int,
+        complete: bool,
+    ) -> None:
+        problem = self.problem
+        x, y, given = int(problem.x[rows[0]]), int(problem.y[rows[0]]), problem.given[rows].view(np.int64)
+        order = np.lexsort((np.bitwise_count(problem.given[rows]), -level))
+        chosen = self.fresh((level < passed) & (not complete))
+        if passed and not complete:
+            self.add(-reached[0], reached[passed] if passed < len(reached) else FALSE, any_of=chosen)
+            self.add(-chosen, reached[level])
+        self._checks.append(np.array(np.broadcast_arrays(x, y, given, reached[level], -chosen))[:, order])
+        if 2 < problem.n <= MAX_LATTICE:
+            levels = np.zeros(1 << problem.n, np.int16)
+            np.maximum.at(levels, given, level)
+            self._given_ancestors(x, y, levels, reached)
+
+    def _given_ancestors(self, x: int, y: int, levels: NDArray[np.int16], reached: Literals) -> None:
+        """A pair that is not adjacent is separated by its ancestors. State what that costs, in the fewest literals."""
+        problem, ancestor, (into, both_ways) = self.problem, self._graph.ancestor, self._joins[:2, 1]
+        rest = np.array([v for v in range(problem.n) if v not in (x, y)])
+        inner, adjacent = -self.both(-ancestor[rest, x], -ancestor[rest, y]), self.adjacent[x, y]
+        collider = self.fresh(inner != FALSE)  # holds at least along inducing paths
+        self.add(-into[x, rest], -inner, collider)
+        self.add(-collider[:, None], -both_ways[rest[:, None], rest], -inner, collider)
+        self.add(-collider, -into[y, rest], adjacent)
+        sets = (1 << rest[::-1]) @ membership(len(rest))
+        least = np.maximum(levels[sets], levels[sets | problem.harmless(x, y)]).reshape((2,) * len(rest))
+        for axis in range(len(rest)):  # index 2 stands for either value
+            least = np.concatenate([least, least.min(axis, keepdims=True)], axis)
+        widest = least > 0
+        for axis in range(len(rest)):
+            table = least.swapaxes(0, axis)
+            widest.swapaxes(0, axis)[:2] &= table[:2] > table[2]
+        cubes = np.argwhere(widest)
+        self.add(adjacent, reached[least[widest]], any_of=np.choose(cubes, [inner, -inner, FALSE]))
+
+    def new_atom(self, atom: Atom) -> int:
+        if atom.kind != "connected":
+            return int(getattr(self, atom.kind)[atom.x, atom.y])
+        self.count += 1
+        self._lessons.append([-int(self.adjacent[atom.x, atom.y]), self.count])
+        given = np.uint64(atom.given).view(np.int64)
+        self._checks.append(np.array([[atom.x], [atom.y], [given], [-self.count], [self.count]]))
+        self._ready = None
+        return self.count
+
+    def new_clauses(self) -> Iterator[list[int]]:
+        yield from super().new_clauses()
+        lessons, self._lessons = self._lessons, []
+        yield from lessons
+
+    def graph(self, truth: NDArray[np.bool_]) -> Graph:
+        walks, checks, desk = self._ready = self._ready or self._prepare()
+        flat = desk.clauses[: object_to(walks, checks, desk, truth, LESSONS)]
+        literals, ends = flat.tolist(), np.flatnonzero(flat == 0).tolist()
+        self._lessons += [literals[start + 1 : end] for start, end in pairwise([-1, *ends])]
+        self._lessons += self._wrong_adjacencies(truth) if not ends else ()
+        if self._lessons:
+            raise Outdated
+        return super().graph(truth)
+
+    def _prepare(self) -> tuple[Walks, Checks, Desk]:
+        n, table = self.problem.n, np.hstack(self._checks)
+        x, y, given, *literals = table[:, np.argsort(table[0] * n + table[1], kind="stable")].copy()
+        walks, places = walks_for(n, x, y, given.view(np.uint64), np.zeros(len(x), np.uint64), 0 * x)
+        connections = np.zeros_like(walks.source)
+        scratch = np.zeros((2, 3 * n), np.int64), np.zeros(ROOM, np.int64)
+        desk = Desk(
+            self._joins.astype(np.int64), Shape(*np.zeros((5, n), np.int64)), connections, connections.ravel(), *scratch
+        )
+        return walks, Checks(x, y, given, places, *literals), desk
+
+    def _wrong_adjacencies(self, truth: NDArray[np.bool_]) -> Iterator[list[int]]:
+        """Clauses against each pair that is adjacent without an inducing path, or has one and is not adjacent."""
+        edge, confounded, ancestor = (table.tolist() for table in self._graph)
+        parents, siblings, ancestors, adjacent = (self.masks(table, truth) for table in (*self._graph, self.adjacent))
+        n = self.problem.n
+        children = self.masks(self._graph.edge.T, truth)
+
+        def into(end: int, node: int) -> int:
+            return edge[end][node] if children[end] >> node & 1 else confounded[end][node]
+
+        for x, y in combinations(range(n), 2):
+            if (parents[x] | children[x] | siblings[x]) >> y & 1:
+                continue
+            inner = (ancestors[x] | ancestors[y]) & ~(1 << x | 1 << y)
+            paths = {node: [into(x, node)] for node in members((children[x] | siblings[x]) & inner)}
+            for node in (queue := list(paths)):
+                paths[node].append(ancestor[node][x if ancestors[x] >> node & 1 else y])
+                for other in members(siblings[node] & inner):
+                    if other not in paths:
+                        paths[other] = [*paths[node], confounded[node][other]]
+                        queue.append(other)
+            last = next((node for node in queue if (children[y] | siblings[y]) >> node & 1), None)
+            if last is not None and not adjacent[x] >> y & 1:
+                yield [int(self.adjacent[x, y]), -into(y, last), *(-literal for literal in paths[last])]
+            elif last is None and adjacent[x] >> y & 1:
+                ways = [edge[x][y], edge[y][x], confounded[x][y]]
+                for node in set(range(n)) - {x, y}:
+                    if node in paths:
+                        ways += edge[y][node], confounded[y][node]
+                    elif (children[x] | siblings[x]) >> node & 1 or any(siblings[node] >> near & 1 for near in paths):
+                        ways += ancestor[node][x], ancestor[node][y]
+                    else:
+                        ways += edge[x][node], *(confounded[near][node] for near in (x, *paths))
+                yield [-int(self.adjacent[x, y]), *ways]

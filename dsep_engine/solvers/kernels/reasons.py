@@ -1,0 +1,135 @@
+"""Why an ancestral graph separates or connects a pair, as a clause that holds for every graph.
+
+A walk is at a variable in one of three ways, named by the mark with which it may leave: `ANY` if it came by a tail,
+`TAIL` if it came by an arrowhead, and `HEAD` if the variable is given. Its mark on arriving is `_arrival` of that.
+"""
+
+from typing import Any, NamedTuple
+
+from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
+from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, rescore
+
+ANY, HEAD, TAIL = range(3)
+FALSE = -1
+
+
+class Checks(NamedTuple):
+    """Check c says that `if_separated[c]` or `if_connected[c]` must be true, as the case is for (x, y, given).
+
+    Those on one pair stand together, the most telling first.
+    """
+
+    x: Any
+    y: Any
+    given: Any
+    place: Any  # of its bit in the flattened connections
+    if_separated: Any
+    if_connected: Any
+
+
+class Desk(NamedTuple):
+    joins: Any  # [mark at a, mark at b, a, b]: the literal for such an edge
+    shape: Shape
+    connections: Any
+    words: Any  # the same memory, flat
+    steps: Any  # scratch: a queue of ways to be at a variable, and for each of those the one before
+    clauses: Any  # the output, each ending in 0
+
+
+@kernel
+def _is_true(truth: Any, literal: int) -> bool:
+    return truth[abs(literal)] == (literal > 0)
+
+
+@kernel
+def _arrival(way: int) -> int:
+    return TAIL if way == ANY else ANY if way == TAIL else HEAD
+
+
+@kernel
+def _spread(shape: Shape, given: int, free: int, held: int) -> tuple[int, int]:
+    """Close the variables that a walk may leave in any way, and those that it reaches at all, under its moves."""
+    went_up = went_down = 0
+    while True:
+        up, down = (free | held & given) & ~went_up, held & ~given & ~went_down
+        if not up | down:
+            return free, held
+        went_up, went_down = went_up | up, went_down | down
+        while up:
+            node, up = lowest_bit(up), up & up - 1
+            free |= shape.parents[node] & ~given
+            held |= shape.siblings[node] | free
+        while down:
+            held, down = held | shape.children[lowest_bit(down)], down & down - 1
+
+
+@kernel
+def _cut(desk: Desk, x: int, y: int, given: int, size: int) -> int:
+    """Write the edges that lead out of a largest region that holds x, that no open walk leaves, and that lacks y."""
+    shape, n = desk.shape, len(desk.shape.parents)
+    free, held = _spread(shape, given, 1 << x, 1 << x)
+    for attempt in range(2 * n):
+        bit = 1 << attempt % n
+        wider = _spread(shape, given, free | (bit & ~given if attempt < n else 0), held | bit)
+        if not wider[1] >> y & 1:
+            free, held = wider
+    for a in range(n):
+        if held >> a & 1:
+            leaving = HEAD if given >> a & 1 else ANY if free >> a & 1 else TAIL
+            for b in range(n):
+                if not (free | held & given) >> b & 1:
+                    literal = desk.joins[leaving, HEAD if given >> b & 1 else TAIL if held >> b & 1 else ANY, a, b]
+                    if literal != FALSE:
+                        desk.clauses[size], size = literal, size + 1
+    return size
+
+
+@kernel
+def _walk(desk: Desk, truth: Any, x: int, y: int, given: int, size: int) -> int:
+    """Write the negated edges of a shortest open walk, each with no more marks than the walk needs."""
+    n, queue, before = len(desk.shape.parents), desk.steps[0], desk.steps[1]
+    before[:] = -1
+    queue[0] = before[3 * x + ANY] = 3 * x + ANY
+    at, end = 0, 1
+    while before[3 * y + TAIL] < 0:
+        a, leaving = divmod(queue[at], 3)
+        for step in range(3 * n):
+            b, way = divmod(step, 3)
+            possible = before[step] < 0 and (way == HEAD) == (given >> b & 1)
+            if possible and _is_true(truth, desk.joins[leaving, _arrival(way), a, b]):
+                queue[end], before[step], end = step, queue[at], end + 1
+        at += 1
+    step = 3 * y + TAIL
+    while before[step] != step:
+        a, leaving = divmod(before[step], 3)
+        desk.clauses[size], size = -desk.joins[leaving, _arrival(step % 3), a, step // 3], size + 1
+        step = before[step]
+    return size
+
+
+@kernel
+def object_to(walks: Walks, checks: Checks, desk: Desk, truth: Any, most: int) -> int:
+    """Write clauses that the model breaks, for the first failed checks of each pair. Return their total length."""
+    shape, n = desk.shape, len(desk.shape.parents)
+    for b in range(n):
+        shape.parents[b] = shape.siblings[b] = 0
+        for a in range(n):
+            shape.parents[b] |= _is_true(truth, desk.joins[TAIL, HEAD, a, b]) << a
+            shape.siblings[b] |= _is_true(truth, desk.joins[HEAD, HEAD, a, b]) << a
+    arrange(shape)
+    rescore(walks, shape, desk.connections, desk.connections)
+    size, pair, failed = int64(0), -1, 0
+    for check in range(len(checks.x)):
+        connected = desk.words[checks.place[check] >> 6] >> (checks.place[check] & 63) & 1
+        literal = checks.if_connected[check] if connected else checks.if_separated[check]
+        if _is_true(truth, literal):
+            continue
+        x, y, given = checks.x[check], checks.y[check], checks.given[check]
+        pair, failed = x * n + y, failed + 1 if pair == x * n + y else 1
+        if failed > most or size + 2 * (n * n + 3 * n) > len(desk.clauses):
+            continue
+        for _ in range(1 if connected else 2):
+            size = _walk(desk, truth, x, y, given, size) if connected else _cut(desk, x, y, given, size)
+            desk.clauses[size], desk.clauses[size + 1] = literal, 0
+            size, x, y = size + 2, y, x
+    return size

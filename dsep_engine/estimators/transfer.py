@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from dsep_engine.data.columns import Column, Floats, codes_in, label
 from dsep_engine.data.dataset import prepare
@@ -29,9 +30,16 @@ class NoTargetWarning(UserWarning):
 class _Transfer(DomainEstimator):
     """docs/predict.md describes the parameters and the fitted attributes."""
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
     def fit(self, X: Any, y: Any, *, groups: Any = None, X_target: Any = None, y_target: Any = None) -> Self:
         """Target rows come as `X_target`, or as the rows of X where y is missing. `groups` labels the sources."""
-        table, labels, target = self._given(X, y)
+        if y is not None and np.asarray(y, object).shape[1:] == (1,):
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=2)
+        table, labels, target = self._given(_shaped(X), y)
         if self._classifies():
             check_classification_targets(labels.dropna().infer_objects().to_numpy().tolist())
         try:
@@ -64,7 +72,7 @@ class _Transfer(DomainEstimator):
     def _forecast(self, X: Any) -> Forecast:
         """Rows are taken to come from the target domain, unless their `domain` names a source."""
         check_is_fitted(self)
-        table, predictor = self._checked(X), self._predictor
+        table, predictor = self._checked(_shaped(X)), self._predictor
         x = predictor.coding(
             {name: self._values(name, table[name], each) for name, each in self._columns.items()}, len(table)
         )
@@ -80,6 +88,11 @@ class _Transfer(DomainEstimator):
         if np.isinf(values).any():
             raise InputError(f"column {name!r}, data row {np.isinf(values).argmax() + 1}: the value is infinite.")
         return values
+
+
+def _shaped(X: Any) -> Any:
+    """An array that is no table of values is refused in scikit-learn's own words."""
+    return check_array(X, dtype=None, ensure_all_finite=False) if isinstance(X, np.ndarray) else X
 
 
 class TransferRegressor(RegressorMixin, _Transfer):

@@ -19,6 +19,7 @@ from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.task import Rows
 
 DOUBT, CLASS_DOUBT = 0.07, 0.25  # new class shares are a common shift
+_TEMPER = 0.35  # both accounts are crude, so the evidence between them counts only in part
 _SAMPLES = 600
 _FEW_CHANGES = 3.5
 _DENSE_SIZES = np.geomspace(0.1, 30, 16)
@@ -83,7 +84,7 @@ class Level:
             self._shares.append((share, which))
         dense_sources, dense_target = self._dense()
         worlds = [proposal.log_total, in_sources + dense_target, Dags(fits).log_total + dense_sources + dense_target]
-        self._worlds = np.log(WORLDS) + worlds
+        self._worlds = np.array(worlds)
         self.weights = normalised(self._log_weights)
         if known.effects:
             bits = self.effects[:, None] >> np.arange(outcome) & 1
@@ -96,7 +97,8 @@ class Level:
     def sparse(self) -> float:
         # Where many mechanisms changed, the few that seem spared are no reason to think that the outcome's is.
         many = max(0.0, self.chances()[:-1].sum() - _FEW_CHANGES)
-        return float(normalised(self._worlds + np.array([_log_sum(self._log_weights) - 1.5 * many, 0, 0]))[0])
+        evidence = _TEMPER * (self._worlds + np.array([_log_sum(self._log_weights), 0, 0]))
+        return float(normalised(evidence + np.log(WORLDS) - [1.5 * many, 0, 0])[0])
 
     def weigh(self, log_factors: Floats) -> None:
         """Take in further evidence on the DAGs and candidates, against a dense shift."""

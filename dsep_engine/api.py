@@ -16,6 +16,7 @@ from dsep_engine.adaptation.suggest.ranking import suggest
 from dsep_engine.adaptation.suggest.suggestions import Suggestions
 from dsep_engine.formats.output import FilePath, write_text
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.discover import Discovery, discover
 from dsep_engine.queries.drift import Drift, drift
 from dsep_engine.queries.equivalence import Equivalence, compare
@@ -24,11 +25,12 @@ from dsep_engine.queries.fit import BestGraph, GraphCheck, best_graph, check_gra
 from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.panels import Panels
 from dsep_engine.queries.relatives import Relatives, relatives
-from dsep_engine.queries.results import Answers, Shown
+from dsep_engine.queries.results import Shown
 from dsep_engine.queries.statements import answer_all
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.grammar import parse
@@ -97,7 +99,8 @@ def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options
     True
     """
     graphs = (_as_graph(each, member=True, **options) for each in (first, second))
-    return compare(*(replace(each, sigma=graph != "cyclic-linear") for each in graphs))
+    sigma = GRAPH_CLASSES[require_known(graph, GRAPH_CLASSES, "graph class")].sigma
+    return compare(*(replace(each, sigma=sigma) for each in graphs))
 
 
 class Engine:

@@ -23,7 +23,6 @@ from dsep_engine.values.sets import all_statements, mask_of, names_of
 from dsep_engine.values.statements import Separated
 
 if TYPE_CHECKING:
-    from dsep_engine.adaptation.sets import SeparatingSets
     from dsep_engine.data.dataset import Dataset
 
 _MAX_LISTED = 200
@@ -51,9 +50,11 @@ def write_page(package: str, path: FilePath, **values: Any) -> None:
     write_text(pages.get_template("report.html").render(**values), path)
 
 
-def write_report(result: SeparatingSets, path: FilePath) -> None:
-    data, untested = result.data, _untested(result.facts) if result.exhaustive else None
-    shown = result.best or result.features[:_MAX_HISTOGRAMS]
+def write_report(
+    result: Shown, path: FilePath, tested: Facts | None, data: Dataset | None, shown: Sequence[str]
+) -> None:
+    """The page on separating sets. It lists what the `tested` facts lack, and draws the features `shown`."""
+    untested = None if tested is None else _untested(tested)
     write_page(
         __package__,
         path,
@@ -61,7 +62,7 @@ def write_report(result: SeparatingSets, path: FilePath) -> None:
         picture=_picture,
         braced=text.braced,
         fact_table=text.fact_table,
-        histograms=[] if data is None else [histogram(data, name) for name in shown],
+        histograms=[] if data is None else [histogram(data, name) for name in shown[:_MAX_HISTOGRAMS]],
         untested=untested and untested[:_MAX_LISTED],
         untested_count=len(untested or ()),
     )

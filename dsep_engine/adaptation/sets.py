@@ -13,7 +13,7 @@ from dsep_engine.adaptation.checks.invariance import Invariance
 from dsep_engine.adaptation.checks.power import Sensitivity
 from dsep_engine.adaptation.checks.transfer import Transfer
 from dsep_engine.adaptation.prediction import Given, target_predictions
-from dsep_engine.queries.results import Answers
+from dsep_engine.queries.answers import Answers
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError, require_known
@@ -145,7 +145,7 @@ class SeparatingSets(Answers[SetAnswer]):
         """Write one self-contained HTML page. It gives reasons if the sets were found with `explain=True`."""
         from dsep_engine.adaptation.report import write_report
 
-        write_report(self, path)
+        write_report(self, path, self.facts if self.exhaustive else None, self.data, self.best or self.features)
 
     def headline(self) -> str:
         scope = f"{text.count(len(self), 'set')}{'' if self.exhaustive else ' tried'}"

@@ -14,6 +14,7 @@ from dsep_engine import api, formats
 from dsep_engine.cli.stopping import reading_within
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
@@ -75,7 +76,7 @@ def _refuse(options: Options, names: Sequence[str], why: str) -> None:
 
 
 def _from_graph(graph: Graph, options: Options, focus: Sequence[str]) -> Facts:
-    graph = replace(graph, sigma=options.get("graph") != "cyclic-linear")
+    graph = replace(graph, sigma=GRAPH_CLASSES[SolveOptions.among(options).graph].sigma)
     shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
     hiding = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
     context = options["context"] or ([shift] if shift else [])

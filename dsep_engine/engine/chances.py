@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.solvers import compilation
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Facts
@@ -32,7 +33,10 @@ class Chances:
         return self._possible and self._graphs is None
 
     def draw(self, best: Graph | None, budget: Budget) -> None:
-        if self.wanted and not budget.expired:
+        ready = False
+        with budget.interruptible():
+            ready = self.wanted and not budget.expired and compilation.wait(budget.wait_until)
+        if ready:
             from dsep_engine.solvers.sampling import sample
 
             facts, problem = self._facts, self._problem

@@ -15,6 +15,7 @@ import numpy as np
 from dsep_engine.engine.chances import Chances
 from dsep_engine.engine.conflicts import ConflictSearch
 from dsep_engine.engine.movement import Movement
+from dsep_engine.engine.verifying import solved_again
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import SOLVERS
 from dsep_engine.solvers.base import race
@@ -25,7 +26,7 @@ from dsep_engine.solvers.program import Program
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import JCI_LEVELS, Assumption, jci_assumptions
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.errors import Contradiction, InputError, require_known
+from dsep_engine.values.errors import Contradiction, InputError, InternalError, require_known
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.grammar import parse
 from dsep_engine.values.options import SolveOptions
@@ -93,9 +94,8 @@ class Reasoner:
         """Settle every verdict, then, if `exact` and time allows, every confidence within `_reach`."""
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
-        goals = self._board.add(asked)
-        sides = [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))]
-        margin = min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
+        goals, margin = self._board.add(asked), self._margin_units
+        sides = Job.on_both_sides(self._board, goals, margin).goals
         self._run(
             Job(self._board, sides, margin), budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts"
         )
@@ -105,6 +105,22 @@ class Reasoner:
             job = Job(self._board, sides, min(margin + self._reach(len(asked)), INFINITE))
             self._run(job, budget, "exact confidences (Ctrl-C keeps the verdicts)")
         return self.so_far(asked, budget)
+
+    @property
+    def _margin_units(self) -> int:
+        return min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
+
+    def verify(self, answers: Sequence[Answer], budget: Budget) -> list[bool]:
+        """For each answer, whether clingo or PySAT reached its verdict in time. Another verdict is a fault of ours."""
+        settled = [answer.statement for answer in answers if answer.verdict != "unknown"]
+        board = solved_again(self._board, settled, self._margin_units, budget)
+        reached = []
+        for answer, goal in zip(answers, board.add(answer.statement for answer in answers), strict=True):
+            again = replace(answer, bounds=_bounds(board, goal)).verdict
+            if again != answer.verdict and "unknown" not in (again, answer.verdict):
+                raise InternalError(f"'{answer.statement}' came out {answer.verdict}, and on verifying {again}")
+            reached.append(again == answer.verdict != "unknown")
+        return reached
 
     def so_far(self, statements: Sequence[Statement], budget: Budget) -> list[Answer]:
         """The bounds that are known already, with probabilities."""
@@ -142,7 +158,7 @@ class Reasoner:
 
         This reasoner's own facts and assumptions play no part. Raises `TimeoutError` when the budget is spent.
         """
-        bare = Problem(self.facts.select(slice(0)), graph_class=self.graph_class, rules=self._problem.rules)
+        bare = Problem(self.facts.select(slice(0)), graph_class=self.graph_class, rules=self._settings.get("rules", ""))
         plainest_first = sorted(parts, key=lambda part: (len(part.given) if isinstance(part, Fact) else -1, str(part)))
         by_statement = {part.statement: part for part in reversed(plainest_first)}
         search = ConflictSearch(bare, [part.statement for part in plainest_first], list(keep))
@@ -216,8 +232,7 @@ class Reasoner:
 
     def _answer(self, statement: Statement, goal: int, chance: float | None) -> Answer:
         board = self._board
-        low = _difference(board.lower(goal ^ 1), board.upper[goal], -math.inf)
-        high = _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
+        low, high = _bounds(board, goal)
         best_false, best_true = (min(board.upper[side], board.seen[side]) for side in (goal ^ 1, goal))
         estimate = _difference(best_false, best_true, 0.0)
         if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
@@ -226,6 +241,11 @@ class Reasoner:
             chance = float(low > 0)
         confidence = min(max(estimate, low), high)
         return Answer(statement, confidence, (low, high), self.margin, scope=self.facts.variables, probability=chance)
+
+
+def _bounds(board: Board, goal: int) -> tuple[float, float]:
+    low = _difference(board.lower(goal ^ 1), board.upper[goal], -math.inf)
+    return low, _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
 
 
 def _difference(false_loss: int, true_loss: int, if_both_infinite: float) -> float:

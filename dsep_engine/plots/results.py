@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 from dsep_engine import plots
 from dsep_engine.formats.output import FilePath
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.discover import Discovery
 from dsep_engine.queries.drift import Drift
 from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.fit import BestGraph, GraphCheck, Scored
-from dsep_engine.queries.results import Answers, Shown
+from dsep_engine.queries.results import Shown
 
 
 def paint(result: Shown, path: FilePath | None) -> Figure:

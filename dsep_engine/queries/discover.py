@@ -8,11 +8,12 @@ from itertools import combinations, permutations
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
+from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.results import Answers
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Or, Statement, quote
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def discover(panel: Panel, *, explain: bool = False) -> Discovery:
     answers = panel.answer_each(wordings, budget.share(SOLVING_SHARE if explain else 1.0))
     answers, changes = answers[: len(relations)], answers[len(relations) :]
     known = {answer.statement: answer for answer in answers}
-    pag = equivalence_class(names, known, cpdag=panel.reasoners[0].graph_class == "dag")
+    pag = equivalence_class(names, known, cpdag=not GRAPH_CLASSES[panel.options.graph].confounders)
     drawn = [a for edge in pag.edges for a in _behind(edge, known) if a.verdict in ("proved", "refuted")]
     undecided = [known[Adjacent(*pair)] for pair in pag.undecided]
     hidden = [quote(name) for name in panel.facts.variables if name not in names]

@@ -16,6 +16,7 @@ from dsep_engine.queries.results import Result
 from dsep_engine.render import text
 from dsep_engine.values.answers import json_number
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import And
 
@@ -153,10 +154,10 @@ def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = Fal
     absent = [name for name in names if name not in claim.variables]
     notes = [f"The graph lacks {text.listed(absent)}, so it is taken to give them no edges."] if absent else []
     if isinstance(claim, Graph):
-        claim = Graph.of(claim.edges, names, sigma=reasoner.graph_class != "cyclic-linear")
+        claim = Graph.of(claim.edges, names, sigma=GRAPH_CLASSES[reasoner.graph_class].sigma)
     else:
         claim = replace(claim, variables=names)
-    if isinstance(claim, Graph) and not panel.options.rules:
+    if isinstance(claim, Graph) and not (panel.options.rules or GRAPH_CLASSES[reasoner.graph_class].asp_only):
         loss = reasoner.loss(claim)
         fit = Fit(loss, (loss, loss), True, claim)
     else:

@@ -101,9 +101,20 @@ class Panel:
         self, wordings: Sequence[Sequence[Statement]], budget: Budget, *, exact: bool = True
     ) -> list[Answer]:
         """Answer questions that each choice of reference words in its own contexts."""
-        exact = exact and self.options.exact
+        verify = exact and self.options.verify  # only final answers ask for exactness
+        heard = self._heard(wordings, budget.share(0.5 if verify else 1), exact and self.options.exact)
+        for choice, reasoner in enumerate(self.reasoners if verify else ()):
+            reached = reasoner.verify(
+                [known[choice] for known in heard], budget.share(1 / (len(self.choices) - choice))
+            )
+            for known, verified in zip(heard, reached, strict=True):
+                known[choice] = replace(known[choice], verified=verified)
+        return [known[0] if len(self.choices) == 1 else self._combined(known) for known in heard]
+
+    def _heard(self, wordings: Sequence[Sequence[Statement]], budget: Budget, exact: bool) -> list[dict[int, Answer]]:
+        """For each question, its answer under each choice."""
         if len(self.reasoners) == 1:
-            return self.reasoners[0].answer(wordings[0], exact=exact, budget=budget)
+            return [{0: answer} for answer in self.reasoners[0].answer(wordings[0], exact=exact, budget=budget)]
         heard: list[dict[int, Answer]] = [{} for _ in wordings[0]]
         # On one machine each solve already uses every core, and one choice can spare the next its work.
         width = workers(self.options.jobs) if has_cluster() else 1
@@ -133,7 +144,7 @@ class Panel:
                 asked = [wordings[choice][row] for row in unasked]
                 for row, answer in zip(unasked, reasoner.so_far(asked, budget), strict=True):
                     heard[row][choice] = answer
-        return [self._combined(known) for known in heard]
+        return heard
 
     def _wanted(self, known: dict[int, Answer], choice: int, exactly: bool) -> bool:
         """Whether this choice can still add to what is known of a statement."""
@@ -148,7 +159,12 @@ class Panel:
         estimate = nearest_to_zero([a.confidence for a in known.values() if a.bounds != _ANYTHING] or [0.0])
         chances = [answer.probability for answer in known.values() if answer.probability is not None]
         chance = round(sum(chances) / len(chances), 3) if chances else None  # each choice is as likely as another
-        return replace(known[0], confidence=min(max(estimate, low), high), bounds=(low, high), probability=chance)
+        answer = replace(known[0], confidence=min(max(estimate, low), high), bounds=(low, high), probability=chance)
+        if answer.verified is None:
+            return answer
+        again = [each.bounds if each.verified else _ANYTHING for each in known.values()]
+        low, high = map(nearest_to_zero, zip(*again, strict=True))
+        return replace(answer, verified=replace(answer, bounds=(low, high)).verdict != "unknown")
 
     def basis(self, *notes: str, every_choice: bool = True) -> Basis:
         first, references = self.reasoners[0], [str(choice.reference) for choice in self.choices]

@@ -12,6 +12,7 @@ from dsep_engine.queries.panel import Panel
 from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjacent, And, Confounded, Edge, Junction, Not, Statement
@@ -93,9 +94,9 @@ class Panels:
     def _local(self, study: Study, budget: Budget) -> Panel:
         kept, notes = _carried(self.assumptions, study.data.variables)
         options = self.options
-        if options.graph == "dag":
-            options = replace(options, graph="admg")
-            notes.append("The variables left out act as latent confounders, so those are allowed among the rest.")
+        if (marginal := GRAPH_CLASSES[options.graph].marginal) != options.graph:
+            options = replace(options, graph=marginal)
+            notes.append(f"The variables left out are latent, so graphs among the rest are of the class {marginal}.")
         panel = self._panel(study, kept, options, budget)
         panel.remarks += notes
         return panel

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.results import Answers
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import require_known

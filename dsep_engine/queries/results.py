@@ -5,37 +5,28 @@ from __future__ import annotations
 import base64
 import html
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.clashes import Clash
 from dsep_engine.queries.parts import describe
 from dsep_engine.render import text
-from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
     from dsep_engine.formats.output import FilePath
-    from dsep_engine.queries.explain import Explanation
 
-A = TypeVar("A", bound=Answer)
 
 CAVEAT = (
     "A verdict is a proof from these tests and assumptions, and tests can err. It speaks of the world only given "
     "the Markov property, faithfulness, no selection bias and missingness unrelated to the values."
 )
-_GRAPH_CLASSES = {
-    "admg": "no cycles; latent confounders are allowed (admg)",
-    "dag": "no cycles and no latent confounders (dag)",
-    "cyclic": "cycles and latent confounders are allowed, read by σ-separation (cyclic)",
-    "cyclic-linear": "cycles and latent confounders are allowed, read by d-separation (cyclic-linear)",
-}
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Basis:
         return "A longer --time-limit may settle more."
 
     def assumed(self) -> list[str]:
-        lines = [_GRAPH_CLASSES[self.graph_class], *(assumption.source for assumption in self.jci)]
+        lines = [f"{GRAPH_CLASSES[self.graph_class].meaning} ({self.graph_class})", *(each.source for each in self.jci)]
         return [*lines, *map(describe, self.assumptions), *["the extra ASP rules"] * self.rules]
 
     def to_dict(self) -> dict[str, Any]:
@@ -136,70 +127,3 @@ class Result(Shown):
 
     def __repr__(self) -> str:
         return text.blocks(self.basis.warning(), self.findings(), str(self.basis))
-
-
-@dataclass(repr=False, kw_only=True)
-class Answers(Result, Generic[A]):
-    """Answers in the order asked, with the reasons for those that were explained."""
-
-    answers: Sequence[A]
-    explanations: Sequence[Explanation] = ()
-
-    def __iter__(self) -> Iterator[A]:
-        return iter(self.answers)
-
-    def __len__(self) -> int:
-        return len(self.answers)
-
-    def __getitem__(self, position: int) -> A:
-        return self.answers[position]
-
-    def findings(self) -> str:
-        return text.answer_table(self.answers, limit=None)
-
-    def to_dict(self) -> dict[str, Any]:
-        reasons = {reason.answer.statement: reason.to_dict() for reason in self.explanations}
-        answers = [
-            answer.to_dict() | ({"explanation": reasons[answer.statement]} if answer.statement in reasons else {})
-            for answer in self.answers
-        ]
-        return {"answers": answers} | super().to_dict()
-
-    def to_pandas(self) -> pd.DataFrame:
-        """One row an answer. `lower` and `upper` are the certain bounds of the confidence."""
-        import pandas as pd
-
-        rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact, a.probability) for a in self.answers]
-        columns = ["statement", "verdict", "confidence", "lower", "upper", "exact", "probability"]
-        return pd.DataFrame(rows, columns=columns).astype({"probability": float})
-
-    def _key(self) -> str:
-        margin = self.basis.margin
-        lines = ["Confidence, in nats, is how much worse the best graph that disagrees fits the tests."]
-        if margin:
-            lines.append(f"A verdict needs more than {margin:g}.")
-        if any(answer.verdict == "open" for answer in self.answers):
-            lines.append("Open means that the evidence does not decide.")
-        if any(answer.probability is not None for answer in self.answers):
-            lines.append("Probability is an estimate, from a sample of graphs; it makes no verdict.")
-        if not all(answer.exact for answer in self.answers):
-            cause = "You interrupted the search" if self.basis.interrupted else "Time ran out"
-            if all(answer.verdict != "unknown" for answer in self.answers):
-                if self.basis.verdicts_only:
-                    cause = "Only verdicts were asked for"
-                elif not (self.basis.interrupted or self.basis.timed_out):
-                    cause = "Confidences far past the margin are only bounded"
-            lines.append(f"{cause}, so ~ marks an estimate; the verdict is unknown unless its bounds decide it.")
-            if any(answer.verdict == "unknown" for answer in self.answers) and not self.basis.interrupted:
-                lines.append(self.basis.advice)
-        return " ".join([*lines, CAVEAT])
-
-    def __repr__(self) -> str:
-        return text.blocks(
-            self.basis.warning(),
-            self.findings(),
-            text.paragraph(self.basis.unchecked),
-            *map(repr, self.explanations),
-            str(self.basis),
-            text.paragraph(self._key()),
-        )

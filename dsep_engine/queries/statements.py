@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.queries.panel import Panel
 from dsep_engine.queries.panels import Panels, jobs_apart, survives_dropping
-from dsep_engine.queries.results import Answers
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Facts

@@ -84,6 +84,11 @@ class Job:
     def __init__(self, board: Board, goals: Sequence[int], margin: int = INFINITE) -> None:
         self.board, self.goals, self.margin = board, goals, margin
 
+    @classmethod
+    def on_both_sides(cls, board: Board, goals: Sequence[int], margin: int) -> "Job":
+        """The job that settles the statements of these goals."""
+        return cls(board, [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))], margin)
+
     def target(self, goal: int) -> int:
         """The lower bound that would finish a goal."""
         return min(self.board.upper[goal], self.board.upper[ANY_GRAPH] + self.margin + 1)

@@ -53,16 +53,15 @@ class Team:
         if turns is None:
             attempt([self.named])
             return
-        if "dsep_engine.solvers.kernels" not in sys.modules:
-            if self.problem.n <= SMALL or len(self.problem.cost) <= FEW_FACTS:
-                start = time.monotonic()
-                unfinished = attempt([self._asp], CLINGO_SECONDS - Team._spent_before_loading)
-                Team._spent_before_loading += time.monotonic() - start
-                if not unfinished:
-                    return
-            waiting = not compilation.compiled() and compilation.compile_in_background()
-            if waiting and not attempt([self._asp], compilation.COMPILE_SECONDS, compilation.compiled):
+        small = self.problem.n <= SMALL or len(self.problem.cost) <= FEW_FACTS
+        if small and "dsep_engine.solvers.kernels" not in sys.modules:
+            start = time.monotonic()
+            unfinished = attempt([self._asp], CLINGO_SECONDS - Team._spent_before_loading)
+            Team._spent_before_loading += time.monotonic() - start
+            if not unfinished:
                 return
+        if not compilation.wait(lambda is_over: attempt([self._asp], seconds, is_over)):
+            return
         lineups = turns()
         length = FIRST_TURN if len(lineups) > 1 else seconds
         while all(attempt(solvers, length * share) for solvers, share in lineups):

@@ -120,8 +120,8 @@ class Lattice(Encoding):
 def require_lattice(problem: Problem) -> None:
     if not problem.fits_lattice or problem.rules:
         raise InputError(
-            f"the SAT encoding covers up to {MAX_LATTICE} variables, without interventions, extra ASP rules or "
-            "--graph cyclic-linear. Use --solver auto, or convert to .lp."
+            f"the SAT encoding covers up to {MAX_LATTICE} variables, without interventions, extra ASP rules or a "
+            "--graph other than admg, dag and cyclic. Use --solver auto, or convert to .lp."
         )
 
 

@@ -1,9 +1,16 @@
-"""Getting the Numba kernels ready without making anyone wait for the compiler."""
+"""Getting the Numba kernels ready. Another process compiles them, so that the clock and Ctrl-C are still heard."""
 
+import getpass
 import hashlib
+import logging
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -11,37 +18,125 @@ from pathlib import Path
 
 import platformdirs
 
-COMPILE_SECONDS = 180  # the background compiler ends itself after this long
+_STALE_SECONDS = 30 * 24 * 3600
+_MARK = "compiled"
+_in_this_process = threading.Event()
+
+
+def _homes() -> Iterator[Path]:
+    """Where the cache may live, best first."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen, "dsep-engine")
+    else:
+        yield platformdirs.user_cache_path("dsep-engine")
+    with suppress(OSError):
+        user = os.getuid() if os.name == "posix" else getpass.getuser()
+        (private := Path(tempfile.gettempdir(), f"dsep-engine-{user}")).mkdir(mode=0o700, exist_ok=True)
+        if os.name != "posix" or private.lstat().st_uid == user:  # a cache is code, so nobody else's will do
+            yield private
+
+
+def _version() -> str:
+    """Numba misses changes in the files that a kernel calls into, so each state of them all has its own folder."""
+    from llvmlite import binding
+
+    sources = [(str(path), path.read_bytes()) for path in sorted(Path(__file__).with_name("kernels").glob("*.py"))]
+    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    settings = sorted(item for item in os.environ.items() if item[0].startswith(("NUMBA_CPU", "NUMBA_BOUNDS")))
+    return hashlib.sha256(repr((sources, sys.version, version("numba"), processor, settings)).encode()).hexdigest()[:16]
 
 
 @cache
-def cache_folder() -> Path:
-    """One folder for each state of the kernels, since Numba misses changes in the files that a kernel calls into."""
-    sources = sorted(Path(__file__).with_name("kernels").glob("*.py"))
-    state = [(str(source), source.stat().st_mtime_ns) for source in sources], sys.version, version("numba")
-    return platformdirs.user_cache_path("dsep-engine") / hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+def cache_folder() -> Path | None:
+    """None if nowhere can be written. Numba reads no cache that it cannot write, so a read-only one is copied."""
+    name, ready = _version(), None
+    for folder in (home / name for home in _homes()):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            if ready and not (folder / _MARK).exists():
+                for source in sorted(filter(Path.is_file, ready.rglob("*")), key=lambda path: path.name == _MARK):
+                    (copy := folder / source.relative_to(ready)).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(source, copy)
+            os.utime(folder)
+            return folder
+        except OSError:
+            ready = folder if os.path.exists(folder / _MARK) else None
+    return None
 
 
 def compiled() -> bool:
-    return (cache_folder() / "compiled").exists()
+    return _in_this_process.is_set() or ((folder := cache_folder()) is not None and (folder / _MARK).exists())
 
 
 def mark_compiled() -> None:
-    with suppress(OSError):
-        (cache_folder() / "compiled").touch()
+    """Also clear away the caches that nothing has used for a month."""
+    if (folder := cache_folder()) is not None and not compiled():
+        (folder / _MARK).touch()
+        for other in folder.parent.glob("[0-9a-f]" * len(folder.name)):
+            with suppress(OSError):
+                if time.time() - other.stat().st_mtime > _STALE_SECONDS:
+                    shutil.rmtree(other)
+    _in_this_process.set()
 
 
-def compile_in_background() -> bool:
-    """Have another process fill the cache. It goes on if this one ends first. False if the cache is not writable."""
-    started = cache_folder() / "started"
-    try:
-        if not started.exists() or time.time() - started.stat().st_mtime > COMPILE_SECONDS:
-            started.parent.mkdir(parents=True, exist_ok=True)
-            started.touch()
-            watchdog = f"import faulthandler; faulthandler.dump_traceback_later({COMPILE_SECONDS}, exit=True)"
-            command = [sys.executable, "-P", "-c", f"{watchdog}; from dsep_engine.solvers import warm_up; warm_up()"]
-            silent = subprocess.DEVNULL
-            subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
-    except OSError:
-        return False
+def wait(meanwhile: Callable[[Callable[[], bool]], bool]) -> bool:
+    """See that the kernels get compiled. `meanwhile` works until its argument is true, and says whether to go on."""
+    if compiled():
+        return True
+    if (folder := cache_folder()) is not None:
+        compiler = _Compiler(folder)
+        try:
+            if not meanwhile(compiler.is_over):
+                return False
+        except KeyboardInterrupt:
+            compiler.stop()
+            raise
+    if not compiled():
+        _announce("No cache could be filled, so it happens here; set NUMBA_CACHE_DIR to a folder that can be written.")
+        _in_this_process.set()
     return True
+
+
+class _Compiler:
+    """The process that fills the cache: ours, or one that is at it already. It goes on when a command ends first."""
+
+    def __init__(self, folder: Path) -> None:
+        from filelock import FileLock
+
+        self._lock, self._process = FileLock(folder / "lock", timeout=0), None
+        _announce(f"This happens once, into {folder}.")
+        if not self._is_held():
+            command, silent = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+            self._process = subprocess.Popen(
+                command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True
+            )
+
+    def is_over(self) -> bool:
+        """Whether it has finished, or died: the lock goes with its process."""
+        return compiled() or not ((self._process is not None and self._process.poll() is None) or self._is_held())
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.terminate()
+            self._process.wait()
+
+    def _is_held(self) -> bool:
+        with suppress(TimeoutError), self._lock:
+            return False
+        return True
+
+
+@cache
+def _announce(detail: str) -> None:
+    logging.getLogger("dsep_engine").warning("Compiling the fast solver, which takes about half a minute. %s", detail)
+
+
+if __name__ == "__main__":
+    from importlib import import_module
+
+    from filelock import FileLock
+
+    with FileLock(Path(str(cache_folder()), "lock")):
+        if not compiled():
+            import_module(__package__).warm_up()

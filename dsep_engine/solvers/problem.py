@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.separation import Lanes
 from dsep_engine.solvers.pairs import Pairs
+from dsep_engine.solvers.rule_files import encoding
 from dsep_engine.values.assumptions import Assumption, jci_assumptions
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import distinct_rows, mask_of, singletons
@@ -44,9 +46,9 @@ class Problem:
         self.variables = tuple(sorted(facts.variables))
         self.n = len(self.variables)
         self.context = tuple(sorted(facts.context))
-        self.jci, self.graph_class, self.rules = jci, graph_class, rules
-        self.acyclic = graph_class in ("admg", "dag")
-        self.sigma = graph_class != "cyclic-linear"
+        self.jci, self.graph_class = jci, GRAPH_CLASSES[graph_class]
+        self.acyclic, self.sigma = self.graph_class.acyclic, self.graph_class.sigma
+        self.rules = "".join([*map(encoding, self.graph_class.asp_only), rules])
         ordered = sorted(assumptions, key=str)
         self.assumed = tuple((each.statement, INFINITE if each.hard else to_units(each.weight)) for each in ordered)
         self._merge(facts.over(self.variables))
@@ -129,7 +131,7 @@ class Problem:
     def _split(self) -> tuple[list[tuple[Statement, bool]], list[tuple[Statement, int]]]:
         """The hard claims about single edges, and all other assumptions with their costs."""
         hard = [each.statement for each in jci_assumptions(self.variables, self.context, self.jci)]
-        if self.graph_class == "dag":
+        if not self.graph_class.confounders:
             system = [name for name in self.variables if name not in self.context]
             hard += [~Confounded(name, other) for name in system for other in self.variables if other != name]
         hard += [statement for statement, cost in self.assumed if cost == INFINITE]

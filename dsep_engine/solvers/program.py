@@ -1,8 +1,6 @@
 """A problem as ASP text: the instance, and the encoding files that it needs."""
 
 from collections.abc import Iterable
-from functools import cache
-from importlib.resources import files
 
 import clingo
 import numpy as np
@@ -10,13 +8,9 @@ from numpy.typing import NDArray
 
 from dsep_engine.solvers.circuit import Atom, Circuit
 from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.solvers.rule_files import encoding
 from dsep_engine.values.sets import members
 from dsep_engine.values.statements import Statement
-
-
-@cache
-def encoding(name: str) -> str:
-    return (files("dsep_encodings") / f"{name}.lp").read_text(encoding="utf-8")
 
 
 class Program(Circuit):
@@ -67,14 +61,12 @@ class Program(Circuit):
         """A complete program that also defines the literals of these statements."""
         for statement in statements:
             self.literal(statement)
-        problem = self.problem
-        parts = (
-            ["graph", "jci", "loss"] + ["acyclic"] * problem.acyclic + ["sufficient"] * (problem.graph_class == "dag")
-        )
+        problem, files = self.problem, self.problem.graph_class.files
+        parts = ["graph", "jci", "loss"] + [name for name in ("acyclic", "sufficient") if name in files]
         parts += ["pairs"] * bool(len(problem.pairs))
         parts += ["sets", "lattice", "inducing"] if self.lattice else ["adjacent"]
         if self.needs_walks or not self.lattice:
-            parts += ["walks", "adjustment"] + ["sigma"] * (problem.graph_class == "cyclic")
+            parts += ["walks", "adjustment"] + ["sigma"] * ("sigma" in files)
         return "\n".join([*map(encoding, parts), "% The instance.", self.take()])
 
     def new_atom(self, atom: Atom) -> int:

@@ -21,6 +21,7 @@ class Answer:
     `bounds` are certain. Where they differ, `confidence` is an estimate between them.
     `margin` is the confidence that a verdict must exceed. `scope` holds the variables whose tests it rests on.
     `probability`, for facts from tests, estimates the chance that the statement is true. It never makes a verdict.
+    `verified`, if that was asked for, says whether a library solver reached the same verdict in time.
     """
 
     statement: Statement
@@ -29,6 +30,7 @@ class Answer:
     margin: float = 0.0
     scope: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
     probability: float | None = field(default=None, kw_only=True, compare=False)
+    verified: bool | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def exact(self) -> bool:
@@ -57,7 +59,7 @@ class Answer:
             "exact": self.exact,
             "probability": self.probability,
             "scope": list(self.scope),
-        }
+        } | ({} if self.verified is None else {"verified": self.verified})
 
     def __repr__(self) -> str:
         low, high = self.bounds

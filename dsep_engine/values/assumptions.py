@@ -12,7 +12,6 @@ from dsep_engine.values.grammar import parse_weighted
 from dsep_engine.values.limits import MAX_WEIGHT
 from dsep_engine.values.statements import And, Confounded, Edge, Statement
 
-GRAPH_CLASSES = ("admg", "dag", "cyclic", "cyclic-linear")
 JCI_LEVELS = ("0", "1", "12", "123")
 
 

@@ -35,6 +35,12 @@ class Budget:
     def at_most(self, seconds: float) -> Budget:
         return Budget(min(self.remaining, seconds), self)
 
+    def wait_until(self, condition: Callable[[], bool]) -> bool:
+        """Whether time is left once the condition holds."""
+        while not (self.expired or condition()):
+            time.sleep(min(self.remaining, 0.05))
+        return not self.expired
+
     def cancel(self) -> None:
         self._whole._cancelled = True
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, Self
 
-from dsep_engine.values.assumptions import GRAPH_CLASSES, JCI_LEVELS
+from dsep_engine.values.assumptions import JCI_LEVELS
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT
 
@@ -137,6 +138,7 @@ class SolveOptions(SharedOptions):
     min_confidence: float | None = _flag(REASONING, "T", "The margin for a verdict, in nats.", "number")
     solver: str = _flag(REASONING, "auto|asp|sat", "The back end.  [default: auto]", default="auto")
     time_limit: float = _flag(REASONING, "SECONDS", "For the whole command.  [default: 120]", "number", 120.0)
+    verify: bool = _flag(REASONING, "", "Prove each verdict again with clingo or PySAT.", "switch", False)
     rules: str = ""
     exact: bool = True
 

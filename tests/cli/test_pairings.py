@@ -14,7 +14,7 @@ import dsep_engine as dsep
 from dsep_engine.cli import COMMANDS, main
 from dsep_engine.engine import SOLVERS
 from dsep_engine.simulate import sample
-from dsep_engine.values.assumptions import GRAPH_CLASSES
+from dsep_engine.values.classes import GRAPH_CLASSES
 
 ARGUMENTS = {
     "separate": "--target Y --explain",

@@ -132,7 +132,7 @@ def test_sparse_lattice_agrees_with_the_full_one_on_adaptive_tests(seed):
 
 def test_noisy_data_on_fourteen_variables_get_verdicts():
     cache_kernels()
-    facts = run_tests(simulate(14, seed=0).data, weights="p")
+    facts = run_tests(simulate(14, seed=0).data, weights="p").facts
     solver = Reasoner(facts, jobs=2)
     answers = solver.answer([Ancestor(*pair) for pair in permutations(facts.variables, 2)], exact=False)
     best = solver.best_graph()

@@ -199,4 +199,4 @@ def test_a_base_model_gets_features_that_it_can_take(base):
 def test_the_estimators_take_every_option_that_suits_them():
     options = {name for record in (DataOptions, TestOptions, SolveOptions) for name in record.names()}
     unsuited = {"target", "domains", "variables", "time", "do", "counts", "rows", "focus", "rules", "exact", "progress"}
-    assert options - unsuited <= set(SeparatingSetRegressor().get_params())
+    assert options - unsuited - {"verify"} <= set(SeparatingSetRegressor().get_params())

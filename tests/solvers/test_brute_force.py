@@ -5,7 +5,7 @@ import brute
 import pytest
 from backends import QuickGraphs, back_ends, check_random_problem, reasoner
 
-from dsep_engine.values.assumptions import GRAPH_CLASSES
+from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.facts import Facts
 

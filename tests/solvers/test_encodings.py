@@ -1,4 +1,5 @@
-from itertools import islice
+import threading
+from itertools import islice, permutations
 
 import brute
 import clingo
@@ -9,9 +10,12 @@ from pysat.formula import WCNF
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.solvers import faces
+from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.facts import Facts
+from dsep_engine.values.sets import all_statements, names_of
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
 
 # The numbers of Markov equivalence classes, with latent confounders and without.
 CLASSES = [("admg", 3, 11), ("admg", 4, 248), ("admg", 5, 24_259), ("dag", 3, 11), ("dag", 4, 185), ("dag", 5, 8_782)]
@@ -43,6 +47,36 @@ def test_sat_lattice_has_one_model_for_each_class(graph_class, n, count):
         backend.add_project(np.unique(lattice.connected[lattice.connected > 0]).tolist())
     control.solve()
     assert control.statistics["summary"]["models"]["enumerated"] == count
+
+
+def models_of(control, atoms):
+    found = set()
+    control.solve(on_model=lambda model: found.add(tuple(model.is_true(literal) for literal in atoms)))
+    return found
+
+
+@pytest.mark.parametrize("lattice", [True, False])
+@pytest.mark.parametrize(("graph_class", "n"), [("admg", 3), ("dag", 4), ("cyclic", 3)])
+def test_the_clauses_have_the_very_models_of_the_rule_files(graph_class, n, lattice):
+    """Each graph, with all of its ancestry, adjacencies and separations."""
+    problem = Problem(no_facts(n), graph_class=graph_class)
+    names = problem.variables
+    statements = [kind(*pair) for kind in (Edge, Confounded, Ancestor, Adjacent) for pair in permutations(names, 2)]
+    statements += [
+        Separated.pair(names[x], names[y], names_of(given, names))
+        for x, y, given in zip(*all_statements(n), strict=True)
+    ]
+    rules = AspSolver(problem, lattice=lattice and problem.acyclic)
+    control, atoms = rules._prepare(statements, threading.Event())
+    control.configuration.solve.models, control.configuration.solve.opt_mode = 0, "ignore"
+    clauses, other = Lattice(problem), clingo.Control(ENUMERATE)
+    literals = [clauses.literal(statement) for statement in statements]
+    with other.backend() as backend:
+        backend.add_rule([backend.add_atom() for _ in range(clauses.count)], choice=True)
+        for clause in clauses.new_clauses():
+            backend.add_rule([], [-literal for literal in clause])
+        backend.add_project([*map(abs, literals)])
+    assert models_of(control, atoms) == models_of(other, literals)
 
 
 def test_facets_admit_exactly_the_valid_faces():

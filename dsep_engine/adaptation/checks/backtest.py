@@ -131,7 +131,7 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) 
         data,
         sources,
         replace(panel.study.options, focus=(), **alone),
-        replace(panel.options, rules="", exact=False, **alone),
+        replace(panel.options, rules="", exact=False, verify=False, **alone),
         [each for each in panel.stated if set(each.statement.names()) <= set(data.columns) - set(data.context)],
         evidence,
         prove,

@@ -13,6 +13,7 @@ from dsep_engine.values.options import DEFAULT_ALPHA
 from dsep_engine.values.statements import Statement
 
 POWER = 0.8
+_MOST_EXACT = 6  # variables
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,15 @@ def sensitivity(panel: Panel, proved: Statement, budget: Budget) -> Sensitivity 
     None if there are none that record their rows, or if that graph was not found in time.
     """
     alpha = DEFAULT_ALPHA if panel.study is None else panel.study.options.alpha
+    if len(panel.variables) > _MOST_EXACT:  # the nearest graph found stands in: proving it so can take minutes
+        budget = budget.at_most(0)
     limits: dict[Fact, float] = {}
     for reasoner in panel.reasoners:
         best, rival = (reasoner.best_graph(side, budget=budget) for side in (proved, ~proved))
-        if best.graph is None or rival.graph is None or not rival.exact:
+        if best.graph is None or rival.graph is None or not (rival.exact or len(panel.variables) > _MOST_EXACT):
             return None
         facts = reasoner.facts
-        overruled = rival.graph.contradicts(facts) & ~best.graph.contradicts(facts)
+        overruled = rival.graph.overrules(facts) & ~best.graph.overrules(facts)
         for fact in facts.select(overruled & facts.independent & (facts.weight > 0)):
             if rows := _number(fact, "effective_rows") or _number(fact, "rows"):
                 limits[fact] = detectable(rows, _number(fact, "df") or 1, alpha)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.budget import Budget
+from dsep_engine.values.classes import GRAPH_CLASSES
 
 Flags = NDArray[np.bool_]
 Reading = dict[int, bool]  # what an experiment shows, by column of `Pool.predicts`
@@ -71,7 +72,7 @@ def sample_rivals(reasoner: Reasoner, starts: Sequence[Graph], ceiling: float, b
 
     A Metropolis walk leaves from each start. The starts are always among the graphs, if only with no share.
     """
-    rng, links = random.Random(0), _LINKS | (_FEEDBACK if reasoner.graph_class.startswith("cyclic") else {})
+    rng, links = random.Random(0), _LINKS | ({} if GRAPH_CLASSES[reasoner.graph_class].acyclic else _FEEDBACK)
     names = sorted(reasoner.facts.variables)  # so that the order of the columns does not matter
     pairs = list(combinations(range(len(names)), 2))
     starts = list(dict.fromkeys(start.over(names) for start in starts))

@@ -17,7 +17,7 @@ int64 = cast(Callable[[Any], int], np.int64)  # one width and no constants, so t
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, so it needs no reference counts and runs without the GIL."""
     config: Any = numba.config
-    options: Any = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    options: Any = {"cache": cache_folder() is not None, "nogil": True, "error_model": "numpy", "_nrt": False}
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
     try:
         return cast(Function, numba.njit(function, **options))

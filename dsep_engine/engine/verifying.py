@@ -1,0 +1,28 @@
+"""Prove verdicts again with library solvers, so that none rests on our own search alone."""
+
+from collections.abc import Sequence
+
+from dsep_engine.solvers.asp import AspSolver
+from dsep_engine.solvers.base import Solver, race
+from dsep_engine.solvers.board import Board, Job
+from dsep_engine.values.budget import Budget
+from dsep_engine.values.statements import Adjusts, Separated, Statement
+
+
+def solved_again(board: Board, statements: Sequence[Statement], margin: int, budget: Budget) -> Board:
+    """A board with none of the lower bounds of this one. Its graphs carry over, since each is checked directly."""
+    problem, fresh = board.problem, Board(board.problem)
+    goals = fresh.add(statements)
+    for graph in dict.fromkeys(filter(None, board.witness)):
+        fresh.offer(graph)
+    solvers: list[Solver] = [AspSolver(problem)]
+    atoms = (atom for each in (*statements, *(claim for claim, _ in problem.assumed)) for atom in each.atoms())
+    plain = not any(isinstance(atom, Adjusts) or (isinstance(atom, Separated) and atom.do) for atom in atoms)
+    if plain and problem.fits_lattice and not problem.rules:
+        from dsep_engine.solvers.sat import SatSolver
+
+        solvers.append(SatSolver(problem))
+    with budget.interruptible():
+        if not budget.expired:
+            race(solvers, Job.on_both_sides(fresh, goals, margin), budget.remaining, until=lambda: budget.cancelled)
+    return fresh

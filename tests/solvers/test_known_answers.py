@@ -1,0 +1,62 @@
+"""The modes behind the headline figures, on simulated tables whose optima bcause proved."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from backends import cache_kernels
+from click.testing import CliRunner
+
+import dsep_engine as dsep
+from dsep_engine.cli import main
+from dsep_engine.solvers import lp, refuting
+
+CASES = Path(__file__).parents[1] / "cases"
+OPTIMA = {"n8-0": 708.865, "n9-1": 1168.148, "n10-3": 421.448}
+RELEASED = json.loads((CASES / "released.json").read_text())
+
+
+@pytest.mark.parametrize("case", OPTIMA)
+def test_known_optima(case):
+    cache_kernels()
+    assert least_loss(dsep.read_facts(CASES / f"{case}.csv.gz"), jobs=1) == (OPTIMA[case],) * 2
+
+
+def clashing_facts():
+    """Five variables whose tests contradict each other so much that the searches must branch."""
+    facts = dsep.read_facts(CASES / "n8-0.csv.gz")
+    facts, rng = facts.over(facts.variables[:5]), np.random.default_rng(0)
+    cache_kernels()
+    return replace(facts, independent=rng.random(len(facts)) < 0.5, weight=rng.uniform(1, 3, len(facts)), details={})
+
+
+def least_loss(facts, **options):
+    return dsep.Engine(facts, **options).best_graph().bounds
+
+
+def test_workers_that_share_a_tree_reach_the_same_optimum(monkeypatch):
+    facts, shared, add = clashing_facts(), [], lp.Workshop.add
+    monkeypatch.setattr(lp, "SMALL", 0)
+    monkeypatch.setattr(lp.Workshop, "wants_work", lambda shop: True)
+    monkeypatch.setattr(lp.Workshop, "add", lambda shop, *args: (shared.append(args[0]), add(shop, *args)))
+    monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 2_000)
+    assert least_loss(facts, jobs=3) == least_loss(facts, solver="asp")
+    assert any(shared)
+
+
+def test_a_full_clause_store_loses_nothing(monkeypatch):
+    facts, statuses, refute = clashing_facts(), [], refuting.refute
+    monkeypatch.setattr(refuting, "SPARE_CLAUSES", 50)
+    monkeypatch.setattr(refuting, "refute", lambda *args: statuses.append(refute(*args)) or statuses[-1])
+    assert least_loss(facts, jobs=1) == least_loss(facts, solver="asp")
+    assert refuting.FULL in statuses
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_tables_of_the_first_release_keep_their_answers(name):
+    command, *options = RELEASED[name]["command"]
+    reply = json.loads(CliRunner().invoke(main, [command, str(CASES / f"{name}.gz"), *options, "--json"]).stdout)
+    found = {answer["statement"]: [answer["verdict"], answer["confidence"]] for answer in reply["answers"]}
+    assert found == RELEASED[name]["answers"]

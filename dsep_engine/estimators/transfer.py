@@ -38,7 +38,9 @@ class _Transfer(DomainEstimator):
     def fit(self, X: Any, y: Any, *, groups: Any = None, X_target: Any = None, y_target: Any = None) -> Self:
         """Target rows come as `X_target`, or as the rows of X where y is missing. `groups` labels the sources."""
         if y is not None and np.asarray(y, object).shape[1:] == (1,):
-            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=2)
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=2
+            )
         table, labels, target = self._given(_shaped(X), y)
         if self._classifies():
             check_classification_targets(labels.dropna().infer_objects().to_numpy().tolist())

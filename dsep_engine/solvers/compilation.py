@@ -41,7 +41,10 @@ def _version() -> str:
     from llvmlite import binding
 
     sources = [(str(path), path.read_bytes()) for path in sorted(Path(__file__).with_name("kernels").glob("*.py"))]
-    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    processor = os.environ.get("NUMBA_CPU_NAME") == "generic" or (
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+    )
     settings = sorted(item for item in os.environ.items() if item[0].startswith(("NUMBA_CPU", "NUMBA_BOUNDS")))
     return hashlib.sha256(repr((sources, sys.version, version("numba"), processor, settings)).encode()).hexdigest()[:16]
 

@@ -27,7 +27,7 @@ def test_known_optima(case):
 def clashing_facts():
     """Five variables whose tests contradict each other so much that the searches must branch."""
     facts = dsep.read_facts(CASES / "n8-0.csv.gz")
-    facts, rng = facts.over(facts.variables[:5]), np.random.default_rng(0)
+    facts, rng = facts.over(facts.variables[:5]), np.random.default_rng(1)
     cache_kernels()
     return replace(facts, independent=rng.random(len(facts)) < 0.5, weight=rng.uniform(1, 3, len(facts)), details={})
 
@@ -38,10 +38,10 @@ def least_loss(facts, **options):
 
 def test_workers_that_share_a_tree_reach_the_same_optimum(monkeypatch):
     facts, shared, add = clashing_facts(), [], lp.Workshop.add
-    monkeypatch.setattr(lp, "SMALL", 0)
+    monkeypatch.setattr(lp, "SLICE", 1)  # or conflict learning would finish first
     monkeypatch.setattr(lp.Workshop, "wants_work", lambda shop: True)
     monkeypatch.setattr(lp.Workshop, "add", lambda shop, *args: (shared.append(args[0]), add(shop, *args)))
-    monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 2_000)
+    monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 20_000)
     assert least_loss(facts, jobs=3) == least_loss(facts, solver="asp")
     assert any(shared)
 

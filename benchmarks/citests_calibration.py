@@ -1,19 +1,23 @@
 """Level and power of each test: the share of simulated samples rejected at 0.05.
 
-python benchmarks/citests_calibration.py [--samples 1000] [--only TEXT]
+python benchmarks/citests_calibration.py scenarios   each named test, and the default against contexts
+python benchmarks/citests_calibration.py kinds       the default on the tables of citests_kinds.py, by their length
 
 Every scenario tests X against Y given all its other columns. `effect` is 0 under the null.
 """
 
 import argparse
+import re
 
 import numpy as np
 import pandas as pd
+from citests_kinds import KINDS
 from scipy.special import expit
 
-from dsep_engine.citests import dispatch
+from dsep_engine.citests import Study, dispatch
 from dsep_engine.citests.table import Requests
-from dsep_engine.data.columns import read_column
+from dsep_engine.values.options import DataOptions, TestOptions
+from dsep_engine.values.sets import mask_of
 
 NOISE = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -120,27 +124,55 @@ SCENARIOS = [
 ]
 
 
-def rejected(test, model, options, effect, samples):
+def log_p_of(data, test="auto", contexts=()):
+    """Of X against Y given the columns whose names are capitals, and any time, with the table read as it comes."""
+    timed = "time" in data
+    options = DataOptions(context=[name for name in contexts if name != "time"], time="time" if timed else None)
+    dataset = Study.of(pd.DataFrame(data), options, TestOptions(test=test)).data
+    names = dataset.variables
+    given = mask_of([name for name in names if name == "time" or name[0] in "CWZ"], names)
+    request = Requests(np.array([names.index("X")]), np.array([names.index("Y")]), np.array([given], np.uint64))
+    return dispatch.run(dispatch.table_for(dataset, test), request, test, 1, bool)["log_p"][0]
+
+
+def rejected(log_ps):
     """The share of rejections among the samples that could be tested."""
-    rng, log_p = np.random.default_rng(1), []
-    for _ in range(samples):
-        data, contexts = model(rng, effect, **options)
-        columns = tuple(read_column(n, pd.Series(v), "time" if n == "time" else None, 30) for n, v in data.items())
-        table = dispatch.table_for(columns, sum(1 << list(data).index(name) for name in contexts), test)
-        request = Requests(np.array([0]), np.array([1]), np.array([(1 << len(data)) - 4], np.uint64))
-        log_p.append(dispatch.run(table, request, test, None, lambda _: None)["log_p"][0])
-    tested = np.array(log_p)[~np.isnan(log_p)]
+    tested = np.array(log_ps)[~np.isnan(log_ps)]
     return f"{(tested < np.log(0.05)).mean():.3f}" if len(tested) else "no fact"
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=1000, help="under the null; a fifth as many for power")
-    parser.add_argument("--only", default="", help="the scenarios whose row holds this text")
-    arguments = parser.parse_args()
+def scenarios(arguments):
     print("| Test | Scenario | Level | Effect | Power |\n|---|---|---|---|---|")
     for title, test, model, options, effect in SCENARIOS:
-        if arguments.only in f"{test} | {title}":
-            level = rejected(test, model, options, 0, arguments.samples)
-            power = rejected(test, model, options, effect, arguments.samples // 5)
-            print(f"| {test} | {title} | {level} | {effect} | {power} |", flush=True)
+        if re.search(arguments.only, f"{test} | {title}"):
+            shares = []
+            for size in (0, effect):
+                rng = np.random.default_rng([arguments.seed, *title.encode()])
+                samples = (model(rng, size, **options) for _ in range(arguments.samples))
+                shares.append(rejected([log_p_of(data, test, contexts) for data, contexts in samples]))
+            print(f"| {test} | {title} | {shares[0]} | {effect} | {shares[1]} |", flush=True)
+
+
+def kinds(arguments):
+    print(f"| Kind of table | {' | '.join(f'Level, {n:,} rows' for n in arguments.rows)} | Power |")
+    print("|---" * (len(arguments.rows) + 2) + "|")
+    for title, model in KINDS.items():
+        if re.search(arguments.only, title):
+            rng, first = np.random.default_rng([arguments.seed, *title.encode()]), arguments.rows[0]
+            runs = [(0, n, arguments.samples) for n in arguments.rows] + [
+                (3 / first**0.5, first, arguments.samples // 5)
+            ]
+            shares = [rejected([log_p_of(model(rng, effect, n)) for _ in range(count)]) for effect, n, count in runs]
+            print(f"| {title} | {' | '.join(shares)} |", flush=True)
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (scenarios, kinds)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--samples", type=int, default=1000)
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 2000, 20_000])
+    parser.add_argument("--only", default="", help="the titles that match this pattern")
+    parser.add_argument("--seed", type=int, default=2)
+    arguments = parser.parse_args()
+    studies[arguments.study](arguments)

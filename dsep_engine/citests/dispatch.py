@@ -6,42 +6,41 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from dsep_engine.citests.discrete import g_squared, logistic
-from dsep_engine.citests.invariance import invariance
+from dsep_engine.citests.discrete import g_squared
+from dsep_engine.citests.flexible import flexible
 from dsep_engine.citests.kernel import kernel
-from dsep_engine.citests.linear import pooled, stratified
-from dsep_engine.citests.table import Requests, Results, Skip, Table, blank, groups, midranks, put
+from dsep_engine.citests.linear import pooled
+from dsep_engine.citests.plain import plain_columns
+from dsep_engine.citests.rows import with_dependence
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, midranks, put
+from dsep_engine.citests.tails import chi2_at, log_chi2
 from dsep_engine.data.columns import Column, Floats
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.parallel import has_cluster, side_by_side, workers
-from dsep_engine.values.sets import members, singletons
+from dsep_engine.values.sets import mask_of, members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]
 TESTS = ("auto", "gaussian", "rank", "g2", "mixed", "kernel")
-_METHODS: dict[str, Callable[[Table, Requests], Results]] = {
-    "gaussian": pooled,
-    "rank": pooled,
-    "stratified": stratified,
-    "mixed": stratified,
-    "invariance": invariance,
-    "g2": g_squared,
-    "logistic": logistic,
-    "kernel": kernel,
-}
-METHOD_NAMES = (*_METHODS, "custom")
-_PIECE = {False: 100_000_000, True: 2_000_000}  # statements times rows in about half a second, by slowness
-_PIECE_SECONDS = 1.0
+METHOD_NAMES = ("gaussian", "rank", "g2", "kernel", "custom", "flexible")
+_GAUSSIAN, _G2, _FLEXIBLE = (METHOD_NAMES.index(name) for name in ("gaussian", "g2", "flexible"))
+_FIRST_PIECE = 4_000_000  # statements times rows, in a fifth of a second or so
+_THREADED_ROWS = 3000
+_PIECE_SECONDS = 0.5
 
 
-def table_for(columns: tuple[Column, ...], contexts: int, test: Test, cases: Floats | None = None) -> Table:
+def table_for(dataset: Dataset, test: Test) -> Table:
+    """The data as this test takes them. The default looks for dependent rows, and the others heed only --cluster."""
+    columns = tuple(dataset.columns.values())
     if test == "rank":
         columns = tuple(_normal_scores(column) if column.kind == "continuous" else column for column in columns)
-    return Table(columns, contexts, curved=test not in ("gaussian", "rank"), cases=cases)
+    contexts, is_default = mask_of(dataset.context, dataset.variables), test in ("auto", "mixed")
+    table = Table(columns, contexts, curved=test not in ("gaussian", "rank"), cases=dataset.cases)
+    return with_dependence(table, dataset, search=is_default) if is_default or dataset.options.cluster else table
 
 
 def _normal_scores(column: Column) -> Column:
@@ -61,7 +60,9 @@ def run(
     budget, results = budget or Budget(), blank(len(requests), Skip.LATE)
     # Small sets have the most power, so they go first. Statements with one set share their work, so they stay together.
     waiting, size = np.lexsort((requests.given, np.bitwise_count(requests.given))), _first_piece(table, requests, test)
-    jobs = jobs or (1 if callable(test) else None)  # the user's own function may not be safe in threads
+    # The user's own function may not be safe in threads, and on few rows threads only wait for each other.
+    if callable(test) or (len(table) < _THREADED_ROWS and test != "kernel" and not has_cluster()):
+        jobs = jobs or 1
     with budget.interruptible():
         while len(waiting) and not budget.expired:
             count = workers(jobs) if has_cluster() or len(waiting) > size else 1
@@ -77,51 +78,68 @@ def run(
 
 def _first_piece(table: Table, requests: Requests, test: Test) -> int:
     """How many statements surely take little time."""
-    if test in ("gaussian", "rank"):
+    if test == "kernel" or callable(test):
+        return 1
+    is_plain = test in ("auto", "mixed") and (_methods(table, requests) == _GAUSSIAN).all()
+    if is_plain or (test in ("gaussian", "rank") and not table.dependence):
         return max(len(requests), 1)
-    mixed = table.categorical & ~table.contexts and table.categorical.bit_count() < len(table.columns)
-    return 1 if test == "kernel" or callable(test) else _PIECE[bool(mixed)] // len(table) + 1
+    return _FIRST_PIECE * (25 if test == "g2" else 1) // max(len(table), 4000) + 1
 
 
 def _run_piece(table: Table, requests: Requests, test: Test) -> Results:
+    if test in ("auto", "mixed"):
+        return _default(table, requests, mean_only=test == "mixed")
+    methods = {"gaussian": pooled, "rank": pooled, "g2": g_squared, "kernel": kernel}
+    results = _on_complete_rows(table, requests, partial(_custom, test) if callable(test) else methods[test])
+    results["test"] = METHOD_NAMES.index("custom" if callable(test) else test)
+    if table.dependence:
+        # Rao and Scott's correction, by the design effect that the default test finds.
+        worth = flexible(table, requests)
+        effect = np.where(np.isnan(worth["log_p"]), np.nan, worth["inflation"])
+        results["skip"][~np.isnan(results["log_p"])] = Skip.FEW_ROWS
+        results["statistic"] = chi2_at(results["log_p"], results["df"]) / effect
+        results["log_p"] = log_chi2(results["statistic"], results["df"])
+        results["effective_rows"] /= effect
+    return results
+
+
+def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
+    """Partial correlation and G² where they are plainly right, and the flexible test everywhere else."""
+    results, methods = blank(len(requests)), _methods(table, requests)
+    ordered = sum(1 << at for at, c in enumerate(table.columns) if c.scale != "nominal" or len(c.levels) == 2)
+    for code, method in ((_GAUSSIAN, pooled), (_G2, partial(g_squared, ordered=ordered & ~table.contexts))):
+        if len(rows := np.flatnonzero(methods == code)):
+            put(results, rows, _on_complete_rows(table, requests[rows], method))
+    methods[results["skip"] * np.isnan(results["log_p"]) == Skip.SPARSE] = _FLEXIBLE
+    if len(rows := np.flatnonzero(methods == _FLEXIBLE)):
+        rest = requests[rows]
+        turned = rest.swapped(singletons(rest.x) & np.uint64(table.contexts) != 0)
+        put(results, rows, flexible(table, turned, mean_only=mean_only))
+    results["test"] = methods
+    return results
+
+
+def _methods(table: Table, requests: Requests) -> Indices:
+    methods = np.full(len(requests), _FLEXIBLE)
+    if not table.dependence:
+        involved = requests.given | singletons(requests.x) | singletons(requests.y)
+        methods[involved & ~np.uint64(table.categorical) == 0] = _G2
+        methods[involved & ~np.uint64(table.derived(plain_columns)) == 0] = _GAUSSIAN
+    return methods
+
+
+def _on_complete_rows(table: Table, requests: Requests, method: Callable[[Table, Requests], Results]) -> Results:
+    if not table.missing:
+        return method(table, requests) if len(table) >= MIN_ROWS and len(requests) else blank(len(requests))
     results = blank(len(requests))
     involved = requests.given | singletons(requests.x) | singletons(requests.y)
     gaps = involved & np.uint64(sum(1 << place for place in table.missing))
     for rows in groups(gaps):
         lacking = [table.missing[place] for place in members(int(gaps[rows[0]]))]
         complete = np.flatnonzero(~np.any(lacking, axis=0)) if lacking else range(len(table))
-        if len(complete) < MIN_ROWS:
-            continue
-        part = table.at(np.asarray(complete)) if lacking else table
-        chosen, methods = _choose(table, requests[rows], test)
-        for alike in groups(methods):
-            name = METHOD_NAMES[methods[alike[0]]]
-            found = (partial(_custom, test) if callable(test) else _METHODS[name])(part, chosen[alike])
-            found["test"] = methods[alike[0]]
-            put(results, rows[alike], found)
+        if len(complete) >= MIN_ROWS:
+            put(results, rows, method(table.at(np.asarray(complete)) if lacking else table, requests[rows]))
     return results
-
-
-def _choose(table: Table, requests: Requests, test: Test) -> tuple[Requests, NDArray[np.intp]]:
-    """The method for each statement, with a context or else a continuous variable turned to be `y`."""
-    if callable(test) or test not in ("auto", "mixed"):
-        return requests, np.full(len(requests), METHOD_NAMES.index("custom" if callable(test) else test))
-    places = range(len(table.columns))
-    context, discrete = (
-        np.array([mask >> at & 1 for at in places], bool) for mask in (table.contexts, table.categorical)
-    )
-    turn = 2 * context + ~discrete
-    requests = requests.swapped(turn[requests.x] > turn[requests.y])
-    x, y, given = requests.x, requests.y, requests.given
-    rules = {
-        "g2": discrete[x] & discrete[y] & (given & ~np.uint64(table.categorical) == 0),
-        "logistic": discrete[x] & (discrete[y] | (context[y] & ~context[x])),
-        "invariance": context[y] & ~context[x] & (test == "auto"),
-        "mixed": discrete[x] | discrete[y] | context[y],
-        "stratified": given & np.uint64(table.contexts & table.categorical) != 0,
-    }
-    codes = [METHOD_NAMES.index(name) for name in rules]
-    return requests, np.select(list(rules.values()), codes, METHOD_NAMES.index("gaussian"))
 
 
 def _custom(test: Callable[[Floats, Floats, Floats], float], table: Table, requests: Requests) -> Results:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups, put
-from dsep_engine.citests.tails import chi2_of, combined, log_beta, log_chi2
+from dsep_engine.citests.tails import chi2_of, log_beta
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import Masks, singletons
 
@@ -52,11 +52,11 @@ def gathered(matrices: Floats, places: Indices) -> Floats:
     return matrices.reshape(-1, *matrices.shape[2:]).take(places[:, None] * len(matrices) + places, axis=0)
 
 
-def batches(design: Design, *sets: Masks, depth: int = 1) -> Iterator[tuple[Indices, list[Indices]]]:
+def batches(design: Design, *sets: Masks) -> Iterator[tuple[Indices, list[Indices]]]:
     """Statements of one shape, few enough to stay in the cache, with the regressors of each of their sets."""
     widths = [design.widths(masks) for masks in sets]
     for alike in groups(*widths):
-        step = max(_BATCH // (depth * (2 + sum(int(width[alike[0]]) for width in widths)) ** 2), 1)
+        step = max(_BATCH // (2 + sum(int(width[alike[0]]) for width in widths)) ** 2, 1)
         for start in range(0, len(alike), step):
             rows = alike[start : start + step]
             yield rows, [design.places(masks[rows]) for masks in sets]
@@ -64,36 +64,18 @@ def batches(design: Design, *sets: Masks, depth: int = 1) -> Iterator[tuple[Indi
 
 def pooled(table: Table, requests: Requests) -> Results:
     """Partial correlation over all rows: Fisher's z, or an F test where a side has several regressors."""
-    return _within(table, requests, 0)
-
-
-def stratified(table: Table, requests: Requests) -> Results:
-    """The same test inside each stratum of the given categorical contexts, combined over the strata."""
-    results = blank(len(requests))
-    strata = requests.given & np.uint64(table.contexts & table.categorical)
-    for rows in groups(strata):
-        results[rows] = _within(table, requests[rows], int(strata[rows[0]]))
-    return results
-
-
-def _within(table: Table, requests: Requests, contexts: int) -> Results:
     design, results = table.design, blank(len(requests))
-    strata = table.strata(contexts)
-    sizes = np.array([len(rows) if contexts else len(table) for rows in strata])
-    matrices = np.stack([correlations(design.values[:, rows]) for rows in strata], axis=-1)
-    if (cases := table.cases) is not None:
-        sizes = np.array([cases[rows].sum().round() for rows in strata])
-        matrices = np.stack([correlations(design.values[:, rows], cases[rows]) for rows in strata], axis=-1)
-    sets = requests.given & ~np.uint64(contexts), singletons(requests.x), singletons(requests.y)
-    for rows, (given, x, y) in batches(design, *sets, depth=len(strata)):
-        stack = gathered(matrices, np.vstack([given, x, y]))
-        free = sizes - 1 - sweep(stack, len(given))
-        put(results, rows, _judged(stack[len(given) :, len(given) :], len(x), free, sizes))
+    size = len(table) if table.cases is None else round(table.cases.sum())
+    matrix = correlations(design.values, table.cases)
+    for rows, (given, x, y) in batches(design, requests.given, singletons(requests.x), singletons(requests.y)):
+        stack = gathered(matrix, np.vstack([given, x, y]))
+        free = size - 1 - sweep(stack, len(given))
+        put(results, rows, _judged(stack[len(given) :, len(given) :], len(x), free, size))
     return results
 
 
-def _judged(residual: Floats, width: int, free: Floats, sizes: Indices) -> Results:
-    """Test the residual cross-products of two sides, the first `width` wide, over statements and strata."""
+def _judged(residual: Floats, width: int, free: Floats, size: int) -> Results:
+    """Test the residual cross-products of two sides, the first `width` wide."""
     diagonal = np.einsum("ii...->i...", residual)
     unexplained = np.minimum(diagonal[:width].max(axis=0), diagonal[width:].max(axis=0))
     scalar = len(residual) == 2
@@ -103,26 +85,18 @@ def _judged(residual: Floats, width: int, free: Floats, sizes: Indices) -> Resul
     else:
         explained, df, df_left = _pillai(residual, width, free)
     usable = (unexplained > TOLERANCE) & (df > 0) & (df_left >= 3)
-    explained, df, df_left = np.clip(explained, 0, 1 - 1e-15) * usable, df * usable, np.maximum(df_left, 3)
+    explained, df_left = np.clip(explained, 0, 1 - 1e-15), np.maximum(df_left, 3)
 
     results = blank(len(free))
-    results["rows"] = results["effective_rows"] = rows = usable @ sizes
-    results["df"] = total_df = df.sum(axis=1)
-    results["unexplained"] = (unexplained * usable) @ sizes / np.maximum(rows, 1)
-    results["skip"] = np.where(free.max(axis=1) < len(residual) + 2, Skip.FEW_ROWS, Skip.DETERMINED)
+    results["rows"] = results["effective_rows"] = size
+    results["df"], results["unexplained"] = df, unexplained
+    results["skip"] = np.where(free < len(residual) + 2, Skip.FEW_ROWS, Skip.DETERMINED)
     if scalar:
-        z = np.copysign(np.arctanh(np.sqrt(explained)), residual[0, 1]) * np.sqrt(df_left - 1)
-        results["statistic"] = statistic = (z * z).sum(axis=1)
-        # A correlation that all strata share counts as one test, and their differences from it as another.
-        weight = np.sqrt(df_left - 1) * usable
-        shared = (z * weight).sum(axis=1) / np.sqrt(np.maximum((weight * weight).sum(axis=1), 1))
-        log_p = np.log(2) + special.log_ndtr(-np.abs(shared))
-        if len(sizes) > 1:
-            log_p = combined(np.array([log_p, log_chi2(statistic - shared**2, total_df - 1)]))
+        z = np.arctanh(np.sqrt(explained)) * np.sqrt(df_left - 1)
+        results["statistic"], log_p = z * z, np.log(2) + special.log_ndtr(-z)
     else:
-        results["statistic"] = statistic = chi2_of(explained, df, df_left).sum(axis=1)
-        log_p = log_beta(explained, df, df_left)[:, 0] if len(sizes) == 1 else log_chi2(statistic, total_df)
-    results["log_p"] = np.where(rows > 0, log_p, np.nan)
+        results["statistic"], log_p = chi2_of(explained, df, df_left), log_beta(explained, df, df_left)
+    results["log_p"] = np.where(usable, log_p, np.nan)
     return results
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dsep_engine.citests.dispatch import METHOD_NAMES
-from dsep_engine.citests.table import Results, Skip, Table, groups
+from dsep_engine.citests.table import Results, Skip, Table, groups, is_constant
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import members, names_of
@@ -47,7 +47,7 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
     domains = dict(_domains(dataset, table))
     if small := [f"{name} ({len(rows)})" for name, rows in domains.items() if len(rows) < MIN_ROWS]:
         yield f"Domains with too few rows to test: {_some(small)}."
-    for name, column in dataset.columns.items():
+    for name, column in zip(names, table.columns, strict=True):
         if np.isnan(column.values).all():
             yield f"{name} has no values, so it cannot be tested."
         elif is_constant(column.values):
@@ -58,14 +58,11 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
                 yield f"{name} is constant in {'every domain' if len(held) == len(domains) else _some(held)}."
 
 
-def is_constant(values: np.ndarray) -> bool:
-    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
-
-
 def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]:
     if dataset.domains is not None:
-        for rows in groups(dataset.domains.values):
-            yield f"domain {dataset.domains.levels[int(dataset.domains.values[rows[0]])]}", rows
+        codes = dataset.domains.values[table.positions]
+        for rows in groups(codes):
+            yield f"domain {dataset.domains.levels[int(codes[rows[0]])]}", rows
     elif contexts := table.contexts & table.categorical:
         columns = {dataset.variables[place]: table.columns[place] for place in members(contexts)}
         for rows in table.strata(contexts):

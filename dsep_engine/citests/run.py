@@ -11,7 +11,7 @@ from dsep_engine.citests import dispatch, notes
 from dsep_engine.citests import schedule as schedules
 from dsep_engine.citests.campaign import Campaign, Memory
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
-from dsep_engine.citests.table import Requests, Results, Table, blank
+from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
 from dsep_engine.citests.weights import WEIGHINGS
 from dsep_engine.data.columns import label
 from dsep_engine.data.dataset import Dataset
@@ -60,10 +60,14 @@ def _facts(
         name for name in dict.fromkeys([*listed(options.focus, names), dataset.target, dataset.shift]) if name in names
     ]
     contexts, jci = mask_of(dataset.context, names), options.jci or "123"
-    table = dispatch.table_for(tuple(dataset.columns.values()), contexts, options.test, dataset.cases)
+    table = dispatch.table_for(dataset, options.test)
     if options.test == "g2" and (numeric := [name for name, column in dataset.columns.items() if not column.levels]):
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
-    remarks = [*dataset.notes, *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.is_local)]
+    remarks = [
+        *dataset.notes,
+        *table.remarks,
+        *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.is_local),
+    ]
     if "3" in jci and (crossed := crossed_pair(dataset)):
         jci = "12"
         remarks.append(
@@ -143,8 +147,8 @@ def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]
         for domain, cut in dataset.options.do.items()
     }
     for code, domain in enumerate(labels):
-        part, cut = table.at(dataset.domains.values == code), cuts.get(domain, 0)
-        yield part, cut, sum(1 << place for place in members(cut) if notes.is_constant(part.columns[place].values))
+        part, cut = table.at(dataset.domains.values[table.positions] == code), cuts.get(domain, 0)
+        yield part, cut, sum(1 << place for place in members(cut) if is_constant(part.columns[place].values))
 
 
 def _across_references(

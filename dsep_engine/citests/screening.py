@@ -53,8 +53,7 @@ class Screening:
             return np.full(len(batch), np.nan)
         if names not in self._tables:
             part = replace(self.data, columns={name: self.data.columns[name] for name in names})
-            columns, contexts = tuple(part.columns.values()), mask_of(part.context, names)
-            self._tables = {names: dispatch.table_for(columns, contexts, self.options.test, self.data.cases)}
+            self._tables = {names: dispatch.table_for(part, self.options.test)}
         x, y = (np.array([names.index(question[side]) for question in batch]) for side in (0, 1))
         requests = Requests(x, y, np.array([mask_of(given, names) for _, _, given in batch], np.uint64))
         found = dispatch.run(self._tables[names], requests, self.options.test, self.options.jobs, bool, self.budget)

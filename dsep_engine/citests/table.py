@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from dsep_engine.values.sets import Masks, members
 
 Indices = NDArray[np.intp]
 Results = NDArray[np.void]
+T = TypeVar("T")
 
 
 class Skip(IntEnum):
@@ -30,7 +31,7 @@ class Skip(IntEnum):
     LATE = 5
 
 
-_MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained")
+_MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained", "inflation")
 _RESULT = np.dtype([*((name, "f8") for name in _MEASURES), ("rows", "i8"), ("test", "i8"), ("skip", "i8")])
 _BYTES = np.dtype((np.void, _RESULT.itemsize))
 
@@ -116,26 +117,64 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
+class Dependence:
+    """How rows depend on each other: through their `units`, or as a series in the order of `clock`.
+
+    The series keeps its memory for `span` rows. The variables in the mask `keys` lay the table out, and the one in
+    `labels` names the units.
+    """
+
+    units: Indices | None = None
+    clock: Indices | None = None
+    span: float = 0.0
+    keys: int = 0
+    labels: int = 0
+
+    def at(self, rows: NDArray[Any]) -> Dependence:
+        units, clock = (None if each is None else each[rows] for each in (self.units, self.clock))
+        return replace(self, units=units, clock=clock)
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """Columns in the order of the variables, and a bit mask of the contexts.
 
     A continuous context acts through a smooth curve if `curved` is set, as time always does.
     With `cases`, each row stands for that many, which only `pooled` and `g_squared` heed.
+    `remarks` tell the user how the rows depend, and `kept` which of the data set's rows these are, if not all.
     """
 
     columns: tuple[Column, ...]
     contexts: int = 0
     curved: bool = True
     cases: Floats | None = None
+    dependence: Dependence | None = None
+    remarks: tuple[str, ...] = ()
+    kept: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
     def at(self, rows: NDArray[Any]) -> Table:
         cases = None if self.cases is None else self.cases[rows]
-        part = Table(tuple(column.at(rows) for column in self.columns), self.contexts, self.curved, cases)
-        part.__dict__["design"] = Design(self.design.values[:, rows], self.design.owner)
+        columns, dependence = (
+            tuple(column.at(rows) for column in self.columns),
+            self.dependence and self.dependence.at(rows),
+        )
+        part = replace(self, columns=columns, cases=cases, dependence=dependence, kept=self.positions[rows])
+        if "design" in self.__dict__:
+            part.__dict__["design"] = Design(self.design.values[:, rows], self.design.owner)
         return part
+
+    @property
+    def positions(self) -> Indices:
+        return np.arange(len(self)) if self.kept is None else self.kept
+
+    def derived(self, find: Callable[[Table], T]) -> T:
+        """What `find` makes of this table, worked out once."""
+        if find.__name__ not in self.__dict__:
+            self.__dict__[find.__name__] = find(self)
+        return self.__dict__[find.__name__]
 
     @cached_property
     def categorical(self) -> int:
@@ -189,6 +228,10 @@ def examples(codes: Indices) -> Indices:
 def compact(codes: Indices) -> Indices:
     """Renumber codes from 0 without gaps."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def is_constant(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
 
 
 def midranks(values: Floats) -> Floats:

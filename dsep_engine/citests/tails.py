@@ -39,3 +39,31 @@ def chi2_of(explained: Floats, df: Floats, df_left: Floats) -> Floats:
 def combined(log_ps: Floats) -> Floats:
     """Fisher's combination of independent tests along the first axis, leaving out those that are NaN."""
     return log_chi2(-2 * np.nansum(log_ps, axis=0), 2.0 * (~np.isnan(log_ps)).sum(axis=0))
+
+
+def smallest(log_ps: Floats, shares: Floats) -> Floats:
+    """Šidák's combination along the last axis: each test has its share of the level, and one that is NaN has none."""
+    shares = shares * ~np.isnan(log_ps)
+    return np.fmin.reduce(least_of(log_ps, shares.sum(axis=-1, keepdims=True) / np.where(shares, shares, np.nan)), -1)
+
+
+def least_of(log_p: Floats, count: Floats) -> Floats:
+    """ln P(the least of so many independent p-values is this small); NaN for none."""
+    count = np.where(count > 0, count, np.nan)
+    near = np.log(-np.expm1(count * np.log1p(-np.exp(np.clip(log_p, -40, -1e-12)))))
+    return np.where(log_p < -40, log_p + np.log(count), near)
+
+
+def chi2_at(log_p: Floats, df: Floats) -> Floats:
+    """The chi-square statistic that has this log p.
+
+    >>> chi2_at(np.array([-3.0, -2000.0]), np.array([2.0, 2.0])).round(6)
+    array([   6., 4000.])
+    """
+    floor = np.log(_TINY)
+    statistic = special.chdtri(df, np.exp(np.maximum(log_p, floor)))
+    far = np.flatnonzero(log_p < floor)
+    for _ in range(4):  # Newton's steps, with the slope that the tail has far out
+        slope = 0.5 - (df[far] / 2 - 1) / statistic[far]
+        statistic[far] += (log_chi2(statistic[far], df[far]) - log_p[far]) / slope
+    return statistic

@@ -70,29 +70,20 @@ def test_g2_takes_williams_correction_in_a_thin_table():
     assert run_tests(data)[0].details["statistic"] == pytest.approx(plain / williams)
 
 
-def test_mixed_agrees_with_statsmodels():
+def test_gaussian_against_categories_agrees_with_statsmodels():
     frame = pd.DataFrame(chain(400, 4), columns=["x", "z", "a", "b"])
     frame["a"], frame["b"] = np.digitize(frame.a, [-0.5, 0.5]), (frame.b > 0) * 1
-    facts = run_tests(frame, test="mixed")
+    facts = run_tests(frame, test="gaussian", categorical="a")
     full, reduced = (smf.ols(formula, frame).fit() for formula in ("x ~ z + b + C(a)", "x ~ z + b"))
     assert p_of(facts, "x", "a", "z", "b") == pytest.approx(full.compare_f_test(reduced)[1])
 
-    def ratio(response, other):
-        fits = (smf.mnlogit(f"{response} ~ z{more}", frame).fit(disp=0) for more in (f" + C({other})", ""))
-        return 2 * (next(fits).llf - next(fits).llf)
 
-    assert p_of(facts, "a", "b", "z") == pytest.approx(stats.chi2.sf((ratio("a", "b") + ratio("b", "a")) / 2, 2), 1e-4)
-
-
-def test_the_default_against_a_context_is_three_f_tests_on_clipped_residuals():
-    frame = pd.DataFrame(chain(600, 2), columns=["x", "z"]).assign(c=np.arange(600) % 3)
-    residual = sm.OLS(frame.x, sm.add_constant(frame.z)).fit().resid
-    bound = 2 * residual.abs().mean()
-    frame = frame.assign(r=residual.clip(-bound, bound), size=residual.abs().clip(0, bound))
-    pairs = [("r ~ z + C(c)", "r ~ z"), ("r ~ z * C(c)", "r ~ z + C(c)"), ("size ~ r + z + C(c)", "size ~ r + z")]
-    parts = [smf.ols(full, frame).fit().compare_f_test(smf.ols(less, frame).fit())[1] for full, less in pairs]
-    facts = run_tests(frame[["x", "z", "c"]], context="c")
-    assert p_of(facts, "x", "c", "z") == pytest.approx(stats.combine_pvalues(parts).pvalue, 1e-3)
+def test_mixed_looks_only_at_the_mean_against_a_context():
+    noise, c = np.random.default_rng(0).normal(size=600), np.arange(600) % 2
+    frame = pd.DataFrame({"wider": noise * (1 + c), "higher": noise[::-1] + c, "c": c})
+    mixed = run_tests(frame, context="c", test="mixed")
+    assert find(mixed, "wider", "c").independent and not find(mixed, "higher", "c").independent
+    assert not find(run_tests(frame, context="c"), "wider", "c").independent
 
 
 def test_tails_stay_exact_where_p_underflows():
@@ -137,7 +128,7 @@ def test_the_default_holds_its_level_with_heavy_tails_and_small_domains(sizes):
     for _ in range(20):
         frame = pd.DataFrame(rng.standard_t(3, (sum(sizes), 50))).assign(c=np.repeat([0, 1], sizes))
         facts = run_tests(frame, context="c", max_given=0)
-        log_p.extend(facts.details["log_p"][facts.details["test"] == "invariance"])
+        log_p.extend(facts.details["log_p"][facts.y == 50])
     assert len(log_p) == 1000
     assert 0.03 < np.mean(np.exp(log_p) < 0.05) < 0.07
 

@@ -19,7 +19,12 @@ def table(rows=300, domains="abc", seed=0):
 
 
 def log_ps(facts):
-    return {(frozenset((f.x, f.y)), frozenset(f.given)): round(f.details["log_p"], 5) for f in facts}
+    return {(frozenset((f.x, f.y)), frozenset(f.given)): f.details["log_p"] for f in facts}
+
+
+def about(expected):
+    """The flexible test works in single precision."""
+    return pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 
 def mentions(fact):
@@ -38,7 +43,7 @@ def test_every_form_of_input_gives_the_same_facts():
     parts = {site: part.drop(columns="site") for site, part in frame.groupby("site")}
     expected = log_ps(run_tests(frame, domain="site"))
     for data in (text, pl.from_pandas(frame), parts, frame.convert_dtypes(), frame.iloc[::-1, ::-1]):
-        assert log_ps(run_tests(data, domain="site")) == expected
+        assert log_ps(run_tests(data, domain="site")) == about(expected)
 
 
 def test_labels_that_look_like_slips_are_kept_when_the_user_says_so():
@@ -148,7 +153,7 @@ def test_too_few_rows_give_no_fact():
     assert noted(facts, "domain b (2)")
     assert not any("site" in (fact.x, fact.y) for fact in facts)
     assert len(run_tests(frame.head(3), variables="X,Y")) == 0
-    sparse = run_tests(np.random.default_rng(0).integers(4, size=(100, 4)))
+    sparse = run_tests(np.random.default_rng(0).integers(4, size=(100, 4)), test="g2")
     assert noted(sparse, "too few rows for so many categories")
     assert not any(fact.given for fact in sparse)
 
@@ -190,7 +195,7 @@ def test_each_alternative_equals_the_facts_under_that_reference(sites, contexts)
     assert facts.data.candidates == ("X", "Z")
     assert [choice.reference for choice in (facts, *facts.alternatives)] == list(sites[:-1])
     for choice in facts.alternatives:
-        assert log_ps(choice) == log_ps(facts.reread(reference=choice.reference))
+        assert log_ps(choice) == about(log_ps(facts.reread(reference=choice.reference)))
 
 
 def test_overlapping_data_sets():

@@ -1,0 +1,53 @@
+"""Rows that are copies of others, as opposed to rows that agree because the columns have few values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.citests.table import Indices
+from dsep_engine.data.columns import Floats
+
+_LEAST_PATTERNS = 8
+_DEPENDENCE = 10  # how much likelier than by chance a column may agree between rows that agree in all others
+
+
+def originals(columns: Sequence[Floats]) -> Indices | None:
+    """The rows to keep, or None if there are no copies."""
+    keys = sum(_hashed(values, place) for place, values in enumerate(columns))
+    ordered = np.sort(keys)
+    if (ordered[1:] == ordered[:-1]).sum() < 3:
+        return None
+    distinct, first, places, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    if len(counts) < _LEAST_PATTERNS:
+        return None
+    chance = 0.0
+    for place, values in enumerate(columns):
+        own = _hashed(values[first], place)
+        agree = _pairs(own) / _pairs(np.zeros(len(own)))
+        chance = max(chance, _pairs(distinct - own) * agree / max(1 - agree, 0.01))
+    repeated = counts[counts > 1]
+    if len(repeated) > _DEPENDENCE * chance + 2:
+        # A pattern far commoner than the others, such as all zeros, is a value and no copy.
+        usual = counts <= 10 * np.median(repeated)
+        wanted = np.where(usual, 1, np.round(counts / counts[usual].mean()))
+    elif (times := np.gcd.reduce(counts)) > 1 and counts.min() < counts.max():
+        wanted = counts // times  # the whole table stands several times
+    else:
+        return None
+    order = np.argsort(places, kind="stable")
+    return np.sort(order[np.arange(len(order)) - (np.cumsum(counts) - counts)[places[order]] < wanted[places[order]]])
+
+
+def _hashed(values: Floats, place: int) -> NDArray[np.uint64]:
+    bits = np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64) + np.uint64(place + 1)
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits ^= bits >> np.uint64(31)
+        bits *= np.uint64(factor)
+    return bits
+
+
+def _pairs(keys: NDArray[np.generic]) -> float:
+    """How many pairs of keys are equal."""
+    counts = np.unique(keys, return_counts=True)[1]
+    return float(counts @ (counts - 1.0) / 2)

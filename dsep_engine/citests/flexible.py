@@ -1,0 +1,244 @@
+"""The default test: compare features of what a flexible fit on the given set leaves of the two sides.
+
+Under independence no feature of one residual goes with any of the other. Five parts look for that: the leading
+features with each other, each with the other side's remaining features, those with each other, and a relation between
+the leading features that varies with a given variable. Each part's variance follows the spread of the two sides along
+the given set, so the spread need not be constant. The parts share the level, and the first has most of it.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.citests.coding import Rows
+from dsep_engine.citests.linear import TOLERANCE
+from dsep_engine.citests.residuals import Features, Fit, Side, scale_rows
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, is_constant
+from dsep_engine.citests.tails import chi2_at, least_of, log_beta, log_chi2, smallest
+from dsep_engine.citests.terms import Term, Terms, width_of
+from dsep_engine.citests.worth import Bands
+from dsep_engine.data.columns import Floats
+from dsep_engine.values.limits import MIN_ROWS
+from dsep_engine.values.sets import contains, members, singletons
+
+# The parts are lead and lead, lead and rest, rest and lead, rest and rest, and the relation that varies.
+_SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
+_CONTEXT_SHARES = np.array([0.35, 0.1, 0.33, 0.02, 0.32])  # y is a context: a change of mean, of spread, or of slope
+_MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
+_UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
+_MOST_VARYING = 1000  # products of three features in one test
+_MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
+
+
+def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Results:
+    """Test each statement on its complete rows. Where one side is a context, that is `y`."""
+    terms, results = table.derived(Terms), blank(len(requests))
+    parts, varying = np.zeros((len(requests), _MEASURES, 4)), np.zeros((len(requests), 2))
+    for alike, rows in _usable_rows(table, terms, requests):
+        if len(rows) < MIN_ROWS:
+            continue
+        results["skip"][alike], jobs = Skip.SPARSE, []
+        for same in groups(requests.given[alike]):
+            if chosen := terms.given(int(requests.given[alike[same[0]]]), len(rows)):
+                jobs.append((alike[same], chosen))
+        for batch in _batches(jobs):
+            sample = _Sample(table, terms, rows, requests, batch)
+            for places, chosen in batch:
+                parts[places], varying[places], results[places] = sample.measure(requests[places], chosen)
+    is_context = singletons(requests.y) & np.uint64(table.contexts) != 0
+    is_context &= singletons(requests.x) & np.uint64(table.contexts) == 0
+    shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
+    # Fine curves of both sides follow the given set too closely for any fit.
+    wavy = _mask([place for place, found in enumerate(terms.codings) if terms.shapes[place] and not found.is_scale])
+    shares[((singletons(requests.x) | singletons(requests.y)) & wavy != 0) & (requests.given != 0), 3] = 0
+    discrete = _mask([place for place, found in enumerate(terms.codings) if found.is_scale or not found.is_number])
+    _judge(results, parts, varying, shares, (singletons(requests.x) | singletons(requests.y)) & ~discrete == 0)
+    return results
+
+
+def _mask(places: Iterable[int]) -> np.uint64:
+    return np.uint64(sum(1 << place for place in places))
+
+
+def _usable_rows(table: Table, terms: Terms, requests: Requests) -> Iterator[tuple[Indices, Indices]]:
+    """Groups of statements, each with the rows that it can use. Choosing rows by the given set biases no test."""
+    sides, given = singletons(requests.x) | singletons(requests.y), requests.given
+    rules = [(contains(sides | given, place), gaps) for place, gaps in table.missing.items()]
+    # A wild cell says nothing of the given variable's true value.
+    rules += [(contains(given, place), each.wild) for place, each in enumerate(terms.codings) if each.wild is not None]
+    rules += [(contains(sides, at) & contains(given, by), held) for at, by, held in table.derived(_held_constant)]
+    for alike in groups(np.zeros(len(given)), *(applies.view(np.int8) for applies, _ in rules)):
+        lost = [rows for applies, rows in rules if applies[alike[0]]]
+        yield alike, np.flatnonzero(~np.any(lost, axis=0)) if lost else np.arange(len(table))
+
+
+def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
+    """Each number that is constant at some levels of a context, with that context and those rows."""
+    found = []
+    for context in members(table.contexts & table.categorical):
+        strata = [rows for rows in table.strata(1 << context) if len(rows) >= MIN_ROWS]
+        for place in members((1 << len(table.columns)) - 1 & ~table.categorical):
+            held = [rows for rows in strata if is_constant(table.columns[place].values[rows])]
+            if 0 < len(held) < len(strata):
+                found.append((place, context, np.isin(np.arange(len(table)), np.concatenate(held))))
+    return found
+
+
+Job = tuple[Indices, list[Term]]
+
+
+def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
+    """Sets that have enough terms in common to share their cross-products."""
+    together = width_of({term for _, terms in jobs for term in terms})
+    if len(jobs) > 1 and (together > 1000 or together**2 > 2 * sum((width_of(t) + 10) ** 2 for _, t in jobs)):
+        yield from _batches(jobs[: len(jobs) // 2])
+        yield from _batches(jobs[len(jobs) // 2 :])
+    elif jobs:
+        yield jobs
+
+
+class _Sample:
+    """The regressors and sides of some statements, on the rows that are complete for them."""
+
+    def __init__(self, table: Table, terms: Terms, rows: Indices, requests: Requests, jobs: list[Job]) -> None:
+        self.terms, self.size = terms, len(rows)
+        asked = np.concatenate([places for places, _ in jobs])
+        sides = {
+            place: self._side(table, place) for place in {*requests.x[asked].tolist(), *requests.y[asked].tolist()}
+        }
+        needed = [term for _, chosen in jobs for term in chosen]
+        needed = list(dict.fromkeys(needed + [term for lead, shape, _ in sides.values() for term in lead + shape]))
+        self.places = _numbered(needed)
+        self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in needed])
+        if len(rows) < len(table):  # or a constant would be told from a varying column by rounding alone
+            self.values[1:] -= self.values[1:].mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+        self.products = np.zeros((len(self.values),) * 2)
+        for start in range(0, self.size, 4096):
+            block = self.values[:, start : start + 4096].astype(np.float64)
+            self.products += block @ block.T / self.size
+        self.sides = {
+            place: Side(self._at(lead), self._at(shape), clipped) for place, (lead, shape, clipped) in sides.items()
+        }
+        given = members(int(np.bitwise_or.reduce(requests.given[asked])))
+        self.modifiers = {place: self._modifiers(table, place, rows) for place in given}
+        self.scale_rows = scale_rows(self.size)
+        self.bands = Bands(table, rows, self.values) if table.dependence else None
+        self.labels = np.uint64(table.dependence.labels if table.dependence else 0)
+        self.balance = np.ones(len(table.columns))
+        for place in sides.keys() & members(table.contexts & table.categorical):
+            # Two equal domains count in full; a small domain counts about four times its rows.
+            counts = np.bincount(table.columns[place].values[rows].astype(np.intp))
+            least = counts[counts > 0].min() / self.size
+            self.balance[place] = 4 * least * (1 - least) * (self.size - counts.max() >= MIN_ROWS)
+
+    def _modifiers(self, table: Table, place: int, rows: Indices) -> Rows:
+        """The directions in which a given variable may change a relation, and their squares."""
+        values = self.terms.codings[place].smooth.take(rows, axis=1)
+        if len(values) > 1:
+            codes = table.columns[place].values[rows]
+            values = (codes == np.unique(codes)[:, None]).astype(np.float32)
+        values = values.clip(-2.5, 2.5)
+        values -= values.mean(axis=1, keepdims=True)
+        values = values[values.std(axis=1) > 1e-4]
+        return np.array([values, values**2])
+
+    def _side(self, table: Table, place: int) -> tuple[list[Term], list[Term], bool]:
+        terms, found = self.terms, self.terms.codings[place]
+        straight, tamed, shapes = terms.straight[place], terms.tamed[place], terms.shapes[place]
+        if table.contexts >> place & 1:
+            curves = terms.curves[place]
+            return [tamed or straight, *curves[:2]], [term for term in curves[2:] if term.worth], False
+        return [straight, *filter(None, [tamed])], shapes, found.is_number and not found.is_scale
+
+    def _at(self, terms: list[Term]) -> list[int]:
+        return [place for term in terms for place in self.places[term]]
+
+    def measure(self, requests: Requests, chosen: list[Term]) -> tuple[Floats, Floats, Results]:
+        """For statements with one given set: the measures of four parts, those of the fifth, and the rows used."""
+        count = int(requests.given[0]).bit_count()
+        tamed = sum(self.terms.tamed[place] is not None for place in members(int(requests.given[0])))
+        straight = width_of(chosen[: 1 + count + tamed])
+        fit = Fit(self.values, self.products, np.array(self._at(chosen)), count, straight)
+        sides = np.array(sorted({*requests.x.tolist(), *requests.y.tolist()}))
+        found = fit.features([self.sides[place] for place in sides.tolist()], self.scale_rows)
+        x, y = sides.searchsorted(requests.x), sides.searchsorted(requests.y)
+        a, b = 2 * x[:, None] + (0, 0, 1, 1), 2 * y[:, None] + (0, 1, 0, 1)
+
+        sizes = found.groups @ np.square(found.values)
+        along, ranks = fit.coordinates(sizes), sizes.sum(axis=1)
+        free = self.size - fit.rank
+        parts = np.empty((len(x), _MEASURES, 4))
+        parts[:, 0] = (found.groups @ np.square(found.products) @ found.groups.T)[a, b]
+        parts[:, 1], parts[:, 2] = ranks[a], ranks[b]
+        parts[:, 3] = (along @ along.T)[a, b] * (self.size / max(free, 1))
+        parts[:, 4] = (sizes @ sizes.T)[a, b]
+        parts[:, 5] = found.misfit[a] * found.misfit[b]
+        parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fit)[a, b]
+        parts[(singletons(requests.x) | singletons(requests.y)) & self.labels != 0, 6] = 1  # do the units differ?
+
+        results = blank(len(x), Skip.DETERMINED if free > MIN_ROWS - 2 else Skip.FEW_ROWS)
+        results["rows"], results["df"] = self.size, free
+        results["unexplained"] = np.minimum(found.unexplained[x], found.unexplained[y])
+        results["effective_rows"] = self.size * np.minimum(self.balance[requests.x], self.balance[requests.y])
+        varying = np.zeros((len(x), 2))
+        modifiers = [self.modifiers[place] for place in members(int(requests.given[0]))]
+        if any(each.size for each in modifiers):
+            varying = _varying(found, np.concatenate(modifiers, axis=1), x, y, sizes[::2], parts, free)
+        return parts, varying, results
+
+
+def _numbered(terms: list[Term]) -> dict[Term, range]:
+    ends = accumulate(term.width for term in terms)
+    return {term: range(end - term.width, end) for term, end in zip(terms, ends, strict=True)}
+
+
+def _varying(found: Features, modifiers: Rows, x: Indices, y: Indices, sizes: Rows, parts: Floats, free: int) -> Floats:
+    """How much the leading features' relation changes along each straight part of the given set.
+
+    Returns the largest ratio of a squared change to its variance, and how many were compared.
+    """
+    values, (given, spread), size = found.values, modifiers, modifiers.shape[-1]
+    squares, sandwich = np.zeros((2, len(x), len(given)))
+    starts, widths = np.array([(lead.start, lead.stop - lead.start) for lead in found.leads]).T
+    single, asked = widths[x] * widths[y] == 1, widths[x] * widths[y] * len(given) <= _MOST_VARYING
+    products = values.take(starts[x[single]], axis=0)
+    products *= values.take(starts[y[single]], axis=0)
+    squares[single] = np.square(products @ given.T)
+    sandwich[single] = np.square(products, out=products) @ spread.T
+    for row in np.flatnonzero(~single & asked):
+        narrow, wide = sorted((values[found.leads[x[row]]], values[found.leads[y[row]]]), key=len)
+        crossed = (given[:, None] * narrow).reshape(-1, size) @ wide.T
+        squares[row] = np.square(crossed).reshape(len(given), -1).sum(axis=1)
+        sandwich[row] = spread @ (sizes[x[row]] * sizes[y[row]])
+    means = spread @ np.ones(size, np.float32) / size
+    _, ranks, others, variance, _, misfit, inflation = parts[:, :, :1].swapaxes(0, 1)
+    # The sandwich alone would be too small in the samples where a rare value happens to be absent.
+    variance = np.maximum(sandwich, 0.7 * variance * means) * (size / max(free, 1)) * inflation
+    variance += _UNSEEN**2 * misfit * ranks * others * means + 1e-30
+    return np.column_stack([(squares / variance).max(axis=1), asked * len(given)])
+
+
+def _judge(results: Results, parts: Floats, varying: Floats, shares: Floats, discrete: NDArray[np.bool_]) -> None:
+    """Each part is a test of canonical correlations, on as many rows as its variance is worth."""
+    squares, ranks, others, variance, sandwich, misfit, inflation = parts.transpose(1, 0, 2)
+    ranks, others, free = ranks.round(), others.round(), np.maximum(results["df"], 1)[:, None]
+    df, least = ranks * others, np.maximum(np.minimum(ranks, others), 1)
+    variance = np.maximum(variance, 0.02 * df / free)
+    # Rare values that coincide have a longer tail than the normal: this is Bernstein's correction.
+    variance = np.maximum(variance, sandwich / 3 + variance * np.where(discrete, 2 / 3, 0)[:, None]) * inflation
+    variance[:, 1:] += (_UNSEEN**2 * misfit * df)[:, 1:]
+    worth = df / np.maximum(variance, 1e-30)
+    df_left = least * (worth - np.maximum(ranks, others))
+    usable = (df > 0) & (df_left >= 2.5) & (df <= np.maximum(free / 2, 1))
+    log_p = log_beta(np.clip(squares / least, 0, 1 - 1e-7), np.maximum(df, 1), np.maximum(df_left, 2.5))
+    last = least_of(log_chi2(varying[:, 0] * df[:, 0], df[:, 0]), varying[:, 1])
+    log_p = smallest(np.column_stack([np.where(usable, log_p, np.nan), last]), shares)
+    determined = (results["unexplained"] <= TOLERANCE) | (df[:, 0] == 0)
+    results["skip"][~determined] = np.where(df[~determined, 0] > free[~determined, 0] / 2, Skip.SPARSE, Skip.FEW_ROWS)
+    results["log_p"] = np.where(usable[:, 0] & ~determined & (results["effective_rows"] > 0), log_p, np.nan)
+    results["df"], results["statistic"] = df[:, 0], chi2_at(results["log_p"], df[:, 0])
+    results["inflation"] = inflation[:, 0]
+    results["effective_rows"] /= np.maximum(inflation[:, 0], 1)
+    results["unexplained"] = results["unexplained"].clip(0, 1)

@@ -1,0 +1,203 @@
+"""How the rows of a table depend on each other: as copies, as repeated units, or as a series."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from dsep_engine.citests.copies import originals
+from dsep_engine.citests.linear import unit_rows
+from dsep_engine.citests.table import Dependence, Indices, Table, compact, midranks
+from dsep_engine.citests.worth import layout
+from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats
+from dsep_engine.data.dataset import Dataset
+
+_EXAMINED = 30_000  # rows
+_LEAST_ROWS = 20
+_LEAST_UNITS = 20  # where no name says that labels are units
+_SURE = 3.5  # standard deviations
+_SLIGHT = 0.1  # a correlation between rows that is too small to matter
+
+
+def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
+    """The table with what is declared of its rows and, with `search`, what they show. Copies are dropped."""
+    remarks, units = [], None if dataset.clusters is None else _labelled(dataset.clusters)
+    search = search and dataset.summary is None and len(table) >= _LEAST_ROWS
+    if units is not None:
+        remarks.append(_on_units(units, f"one {dataset.options.cluster}" if dataset.options.cluster else "one label"))
+    if not search:
+        return table if units is None else replace(table, dependence=Dependence(units), remarks=tuple(remarks))
+    others = [labels.values for labels in dataset.identifiers.values()] + ([] if units is None else [units * 1.0])
+    if (kept := originals([column.values for column in table.columns] + others)) is not None:
+        remarks.append(f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once.")
+        table, units = table.at(kept), None if units is None else units[kept]
+    keys, own = _sort_keys(table), 0
+    if units is None:
+        for name, place, labels in _labels(table, dataset):
+            if _are_units(_scores(table, keys & ~place, place), labels):
+                units, own = labels, place
+                remarks.append(_on_units(units, f"one {name}"))
+                break
+    if units is not None:
+        keys &= table.contexts | sum(1 << at for at, column in enumerate(table.columns) if len(column.levels) < 8)
+    keys &= ~own
+    scores = _scores(table, keys, own)
+    if units is None and (units := _blocks(scores, len(table))) is not None:
+        remarks.append(_on_units(units, "a regular place in the table"))
+    clocks = [np.argsort(np.argsort(c.values, kind="stable")) for c in table.columns if c.kind == "time"]
+    for clock in [np.arange(len(table)), *clocks]:
+        order = np.lexsort([key[: scores.shape[1]] for key in (clock, *([] if units is None else [units]))])
+        if lag_one := _serial(scores[:, order], None if units is None else units[order]):
+            remarks.append(
+                f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}. "
+                "Each test counts them for what they are worth."
+            )
+            found = Dependence(units, clock, _span(scores[:, order]), keys, own)
+            return replace(table, dependence=found, remarks=tuple(remarks))
+    return replace(
+        table, dependence=None if units is None else Dependence(units, None, 0, keys, own), remarks=tuple(remarks)
+    )
+
+
+def _on_units(units: Indices, sharing: str) -> str:
+    return (
+        f"Rows that share {sharing} are one unit: {len(units):,} rows make {units.max() + 1:,} units. "
+        "Each test counts them for what they are worth."
+    )
+
+
+def _labelled(column: Column) -> Indices:
+    """Units from 0. A row without a label is a unit of its own."""
+    return np.unique(column.values, return_inverse=True, equal_nan=False)[1]
+
+
+def _sort_keys(table: Table) -> int:
+    """The contexts, and the columns by which the rows are sorted, perhaps inside each other's levels."""
+    head = table if len(table) <= _EXAMINED else table.at(np.arange(_EXAMINED))
+    keys, in_runs, domains = table.contexts, [], head.cells(table.contexts & table.categorical)
+    for place, column in enumerate(head.columns):
+        steps = np.diff(column.values)
+        up, down = (np.bincount(domains[1:], moves) for moves in (steps > 0, steps < 0))
+        if column.levels and (up + down).sum() < len(steps) / 2:
+            in_runs.append(((up + down).sum(), place))
+        elif not column.levels:
+            up, down = (
+                np.append(up[up + down >= _LEAST_ROWS], up.sum()),
+                np.append(down[up + down >= _LEAST_ROWS], down.sum()),
+            )
+            keys |= int(np.any(np.minimum(up, down) <= 0.1 * (up + down))) << place
+    for changes, place in sorted(in_runs):
+        if changes <= head.cells(keys & table.categorical | 1 << place).max():
+            keys |= 1 << place
+    return keys
+
+
+def _scores(table: Table, keys: int, ignored: int) -> Floats:
+    """The ranks of the first rows of each column, less what the keys explain, and then less what the others do."""
+    rows = np.arange(min(len(table), _EXAMINED))
+    values = [midranks(c.values[rows]) for at, c in enumerate(table.columns) if not (keys | ignored) >> at & 1]
+    values = np.reshape(values, (-1, len(rows)))
+    gaps = np.isnan(values)
+    values[gaps] = 0.5
+    values, fixed = unit_rows(values), layout(table, rows, keys)
+    values -= values @ fixed.T @ fixed
+    varying = np.vecdot(values, values) > 0.01
+    values, gaps = unit_rows(values[varying] * ~gaps[varying]), gaps[varying]
+    if 1 < len(values) < len(rows) / 5:
+        left = np.linalg.solve(values @ values.T + 0.01 * np.eye(len(values)), values)
+        values = np.vstack([values, unit_rows(left * ~gaps)])
+    return values
+
+
+def _labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indices]]:
+    """Columns that might name units, each with its bit among the variables. An ordinary category is none."""
+    for name, column in dataset.identifiers.items():
+        yield name, 0, _labelled(column.at(table.positions))
+    for place, (name, column) in enumerate(zip(dataset.variables, table.columns, strict=True)):
+        head = column.values[:100]
+        if table.contexts >> place & 1 or name == dataset.target or (head != head.round()).any():
+            continue
+        labels = _labelled(column)
+        count = int(labels.max()) + 1
+        together = np.count_nonzero(np.diff(labels)) < count
+        if place in table.missing and not IDENTIFIER.fullmatch(name):
+            continue
+        many = count >= max(_LEAST_UNITS, len(labels) / count) and (together or count > MAX_LEVELS)
+        if 1.5 * count <= len(labels) and (many or (count >= 5 and IDENTIFIER.fullmatch(name))):
+            yield name, 1 << place, labels
+
+
+def _are_units(scores: Floats, labels: Indices) -> bool:
+    """Whether rows with one label are more alike than those with the next, as a smooth effect would not make them."""
+    labels = compact(labels[: scores.shape[1]])
+    counts = np.bincount(labels)
+    if not 2 < len(counts) < len(labels) - 2:
+        return False
+    means = np.reshape([np.bincount(labels, row) / counts for row in scores], (-1, len(counts)))
+    within = np.maximum(1 - means**2 @ counts, 1e-12) / (len(labels) - len(counts))
+    weights = 1 / (1 / counts[1:] + 1 / counts[:-1])
+    ratio = np.diff(means) ** 2 @ weights / len(weights) / within
+    noise = np.sqrt(3 / len(weights) + 2 / (len(labels) - len(counts)))
+    return bool(
+        np.any((np.log(ratio + 1e-30) > (_SURE - 0.5) * noise) & (ratio - 1 > _SLIGHT * len(labels) / len(counts)))
+    )
+
+
+def _blocks(scores: Floats, size: int) -> Indices | None:
+    """Units without labels: runs of equal length, or the same units in turn, wave after wave."""
+    length = scores.shape[1]
+    if not len(scores):
+        return None
+    correlations = _autocorrelations(scores)
+    if (alike := correlations[:, 1] > _SURE / np.sqrt(length)).any():
+        steps = (np.diff(scores[alike]) ** 2).sum(axis=0)
+        steps = (steps - steps.mean()) / (steps.std() or 1)
+        runs = np.arange(2, min(length // 5, 1000) + 1)
+        jumps = np.array([steps[run - 1 :: run].sum() / np.sqrt((length - 1) // run * (1 - 1 / run)) for run in runs])
+        if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
+            return np.arange(size) // runs[np.argmax(jumps * sure)]
+    peaks = (correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:])).max(axis=0)[: length // 2]
+    if (wave := int(peaks.argmax()) + 1) >= _LEAST_UNITS and peaks.max() > max(_SLIGHT, (_SURE + 1) / np.sqrt(length)):
+        return np.arange(size) % wave
+    return None
+
+
+def _autocorrelations(scores: Floats) -> Floats:
+    length = fft.next_fast_len(2 * scores.shape[1], real=True)
+    return fft.irfft(np.abs(fft.rfft(scores.astype(np.float32), length)) ** 2, length)[:, : scores.shape[1]]
+
+
+def _serial(scores: Floats, units: Indices | None) -> float:
+    """The largest correlation between neighbours, or 0 if rows a few apart differ no more than neighbours do.
+
+    That is so where rows are merely sorted, even by a column that the table lacks.
+    """
+    size = scores.shape[1]
+
+    def differences(lags: range) -> tuple[Floats, int]:
+        total, pairs = np.zeros(len(scores)), 0
+        for lag in lags:
+            steps = scores[:, lag:] - scores[:, :-lag]
+            steps = steps if units is None else steps[:, units[lag:] == units[:-lag]]
+            total, pairs = total + np.vecdot(steps, steps), pairs + steps.shape[1]
+        return total * size / max(2 * pairs, 1), pairs
+
+    near, pairs = differences(range(1, 2))
+    found, short = np.zeros(len(scores), bool), min(max(size // 12, 3), 8)
+    start = short if units is None else 2
+    for lags, trend in (
+        (range(start, short + 3), 12 * (short / size) ** 2),
+        (range(size // 100, size // 100 + 3), 0.05),
+    ):
+        far, far_pairs = differences(lags) if lags.start > 1 else (near, 0)
+        if min(pairs, far_pairs) >= _LEAST_ROWS / 2:
+            excess = np.maximum(far - trend * np.maximum(1 - near, 0) - near, near - far) / np.maximum(far, 1e-12)
+            found |= excess > max(_SLIGHT, _SURE * np.sqrt(1 / pairs + 1 / far_pairs))
+    return float(np.abs(1 - near[found]).max(initial=0))
+
+
+def _span(scores: Floats) -> float:
+    """Over how many rows the most persistent column keeps its memory."""
+    correlations = _autocorrelations(scores)[:, 1:]
+    return float(1 + 2 * (correlations * np.minimum.accumulate(correlations > 0.02, axis=1)).sum(axis=1).max())

@@ -1,0 +1,222 @@
+"""The regressors that adjust for a given set: each member's straight part, and the curves and products that matter.
+
+A term matters if it helps to predict some other column. That is looked up once for a table, and for a pair only when a
+set holds both. Such terms come first, and the simplest curves fill what room is left.
+"""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from dsep_engine.citests.coding import Coding, Rows, coding, dummies
+from dsep_engine.citests.table import Indices, Table, compact
+from dsep_engine.citests.tails import log_beta
+from dsep_engine.data.columns import Floats
+from dsep_engine.values.sets import members
+
+_SCREENED_ROWS = 5000
+_SCREEN_LEVEL = np.log(0.03)  # shared among the columns that a term might predict
+_HARMLESS = 0.1  # left out on both sides, a term moves a test by at most this many standard deviations
+_MOST_REQUIRED, _MOST_OPTIONAL, _MOST_SPARE = 450, 80, 16
+_WAVY = 0.03  # the least share of some column that a wave must explain
+_WAVES, _FEW_CODES = 8, 16
+_SPARE_ROWS = 2000  # with more, a curve that shows in no column is too slight to matter
+_PAIRED = 12  # in a larger set, products are sought among the members with the strongest effects
+
+
+class Term:
+    """Regressors, or the two sets of them whose products they are. `worth` is the share that each one explains."""
+
+    def __init__(self, left: Rows, right: Rows | None = None, worth: float = 0.0) -> None:
+        self.left, self.right, self.worth = left, right, worth
+        self.width = len(left) * (1 if right is None else len(right))
+
+    def at(self, rows: Indices | None) -> Rows:
+        left = self.left if rows is None else self.left.take(rows, axis=1)
+        if self.right is None:
+            return left
+        right = self.right if rows is None else self.right.take(rows, axis=1)
+        return (left[:, None] * right).reshape(-1, left.shape[1])
+
+
+def width_of(terms: Iterable[Term]) -> int:
+    return sum(term.width for term in terms)
+
+
+class Terms:
+    """The terms of one table. `shapes` are curves through which a column acts with hardly any trend."""
+
+    def __init__(self, table: Table) -> None:
+        domains = table.cells(table.contexts & table.categorical)
+        self.codings = [
+            coding(column, bool(table.contexts >> at & 1), domains) for at, column in enumerate(table.columns)
+        ]
+        self.one = Term(np.ones((1, len(table)), np.float32))
+        self.straight = [Term(found.straight) for found in self.codings]
+        self.tamed = [None if found.tamed is None else Term(found.tamed) for found in self.codings]
+        self.curves: list[list[Term]] = []
+        self.shapes: list[list[Term]] = []
+        self._screen = _Screen(table, self.codings, domains)
+        self._products: dict[tuple[int, int], list[Term]] = {}
+        for place, found in enumerate(self.codings):
+            self._add_curves(place, found)
+
+    def _add_curves(self, place: int, found: Coding) -> None:
+        terms = [Term(tier) for tier in found.curves]
+        first = [self.one, self.straight[place], *filter(None, [self.tamed[place]])]
+        is_code = found.levels is not None and self._screen.is_code(place, found.levels, [*first, *terms[:3]])
+        if found.levels is not None and is_code:
+            count = int(found.levels.max()) + (place not in self._screen.absent)
+            terms = [*terms[:2], Term(dummies(found.levels, count))]
+        worths = self._screen.worths((place,), first, terms)
+        self.curves.append([Term(term.left, None, worth) for term, worth in zip(terms, worths, strict=True)])
+        if found.is_scale or found.ranks is None:
+            self.shapes.append(self.curves[-1])
+            return
+        waves = np.cos(np.arange(1, _WAVES + 1, dtype=np.float32)[:, None] * np.float32(np.pi) * (found.ranks + 0.5))
+        fine = self.curves[-1][-1] if is_code else Term(waves[1:])
+        self.shapes.append([fine] * self._screen.is_wavy(place, [self.one, Term(waves[:2])], fine))
+
+    def products(self, one: int, other: int) -> list[Term]:
+        if (one, other) not in self._products:
+            a, b = self.codings[one], self.codings[other]
+            sides = [np.vstack([side.smooth, *side.curves[:2]]) for side in (a, b)]
+            tiers = [Term(a.straight, b.straight)]
+            if a.is_number or b.is_number:
+                tiers.append(Term(*sides))
+            tiers = [term for term in tiers if term.width <= min(_MOST_REQUIRED / 2, self._screen.size / 4)]
+            first = [self.one]
+            for place in (one, other):
+                first += [self.straight[place], *filter(None, [self.tamed[place]])]
+                first += [term for rank, term in enumerate(self.curves[place]) if term.worth or rank < 2]
+            worths = self._screen.worths((one, other), first, tiers)
+            found = zip(tiers, worths, strict=True)
+            self._products[one, other] = [Term(term.left, term.right, worth) for term, worth in found if worth]
+        return self._products[one, other]
+
+    def given(self, mask: int, rows: int) -> list[Term] | None:
+        """The terms for a set: a constant, each member's straight part, and the rest. None if they are too many."""
+        places = list(members(mask))
+        chosen = [self.one, *(self.straight[place] for place in places)]
+        required = width_of(chosen)
+        if required > min(_MOST_REQUIRED, rows / 2 + 1):
+            return None
+        chosen += [term for place in places if (term := self.tamed[place])]
+        paired = sorted(sorted(places, key=self._screen.strength.__getitem__)[-_PAIRED:])
+        useful = [term for place in places for term in self.curves[place] if term.worth]
+        useful += [term for pair in combinations(paired, 2) for term in self.products(*pair)]
+        useful.sort(key=lambda term: -term.worth)
+        spare = [
+            (rank, -self._screen.strength[place], term)
+            for place in places
+            for rank, term in enumerate(self.curves[place][: 1 if self._screen.is_apart[place] else 3])
+            if not term.worth
+        ]
+        spare.sort(key=lambda entry: entry[:2])
+        used = 0
+        for terms, room in (
+            (useful, min((rows - required) / 3, _MOST_OPTIONAL + 2 * required)),
+            ([entry[2] for entry in spare], min(rows / 12, _MOST_SPARE) * (rows < _SPARE_ROWS)),
+        ):
+            for term in terms:
+                if used + term.width <= room:
+                    chosen.append(term)
+                    used += term.width
+        return chosen
+
+
+class _Screen:
+    """Each measurement as a response: as it is, less what the others' straight parts explain, and the size of that.
+
+    All is taken inside the domains, or a curve would be called on to stand in for a change between them.
+    """
+
+    def __init__(self, table: Table, codings: list[Coding], domains: Indices) -> None:
+        self.size = min(len(table), _SCREENED_ROWS)
+        self.rows = np.sort(np.random.default_rng(0).permutation(len(table))[: self.size])
+        self.absent = {place: gaps[self.rows] for place, gaps in table.missing.items()}
+        self.domains = compact(domains[self.rows] * (5 * domains.max() < self.size))
+        counts = np.bincount(self.domains)
+        self.means = sparse.csr_array(
+            (1 / counts[self.domains], (self.domains, np.arange(self.size))), dtype=np.float32
+        )
+        blocks = [found.smooth.take(self.rows, axis=1) for found in codings]
+        for place in members(table.contexts & table.categorical):
+            blocks[place] = blocks[place][:0]
+        owner = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+        values = self._inside(np.vstack(blocks)).astype(np.float64)
+        products = values @ values.T / self.size
+        self.is_apart = np.bincount(owner, products.diagonal(), len(blocks)) < 0.5  # it varies mostly by domain
+        self.strength = np.array([np.inf if len(block) == 0 else 0 for block in blocks])
+        np.maximum.at(self.strength, owner, (products**2 * (owner[:, None] != owner)).sum(axis=1))
+        shown = np.flatnonzero(np.arange(len(owner)) - owner.searchsorted(owner) < 4)  # a few dummies stand for all
+        kinds = [values[shown]]
+        if 4 * len(owner) < self.size:
+            kinds.append(np.linalg.inv(products + 1e-6 * np.eye(len(owner)))[shown] @ values)
+        responses, self.owner = np.vstack([*kinds, np.abs(kinds[-1])]), np.tile(owner[shown], len(kinds) + 1)
+        for row, place in zip(responses, self.owner.tolist(), strict=True):
+            row[self.absent.get(place, [])] = 0
+        scale = np.sqrt((responses**2).mean(axis=1, keepdims=True)) + 1e-6
+        self.responses = self._inside((responses / scale).clip(-5, 5).astype(np.float32))
+        self.marginal = np.arange(len(self.owner)) < len(shown)
+        self.squares = (self.responses**2).sum(axis=1, dtype=np.float64)
+        self.harmless = _HARMLESS / np.sqrt(len(table))
+
+    def _inside(self, values: Rows) -> Rows:
+        return values - (self.means @ values.T).T.take(self.domains, axis=1)
+
+    def _explained(self, tiers: list[list[Term]]) -> tuple[Floats, Floats]:
+        """The sum of squares of each response that each tier adds, and its degrees of freedom."""
+        blocks = [np.vstack([term.at(self.rows) for term in tier]) for tier in tiers]
+        values = self._inside(np.vstack(blocks))
+        crossed, values = values @ self.responses.T, values.astype(np.float64)
+        ridge = 1e-7 * self.size
+        root = np.linalg.cholesky(values @ values.T + ridge * np.eye(len(values)))
+        starts = np.cumsum([0, *map(len, blocks[:-1])])
+        parts = np.linalg.solve(root, crossed) ** 2
+        return np.add.reduceat(parts, starts), np.add.reduceat(np.diag(root) ** 2 > 100 * ridge, starts, dtype=float)
+
+    def _gains(self, places: tuple[int, ...], explained: Floats, dfs: Floats) -> Floats:
+        """For each tier but the first and each response, the share of what is left that it explains beyond chance."""
+        others = ~np.isin(self.owner, places)
+        left = np.maximum(self.squares - explained.sum(axis=0), 1e-4 * self.size)
+        free, df = max(self.size - self.domains.max() - 1 - dfs.sum(), 1), np.maximum(dfs[1:, None], 1)
+        share = explained[1:] / (explained[1:] + left)
+        real = log_beta(share, df, np.array(free)) < _SCREEN_LEVEL - np.log(max(others.sum(), 1))
+        gains = share - df / (df + free)
+        return gains * (real & others & (gains > self.harmless))
+
+    def worths(self, places: tuple[int, ...], first: list[Term], tiers: list[Term]) -> list[float]:
+        if not tiers:
+            return []
+        explained, dfs = self._explained([first, *([term] for term in tiers)])
+        count = max(int(np.searchsorted(np.cumsum(dfs), self.size / 2)), 2)
+        explained[count:], dfs[count:] = 0, 0  # these would leave nothing to compare with
+        worths = self._gains(places, explained, dfs).max(axis=1) / np.maximum(dfs[1:], 1)
+        return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
+
+    def is_wavy(self, place: int, broad: list[Term], fine: Term) -> bool:
+        """Whether some column follows this one's fine detail more than its trend and its bend."""
+        explained, dfs = self._explained([broad, [fine]])
+        gains = self._gains((place,), explained, dfs)[0]
+        return bool(np.any((gains > np.maximum(2 * explained[0] / self.size, _WAVY)) & self.marginal))
+
+    def is_code(self, place: int, levels: Indices, smooth: list[Term]) -> bool:
+        """Whether whole numbers act on some column through more than a smooth curve with a few jumps."""
+        levels = compact(levels[self.rows])
+        counts = np.bincount(levels)
+        means = np.array([np.bincount(levels, row) for row in self.responses]) / counts
+        explained, dfs = self._explained([smooth])
+        if (df := len(counts) - 1 - dfs[0]) < 1:
+            return False
+        between = means**2 @ counts
+        found = self._gains((place,), np.array([explained[0], np.maximum(between - explained[0], 0)]), np.r_[dfs, df])[
+            0
+        ]
+        if len(counts) > _FEW_CODES:
+            within = (self.squares - between) / max(self.size - len(counts), 1)
+            steps = np.diff(means) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
+            found *= self.marginal & (np.median(steps, axis=1) > within)  # twice what noise alone gives
+        return bool(found.any())

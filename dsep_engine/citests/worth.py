@@ -27,7 +27,10 @@ def layout(table: Table, rows: Indices, keys: int) -> Floats:
         if table.columns[place].levels:
             blocks.append(values == np.unique(values)[1:, None])
         else:
-            blocks.append(np.polynomial.legendre.legvander(np.nan_to_num(2 * midranks(values) - 1), 3).T[1:])
+            # Time may act through any smooth drift, so far as the rows can tell that from a series' own wandering.
+            count = int(np.clip(len(rows) // 60, 4, 40)) if table.columns[place].kind == "time" else 4
+            ranks = np.nan_to_num(midranks(values), nan=0.5)
+            blocks += [ranks[None], np.cos(np.pi * np.arange(2, count)[:, None] * ranks)]
     spanned = np.vstack(blocks)
     spread, axes = np.linalg.eigh(spanned @ spanned.T)
     return (axes[:, spread > 1e-6] / np.sqrt(spread[spread > 1e-6])).T @ spanned

@@ -122,7 +122,7 @@ def simulated():
 
 def tunnel():
     results = {name: [*measured(tasks.tunnel(arguments.shared, name), arguments.boosted)] for name in tasks.TUNNELS}
-    return [summary(*item) for item in (*results.items(), ("all", sum(results.values(), [])))]
+    return [summary(*item) for item in (*results.items(), ("all", np.vstack([*results.values()])))]
 
 
 def tables():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dsep_engine.values.errors import InputError, require_known
 _FOLDS = 3
 _AMPLE = 2000  # held-out rows, after which no further fold is fitted
 _LEAST_PROBABILITY = 1e-4
+_PENALTIES = np.geomspace(1e-3, 1e3, 13)
 
 
 class Base:
@@ -23,16 +24,14 @@ class Base:
     """
 
     def __init__(self, estimator: Any, coding: Coding, x: Floats, y: Floats, weights: Floats | None = None) -> None:
-        from sklearn.base import clone
-
         self.coding, self.width, self.constant = coding, y.shape[1], y.mean(axis=0)
         self.raw, self.model = estimator is not None, None
         if x.shape[1] and len(y) > 2 and np.ptp(y, axis=0).any():
-            model = clone(estimator) if self.raw else linear_model(self.width > 1)
+            model = _copy(estimator) if self.raw else _linear_model(self.width > 1)
             known = y.argmax(axis=1) if self.width > 1 else coding.as_outcome(y[:, 0]) if self.raw else y[:, 0]
-            self.labelled = _codes_labels(model)
+            self.labelled = self.raw and _codes_labels(model)
             self.model = model.fit(
-                self._features(x), known, **({} if weights is None else {weight_name(model): weights})
+                self._features(x), known, **({} if weights is None else {weight_name(estimator): weights})
             )
 
     def __call__(self, x: Floats) -> Floats:
@@ -64,10 +63,36 @@ class Base:
         return np.equal.outer(self.model.predict(features), self.model.classes_) + 0.1
 
 
-def linear_model(classes: bool) -> Any:
-    from sklearn.linear_model import LogisticRegression, RidgeCV
+class _Ridge:
+    """With the penalty that generalised cross-validation prefers. To import scikit-learn's would double a short run."""
 
-    return LogisticRegression(max_iter=300) if classes else RidgeCV(np.geomspace(1e-3, 1e3, 13))
+    def fit(self, x: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
+        weights = np.ones(len(x)) if sample_weight is None else sample_weight / sample_weight.mean()
+        self.centre, self.level = weights @ x / len(x), weights @ y / len(x)
+        centred, rows = x - self.centre, len(x) ** 2 / (weights @ weights)
+        values, vectors = np.linalg.eigh((centred.T * weights) @ centred)
+        pulls, inverses = (weights * (y - self.level)) @ centred @ vectors, 1 / (values.clip(0) + _PENALTIES[:, None])
+        left = weights @ (y - self.level) ** 2 - (inverses * (2 - values * inverses)) @ pulls**2
+        best = np.argmin(left / np.maximum(rows - 1 - inverses @ values, 1e-3) ** 2)
+        self.slopes = vectors @ (inverses[best] * pulls)
+        return self
+
+    def predict(self, x: Floats) -> Floats:
+        return self.level + (x - self.centre) @ self.slopes
+
+
+def _linear_model(classes: bool) -> Any:
+    if not classes:
+        return _Ridge()
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(max_iter=300)
+
+
+def _copy(estimator: Any) -> Any:
+    from sklearn.base import clone
+
+    return clone(estimator)
 
 
 def boosted_model(classes: bool) -> Any:
@@ -78,11 +103,15 @@ def boosted_model(classes: bool) -> Any:
 
 def named_model(model: Any, classes: bool) -> Any:
     """The estimator that "linear" or "boosted" stands for, or the user's own, if it suits the outcome."""
+    if model is None or isinstance(model, str):
+        return (
+            boosted_model(classes)
+            if require_known(model or "linear", ("linear", "boosted"), "model") == "boosted"
+            else None
+        )
     from sklearn.base import is_classifier, is_regressor
 
-    if isinstance(model, str):
-        return boosted_model(classes) if require_known(model, ("linear", "boosted"), "model") == "boosted" else None
-    if model is not None and (is_regressor(model) if classes else is_classifier(model)):
+    if is_regressor(model) if classes else is_classifier(model):
         wanted = "classes, and needs a classifier" if classes else "numbers, and needs a regressor"
         raise InputError(f"the outcome holds {wanted}, not {type(model).__name__}.")
     return model
@@ -104,6 +133,8 @@ def held_out(estimator: Any, coding: Coding, task: Task, x: Floats, y: Floats, w
 
 def weight_name(model: Any) -> str:
     """The keyword under which the model's `fit` takes weights for the rows, or nothing."""
+    if model is None:
+        return "sample_weight"
     from sklearn import get_config
     from sklearn.utils.validation import has_fit_parameter
 

@@ -9,12 +9,14 @@ from scipy.special import gammaln, logsumexp
 
 from dsep_engine.adaptation.prediction import evenly
 from dsep_engine.data.columns import Floats
-from dsep_engine.prediction.effects import Effects, clustered
+from dsep_engine.prediction.effects import Effects, clustered, labelled
 from dsep_engine.prediction.level import Candidates, Known, Level
+from dsep_engine.prediction.logistic import tilt_to
 from dsep_engine.prediction.mechanisms import Mechanisms, all_mechanisms
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.scenario import Account, Estimates, Scenario, tilt_to
+from dsep_engine.prediction.scenario import Account, Estimates, Scenario
 from dsep_engine.prediction.sources import Sources
+from dsep_engine.prediction.spread import fit_of
 
 MAX_CLASSES = 20
 _ROWS = 1500  # of all sources, and of the target, for the logistic mechanisms
@@ -41,8 +43,11 @@ def class_scenarios(sources: Sources, moments: Moments, known: Known) -> Account
         factors[masks == mask], evidence = each.log_evidence(shares)
         kept += mass[mask] * evidence
     level.weigh(factors + kept)
-    scenarios, target = [Scenario(1 - level.sparse, sources.focused)], sources.x[evenly(moments.rows[-1], 5000)]
-    rescaled = np.zeros(len(moments.nodes))
+    scenarios, target = (
+        [Scenario(1 - level.sparse, sources.focused, doubts=known.openness)],
+        sources.x[evenly(moments.rows[-1], 5000)],
+    )
+    rescaled, fits = np.zeros(len(moments.nodes)), []
     for mask in likeliest:
         chances = level.weights[masks == mask].sum(axis=0)
         scenario = Scenario(level.sparse * chances.sum(), sources.base if mask else sources.focused)
@@ -61,7 +66,21 @@ def class_scenarios(sources: Sources, moments: Moments, known: Known) -> Account
             rows = evenly(moments.rows[0], 5000)
             scenario = replace(scenario, offset=tilt_to(scenario(sources.x[rows]), sources.y[rows].mean(axis=0)))
         scenarios.append(scenario)
-    return Account(scenarios, Estimates.of(level, rescaled))
+        fits.append(_fit(moments, mean) if mask or len(moments.sources) > 1 else 1.0)
+    fit = np.average([1.0, *fits], weights=[1e-9, *(each.weight for each in scenarios[1:])])
+    return Account(scenarios, Estimates.of(level, rescaled), float(fit))
+
+
+def _fit(moments: Moments, shares: Floats) -> float:
+    """How nearly the target's correlations are those of the sources' classes, mixed in these shares."""
+    (rows, classes), free = labelled(moments), slice(len(moments.fixed), moments.outcome[0])
+    weights = (shares / np.maximum(np.bincount(classes, minlength=len(shares)), 1))[classes]
+    rest = moments.residuals[0][free, : moments.outcome[0]]
+    model = rest @ np.atleast_2d(np.cov(rows, rowvar=False, aweights=weights)) @ rest.T + 1e-7 * np.eye(len(rest))
+    seen = rest @ moments.covariances[-1][: rest.shape[1], : rest.shape[1]] @ rest.T
+    scales = np.sqrt(np.diag(model) / np.diag(seen))
+    worth = 1 / (1 / moments.counts[-1] + 1 / min(len(rows), moments.counts[:-1].sum()))
+    return fit_of(model, seen * np.outer(scales, scales), worth, errors=2.5)  # correlations alone show less
 
 
 def _with_first(shares: Floats) -> Floats:

@@ -17,6 +17,7 @@ from dsep_engine.prediction.model import Predictor
 from dsep_engine.prediction.moments import MIN_ROWS
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
+from dsep_engine.prediction.wording import shown
 from dsep_engine.render import text
 from dsep_engine.values.budget import Budget
 
@@ -106,10 +107,6 @@ class Comparison:
     def __repr__(self) -> str:
         table = f"{text.paragraph(self.heading())}\n{text.table(self.HEADER, self.rows(), '<>>>>>', None)}"
         return text.blocks(table if self.rounds else "", text.paragraph(self.recommendation()))
-
-
-def shown(error: float, classes: bool) -> str:
-    return f"{error:.1%}" if classes else f"{error:,.0f}" if 1000 <= error < 1e12 else f"{error:.3g}"
 
 
 def _share(share: float | None) -> str:

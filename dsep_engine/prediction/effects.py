@@ -13,8 +13,10 @@ from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.scenario import Scenario
 from dsep_engine.prediction.sources import Sources
+from dsep_engine.prediction.task import Rows
 
 _ROWS = 800
+_AMPLE = 20  # rows, for a class to have a shape of its own
 _MAX_COMPONENTS = 4
 _RESCALED = 0.2  # the prior chance of a new scale
 _LOG_SCALE_SD = 0.5
@@ -33,12 +35,16 @@ class Effects:
         self.intercepts = moments.means[:-1] @ rest.T
         self.centres = np.vstack([np.zeros(len(rest)), -rest[:, moments.outcome].T])
         self.rest = rest[:, : moments.outcome[0]]
+        rows, classes = labelled(moments)
+        self.classes = [rows[classes == code] @ self.rest.T for code in range(len(self.centres))]
+        variances = np.array([each.var(axis=0) if len(each) >= _AMPLE else self.noise for each in self.classes])
+        self.variances = variances * self.noise / (_shares(moments) @ variances + 1e-12)
         self.target = moments.samples[-1][:, : moments.outcome[0]] @ self.rest.T
 
     def scales(self, shares: Floats) -> tuple[Floats, Floats]:
         """For each row of class shares, the target's scale of each feature, and the log prior chance of that."""
-        expected = self.noise + shares @ self.centres**2 - (shares @ self.centres) ** 2
-        logs = np.log((self.target.var(axis=0) + 1e-9) / expected) / 2
+        expected = shares @ (self.variances + self.centres**2) - (shares @ self.centres) ** 2
+        logs = np.log((self.target.var(axis=0) + 1e-9) / (expected + 1e-9)) / 2
         error = 0.5 / self.moments.counts[-1] + 0.5 / self.moments.counts[:-1].sum() + 0.02**2
         cost = np.log(_RESCALED * np.sqrt(error) / _LOG_SCALE_SD) - (logs / _LOG_SCALE_SD) ** 2 / 2
         rescaled = cost > -(logs**2) / (2 * error)
@@ -50,16 +56,13 @@ class Effects:
         It counts against the better of two accounts that need no classes: the sources' shape, or any shape at all.
         The second value is the evidence that the shape was kept at all, which a dense shift would not do.
         """
-        old, classes = _labelled(self.moments)
-        old = old @ self.rest.T
         new = self.target[evenly(np.arange(len(self.target)), _ROWS)] - self.target.mean(axis=0)
         every = np.vstack([shares, _shares(self.moments)])
         scales, costs = self.scales(every)
         carried = (new / scales[:, None] + (every @ self.centres)[:, None]).astype(np.float32)
         densities = np.full(carried.shape[:2], 1e-12)
         floor = 0.02 * self.noise.mean()
-        for code in range(every.shape[1]):
-            rows = old[classes == code]
+        for code, rows in enumerate(self.classes):
             if len(rows) > 1:
                 mixture = _mixture(rows - rows.mean(axis=0) + self.centres[code], floor)[0]
                 densities += every[:, [code]] * _density(mixture, carried)
@@ -92,9 +95,9 @@ def clustered(sources: Sources, moments: Moments) -> bool:
     """
     if not all(moments.numeric[:-1]) or len(moments.fixed):
         return False
-    x, classes = _labelled(moments)
+    x, classes = labelled(moments)
     codes, counts = np.unique(classes, return_counts=True)
-    if counts.min() < 20:
+    if counts.min() < _AMPLE:
         return False
     mixtures, fits = zip(*(_mixture(x[classes == code], 0.005) for code in codes), strict=True)
     if all(each.n_components == 1 for each in mixtures):
@@ -110,15 +113,14 @@ def _shares(moments: Moments) -> Floats:
     return np.r_[1 - later.sum(), later]
 
 
-def _labelled(moments: Moments) -> tuple[Floats, Floats]:
+def labelled(moments: Moments) -> tuple[Floats, Rows]:
     """Some source rows, with each source's classes moved to the pooled ones, and the class of each."""
     rest = moments.residuals[1 << len(moments.names)][: moments.outcome[0]]
     rows = np.vstack(moments.samples[:-1])
     moves = np.repeat(moments.means[:-1] @ rest.T, [len(each) for each in moments.samples[:-1]], axis=0)
     kept = evenly(np.arange(len(rows)), 2 * _ROWS)
-    return rows[kept, : moments.outcome[0]] - moves[kept], rows[kept][:, moments.outcome] @ (
-        1 + np.arange(len(moments.outcome))
-    )
+    classes = rows[kept][:, moments.outcome] @ (1 + np.arange(len(moments.outcome)))
+    return rows[kept, : moments.outcome[0]] - moves[kept], classes.astype(np.intp)
 
 
 def _mixture(rows: Floats, floor: float, most: int = _MAX_COMPONENTS) -> tuple[Any, float]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.level import normalised
-from dsep_engine.prediction.scenario import Scenario, tilted
+from dsep_engine.prediction.logistic import logistic
+from dsep_engine.prediction.scenario import Scenario
 
 _SURPRISE = 0.05  # the chance that the level is none that the unlabelled rows suggest
 # How far the slopes, the gain and the noise may have changed, and the prior chance of each.
@@ -81,23 +82,15 @@ def _number(
 
 
 def _classes(scenario: Scenario, x: Floats, z: Floats, y: Floats) -> tuple[Scenario, Floats, float]:
-    """Logistic regression on top of the scenario's probabilities, with Laplace's approximation of its evidence."""
+    """Logistic regression on top of the scenario's probabilities."""
     predicted, classes = scenario(x), y.shape[1]
     logs, found = [], []
     for (offset, slope), prior in _LOGITS:
         used = z.shape[1] if slope > 0.1 and z.shape[1] * classes <= _MAX_SLOPES else 0
         sizes = np.r_[offset, np.full(used, slope)] / np.sqrt(2)
         design = np.c_[np.ones(len(z)), z[:, :used]] * sizes
-        weights = np.zeros((design.shape[1], classes))
-        for _ in range(15):
-            fitted = tilted(predicted, design @ weights)
-            spread = (design[:, :, None] * fitted[:, None]).reshape(len(z), -1)
-            own = (design.T @ spread).reshape(-1, design.shape[1], 1, classes) * np.eye(classes)
-            bend = own.transpose(0, 2, 1, 3).reshape(weights.size, -1) - spread.T @ spread + np.eye(weights.size)
-            step = np.linalg.solve(bend, (design.T @ (y - fitted) - weights).ravel()).reshape(weights.shape)
-            weights += step / max(1.0, np.abs(design @ step).max() / 2)
-        fit = np.log((tilted(predicted, design @ weights) * y).sum(axis=1) + 1e-12).sum()
-        logs.append(np.log(prior) + fit - ((weights**2).sum() + np.linalg.slogdet(bend)[1]) / 2)
+        weights, evidence = logistic(design, y, predicted)
+        logs.append(np.log(prior) + evidence)
         found.append(np.pad(weights * sizes[:, None], ((0, z.shape[1] - used), (0, 0))))
     mean = np.tensordot(normalised(np.array(logs)), found, 1)
     # The first setting is no change to speak of, so the odds against it tell on the outcome's mechanism.

@@ -19,7 +19,7 @@ from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.task import Rows
 
 DOUBT, CLASS_DOUBT = 0.07, 0.25  # new class shares are a common shift
-_TEMPER = 0.35  # both accounts are crude, so the evidence between them counts only in part
+_TEMPER = 0.35  # a shift in one hidden cause looks dense too, so evidence of density counts only in part
 _SAMPLES = 600
 _FEW_CHANGES = 3.5
 _DENSE_SIZES = np.geomspace(0.1, 30, 16)
@@ -48,6 +48,11 @@ class Known:
     changes: Mapping[str, float] = field(default_factory=dict)
     effects: Mapping[str, float] = field(default_factory=dict)
     anchor: tuple[str, ...] | None = None
+
+    @property
+    def openness(self) -> float:
+        """How far a dense shift, which acts on the outcome too, is allowed for: less if the user doubts that less."""
+        return min(1.0, self.doubt / DOUBT)
 
 
 class Level:
@@ -85,6 +90,7 @@ class Level:
         dense_sources, dense_target = self._dense()
         worlds = [proposal.log_total, in_sources + dense_target, Dags(fits).log_total + dense_sources + dense_target]
         self._worlds = np.array(worlds)
+        self._log_priors = np.log(WORLDS * [1, known.openness, known.openness])
         self.weights = normalised(self._log_weights)
         if known.effects:
             bits = self.effects[:, None] >> np.arange(outcome) & 1
@@ -97,8 +103,9 @@ class Level:
     def sparse(self) -> float:
         # Where many mechanisms changed, the few that seem spared are no reason to think that the outcome's is.
         many = max(0.0, self.chances()[:-1].sum() - _FEW_CHANGES)
-        evidence = _TEMPER * (self._worlds + np.array([_log_sum(self._log_weights), 0, 0]))
-        return float(normalised(evidence + np.log(WORLDS) - [1.5 * many, 0, 0])[0])
+        against = self._worlds - self._worlds[0] - np.array([0, 1, 1]) * _log_sum(self._log_weights)
+        evidence = np.minimum(against, _TEMPER * against)
+        return float(normalised(evidence + self._log_priors - [2.5 * many, 0, 0])[0])
 
     def weigh(self, log_factors: Floats) -> None:
         """Take in further evidence on the DAGs and candidates, against a dense shift."""

@@ -65,6 +65,7 @@ class Predictor:
             self.scenarios = with_labels(self.scenarios, target, sources.x[rows], sources.y[rows], self._noise)
         self.corrected = 1 - self.scenarios[0].weight
         self.doubt = min(1.0, sum(each.weight * float(np.sum(each.chances * each.doubts)) for each in self.scenarios))
+        self.estimates = self.estimates.doubting(self.doubt)
         if self.coding.classes is None:
             self._gauge_number(sources, target, residuals, 1 - share)
         else:
@@ -122,7 +123,7 @@ class Predictor:
 
 def account(sources: Sources, known: Known) -> Account:
     """With too few rows to compare the domains, there is only the model of the sources."""
-    classes, plain = sources.coding.classes, Scenario(1.0, sources.base)
+    classes, plain = sources.coding.classes, Scenario(1.0, sources.base, doubts=known.doubt)
     if sources.moments is not None and (classes is None or len(classes) <= MAX_CLASSES):
         return (number_scenarios if classes is None else class_scenarios)(sources, sources.moments, known)
     if classes is None and len(sources.task.new):

@@ -18,8 +18,8 @@ from dsep_engine.prediction.spread import spread
 STEPS = 0.7 * np.sinh(np.linspace(-6.5, 6.5, 521))  # fine near 0, and reaching 230
 _CURVED = 0.9  # of a linear model's error, below which the base model has found more than lines
 _SURE = 0.9  # the chance of a new intercept in a mechanism whose noise or slopes changed
-ANCHOR = 0.3
-MISFIT = 0.04
+_ANCHOR = 0.3  # the share of a proved set, which weighs latent confounders but not the sizes of the moves
+_DENSE = 0.75  # a heavy tail's scale lies below its spread
 
 
 def student(scale: float, freedom: float = 4.0) -> tuple[Floats, Floats]:
@@ -59,8 +59,8 @@ def number_scenarios(sources: Sources, moments: Moments, known: Known) -> Accoun
         sparse = replace(_recentred(sources, sparse), slopes=added, noise=max(ratio, 1e-6) ** (found.trust / 2))
         sparse = replace(sparse, offset=mean - sparse(sources.x[evenly(moments.rows[-1], 20_000)]).mean())
     errors, chances = student(noise * _dense_size(moments, rest / noise))
-    dense = Scenario(1 - sparse.weight, sources.focused, errors=errors, chances=chances)
-    return Account([dense, sparse], Estimates.of(level, found.changed), 1 / (1 + (found.misfit / MISFIT) ** 4))
+    dense = Scenario(1 - sparse.weight, sources.focused, errors=errors, chances=chances, doubts=known.openness)
+    return Account([dense, sparse], Estimates.of(level, found.changed), found.fit)
 
 
 def _anchored(level: Level, anchor: tuple[str, ...] | None) -> Floats:
@@ -71,7 +71,7 @@ def _anchored(level: Level, anchor: tuple[str, ...] | None) -> Floats:
     node, mask = len(moments.names), np.array([sum(1 << moments.names.index(name) for name in anchor)])
     kept = level.in_target(node, mask, slice(None))[0][0]
     spared = (level.weights * (1 - level.changed(node))).sum(axis=0)
-    return chances + ANCHOR * (spared.sum() * normalised(kept + level.candidates.log_volumes) - spared)
+    return chances + _ANCHOR * (spared.sum() * normalised(kept + level.candidates.log_volumes) - spared)
 
 
 def _recentred(sources: Sources, scenario: Scenario) -> Scenario:
@@ -99,5 +99,7 @@ def _dense_size(moments: Moments, whiten: Floats) -> float:
     apart = (moments.means[-1] - moments.anchor(moments.means))[:-1]
     features = apart @ np.linalg.solve(moments.covariance[:-1, :-1], apart) / len(apart)
     intercepts = moments.means[:-1] @ whiten
-    squares = features + ((intercepts - intercepts.mean()) ** 2).sum() * (1 + 1 / len(intercepts))
-    return float(np.sqrt(squares / len(intercepts)) + 1e-3)
+    squares = min(features, np.sqrt(features)) + ((intercepts - intercepts.mean()) ** 2).sum() * (
+        1 + 1 / len(intercepts)
+    )
+    return _DENSE * float(np.sqrt(squares / len(intercepts)) + 1e-3)

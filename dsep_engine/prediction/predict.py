@@ -37,9 +37,9 @@ def predict(
     data = _rows_of(panels.source)
     task = Task.of(data, str(data.target), labels=labels)
     estimator = named_model(model, bool(task.outcome.levels))
-    proofs = prove(panels, budget.share(_PROVING_SHARE), top)
-    sources, priors = Sources(task, estimator), known(data, panels.assumptions, proofs)
-    predictor, coding = Predictor(sources, priors), sources.coding
+    sources = Sources(task, estimator)
+    proofs = prove(panels, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
+    predictor, coding = Predictor(sources, known(data, panels.assumptions, proofs)), sources.coding
     forecast, truth = predictor(sources.x[task.new]), np.asarray(data.target_values)[task.new]
     used = tuple(sources.ranking[0][: sources.ranking[1]])
     warnings = [f"{name} is not used: {why}." for name, why in coding.dropped.items()]

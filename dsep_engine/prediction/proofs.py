@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dsep_engine.adaptation.separate import separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets
@@ -20,7 +21,8 @@ from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import Ancestor, And, Confounded, Edge, Not, Or, Separated, Statement
 
 SCOPE = 7  # variables, contexts included: the proofs should take no longer than the prediction
-_SURE, PROVED = 20.0, 2.0  # nats for a direction that the user states, and for one that rests on tests
+_GROUP = 4
+_SURE, _TESTED = 20.0, 1.0  # nats for a direction that the user states, and for one that rests on tests
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,36 +31,59 @@ class Proofs:
 
     `changes` are on the edge from the shift to each variable, `kinds` on each kind of shift, and `effects` on whether
     the outcome causes each feature. `helps` says that it causes, or is confounded with, some feature.
+    If `partial`, the problem holds only some of the features, and `kinds` and `helps` speak of those alone.
     """
 
     basis: Basis
     sets: SeparatingSets
+    partial: bool
     changes: dict[str, Answer] = field(default_factory=dict)
     kinds: dict[str, Answer] = field(default_factory=dict)
     effects: dict[str, Answer] = field(default_factory=dict)
     helps: Answer | None = None
 
 
-def prove(panels: Panels, budget: Budget, top: int | None = None) -> Proofs:
+def prove(panels: Panels, modelled: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
+    """One problem around the outcome answers most. The `modelled` features that it lacks get problems of their own."""
     named = [name for assumption in panels.assumptions for name in assumption.statement.names()]
     panel = panels.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
     panel.start(budget)
-    sets = separating_sets(panel, top=top, budget=budget.share(0.5))
-    target, shift, spared = sets.target, sets.shift, panel.stated[0]
-    stated = [each for each in panels.assumptions if each.hard and each.statement == spared.statement]
+    sets = separating_sets(panel, top=top, budget=budget.share(0.4))
+    target, shift, free = sets.target, sets.shift, _unassuming(panels, panel)
+    features = [name for name in panel.variables if name != target and name not in panel.facts.context]
+    partial = not {*sets.features} <= {
+        *panel.variables,
+        *sets.unusable,
+        *(panel.study.parent.data.context if panel.study else ()),
+    }
+    if not features:
+        return Proofs(free.basis(), sets, partial)
+    asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
+    answers = free.answer_each([list(each.values()) for each in asked], budget.share(0.7))
+    found: dict[str, dict[str, Answer]] = defaultdict(dict)
+    for (topic, name), answer in zip(asked[0], answers, strict=True):
+        found[topic][name] = answer
+    others = [name for name in modelled if name not in (*panel.variables, *panel.facts.context)]
+    for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
+        if not budget.expired:
+            further = _unassuming(panels, panels.within(SCOPE, group, budget.share(0.6)))
+            answers = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
+            found["changes"] |= zip(group, answers, strict=True)
+    changes = {name: _on_the_table(answer) if partial else answer for name, answer in found["changes"].items()}
+    return Proofs(free.basis(), sets, partial, changes, found["kinds"], found["effects"], found["helps"][""])
+
+
+def _unassuming(panels: Panels, panel: Panel) -> Panel:
+    """The same problem without the assumption that the shift spares the outcome, unless the user makes it."""
+    stated = [each for each in panels.assumptions if each.hard and each.statement == panel.stated[0].statement]
     free = Panel(panel.facts, [*stated, *panel.assumptions[1:]], None, panel.options, panel.study)
     free.remarks = panel.remarks
-    free.start(budget)
-    features = [name for name in panel.variables if name != target and name not in panel.facts.context]
-    if not features:
-        return Proofs(free.basis(), sets)
-    asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
-    answers = dict(zip(asked[0], free.answer_each([list(each.values()) for each in asked], budget), strict=True))
+    return free
 
-    def of(topic: str) -> dict[str, Answer]:
-        return {name: answer for (kind, name), answer in answers.items() if kind == topic}
 
-    return Proofs(free.basis(), sets, of("changes"), of("kinds"), of("effects"), answers["helps", ""])
+def _on_the_table(edge: Answer) -> Answer:
+    """An edge among some variables may run through the others, so only its absence holds of the whole table."""
+    return replace(edge, confidence=0.0, bounds=(0.0, 0.0)) if edge.verdict == "proved" else edge
 
 
 def _questions(
@@ -72,7 +97,7 @@ def _questions(
         **{("changes", name): Edge(shift, name) for name in (*features, target)},
         ("kinds", "covariate"): covariate,
         ("kinds", "target"): same_given_outcome,
-        ("kinds", "conditional"): And((same_outcome, ~same_given_outcome)),
+        ("kinds", "conditional"): And((same_outcome, ~same_given_outcome, ~covariate)),
         ("kinds", "generalised target"): And((~same_outcome, ~same_given_outcome, ~covariate)),
         **{("effects", name): Ancestor(target, name) for name in features},
         ("helps", ""): Or(tuple(link(target, name) for name in features for link in (Edge, Confounded))),
@@ -100,7 +125,7 @@ def known(data: Dataset, assumptions: Sequence[Assumption], proofs: Proofs) -> K
     for name, answer in proofs.effects.items():
         if answer.verdict in ("proved", "refuted"):
             effects.setdefault(
-                name, math.copysign(_SURE if math.isinf(min(answer.bounds, key=abs)) else PROVED, answer.confidence)
+                name, math.copysign(_SURE if math.isinf(min(answer.bounds, key=abs)) else _TESTED, answer.confidence)
             )
     best = proofs.sets.best
     return Known(doubt, changes, effects, best and tuple(name for name in best if name not in proofs.basis.context))

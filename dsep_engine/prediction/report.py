@@ -9,6 +9,7 @@ import numpy as np
 from dsep_engine.adaptation.prediction import labelled_sources
 from dsep_engine.adaptation.report import histogram, write_page
 from dsep_engine.prediction.coding import centre_and_scale
+from dsep_engine.prediction.wording import percent
 
 if TYPE_CHECKING:
     from dsep_engine.data.dataset import Dataset
@@ -26,7 +27,7 @@ def write_report(result: Any, comparison: Any, path: FilePath) -> None:
         for name in sorted(moves, key=lambda name: (-round(estimates.get(name, 0), 1), -moves[name][0]))[
             :_MAX_PICTURES
         ]:
-            own = f"; chance that the shift acts on it: {estimates[name]:.0%}" if name in estimates else ""
+            own = f"; chance that the shift acts on it: {percent(estimates[name])}" if name in estimates else ""
             pictures.append(histogram(data, name) | {"remark": moves[name][1] + own})
     target = (result or comparison).target
     write_page(__package__, path, result=result, comparison=comparison, target=target, histograms=pictures)

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.prediction.comparison import Comparison, shown
+from dsep_engine.prediction.comparison import Comparison
 from dsep_engine.prediction.model import Expected, Predictor
 from dsep_engine.prediction.proofs import Proofs
+from dsep_engine.prediction.wording import percent, shown
 from dsep_engine.queries.results import CAVEAT, Result
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
@@ -40,9 +41,8 @@ class Finding:
     estimate: float | None
 
     def cells(self) -> tuple[str, ...]:
-        verdict = "not asked" if self.answer is None else self.answer.verdict
-        chances = (self.answer and getattr(self.answer, "probability", None), self.estimate)
-        return self.name, verdict, *("" if chance is None else f"{chance:.2f}" for chance in chances)
+        tested = ("", "") if self.answer is None else (self.answer.verdict, text.probability(self.answer))
+        return self.name, *tested, "" if self.estimate is None else f"{self.estimate:.2f}"
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, **({} if self.answer is None else self.answer.to_dict()), "estimate": self.estimate}
@@ -85,8 +85,8 @@ class Prediction(Result):
     @property
     def kind(self) -> str | None:
         """The likeliest kind of shift that the tests do not refute, if the rows suffice to say."""
-        standing = (each for each in self.kinds if each.estimate and not _is(each.answer, "refuted"))
-        return next((each.name for each in standing), None)
+        standing = (each for each in self.kinds if self.proofs.partial or not _is(each.answer, "refuted"))
+        return next((each.name for each in standing if each.estimate), None)
 
     @property
     def helps(self) -> Finding:
@@ -152,29 +152,37 @@ class Prediction(Result):
         if (kind := self.kind) is None:
             return "There are too few rows or features to tell what shifted."
         y, finding = quote(self.target), next(each for each in self.kinds if each.name == kind)
-        sure = "proved" if _is(finding.answer, "proved") else f"estimated chance {finding.estimate:.0%}"
+        sure = f"estimated chance: {percent(finding.estimate)}"
+        if _is(finding.answer, "proved") and not self.proofs.partial:
+            sure = "proved"
         name = "no shift" if kind == "none" else f"{kind} shift"
         line = f"The likeliest account is {name} ({sure}): {_MEANINGS[kind].format(y=y)}."
         moved = [each.name for each in self.changes if (each.estimate or 0) > _LIKELY and each.name != self.target]
         if moved:
             line += f" The shift seems to act on {text.some(moved)}."
-        return f"{line} The prediction gives {self.predictor.doubt:.0%} to the chance that it acts on {y} itself."
+        return f"{line} The prediction gives {percent(self.predictor.doubt)} to the chance that it acts on {y} itself."
 
     def _help_in_words(self) -> str:
         helps, y = self.helps, quote(self.target)
-        if _is(helps.answer, "proved"):
+        if _is(helps.answer, "proved") and not self.proofs.partial:
             return f"Unlabelled rows can help: {y} is proved to cause, or be confounded with, a feature."
-        if _is(helps.answer, "refuted"):
+        if _is(helps.answer, "refuted") and not self.proofs.partial:
             return f"Unlabelled rows cannot help: {y} is proved to cause, and be confounded with, no feature."
-        chance = "" if helps.estimate is None else f"; that it causes one has the estimated chance {helps.estimate:.0%}"
+        chance = (
+            "" if helps.estimate is None else f"; the estimated chance that it causes one is {percent(helps.estimate)}"
+        )
         return (
             f"Unlabelled rows help only if {y} causes, or is confounded with, a feature. That is not settled{chance}."
         )
 
     def key(self) -> str:
+        local = (
+            f" The kinds are judged on {text.listed(self.proofs.effects)} alone. With features left out, a change can "
+            "be refuted but not proved, and its probability counts changes that run through those."
+        )
         return (
-            f"Verdicts and probabilities come from the tests alone, among {text.listed(self.basis.variables)}. "
-            "A change there may run through a variable that is not among these. Estimates also weigh how far the "
+            f"Verdicts and probabilities come from the tests alone.{local * self.proofs.partial} "
+            "Estimates also weigh how far the "
             "features moved, in a linear model without confounders; they are never proofs."
         )
 

@@ -10,9 +10,9 @@ import numpy as np
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.base import Base
 from dsep_engine.prediction.level import Level
+from dsep_engine.prediction.logistic import tilted
 
 NEGLIGIBLE = 0.01  # a scenario's weight
-_TILT_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,15 @@ class Estimates:
         effects = float(level.weights[level.effects > 0].sum())
         return cls(dict(zip(level.moments.names, changes.clip(0, 1).tolist(), strict=False)), kinds, min(effects, 1.0))
 
+    def doubting(self, doubt: float) -> Estimates:
+        """With no more chance for the kinds that spare the outcome's mechanism than this doubt leaves."""
+        spared = sum(chance for kind, chance in self.kinds.items() if "target" not in kind)
+        scale = min(1.0, (1 - doubt) / (spared + 1e-12))
+        kinds = {kind: chance if "target" in kind else chance * scale for kind, chance in self.kinds.items()}
+        if kinds:
+            kinds["generalised target"] += spared * (1 - scale)
+        return replace(self, kinds=kinds)
+
 
 @dataclass(frozen=True)
 class Account:
@@ -81,20 +90,3 @@ class Account:
 def average(scenarios: Sequence[Scenario], x: Floats) -> Floats:
     used = [each for each in scenarios if each.weight > NEGLIGIBLE]
     return np.average([each(x) for each in used], axis=0, weights=[each.weight for each in used])
-
-
-def tilted(probabilities: Floats, log_factors: Floats | float) -> Floats:
-    logs = np.log(np.maximum(probabilities, 1e-300)) + log_factors
-    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def tilt_to(probabilities: Floats, shares: Floats) -> Floats:
-    """The log factors for the classes under which the rows' probabilities average to these shares."""
-    log_factors = np.zeros(len(shares))
-    for _ in range(_TILT_STEPS):
-        step = np.log(np.maximum(shares, 1e-4) / tilted(probabilities, log_factors).mean(axis=0))
-        log_factors += step
-        if np.ptp(step) < 1e-3:
-            break
-    return log_factors

@@ -10,7 +10,7 @@ import numpy as np
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.base import Base, held_out, weight_name
 from dsep_engine.prediction.coding import Coding
-from dsep_engine.prediction.moments import Moments, ranked
+from dsep_engine.prediction.moments import MAX_NODES, Moments, ranked
 from dsep_engine.prediction.task import Task
 from dsep_engine.prediction.weights import likeness
 
@@ -53,9 +53,11 @@ class Sources:
     def focused(self) -> Base:
         """The base model, with more weight on the rows that resemble the target's if that clearly helps on them."""
         rows, (order, useful) = self.task.train, self.ranking
-        places = np.concatenate([np.empty(0, np.intp), *(self.coding.places[name] for name in order[:useful])])
+        places = np.concatenate(
+            [np.empty(0, np.intp), *(self.coding.places[name] for name in order[: min(useful, MAX_NODES)])]
+        )
         weights = likeness(self.x[np.ix_(rows, places)], self.x[np.ix_(self.task.new, places)])
-        if weights is None or not (self.estimator is None or weight_name(self.estimator)):
+        if weights is None or not weight_name(self.estimator):
             return self.base
         before, after = (
             ((self.y[rows] - each) ** 2).sum(axis=1)

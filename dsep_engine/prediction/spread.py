@@ -22,6 +22,7 @@ _MAX_FAMILIES = 150
 _CHANCE = 0.05  # of each kind of change in a mechanism, before the data
 _ENOUGH = 2.0  # nats of evidence for one more change
 _UNEXPLAINED = 0.15  # the share of the difference that may be left before the changes are disbelieved
+_MISFIT = 0.04  # designed experiments stay below this, and most observational tables do not
 _LOG_FACTOR_SD = 0.7
 _GRID = np.linspace(-3, 3, 41)
 
@@ -30,12 +31,12 @@ _GRID = np.linspace(-3, 3, 41)
 class Spread:
     """The target's `covariance`, outcome included; `trust` in it, from 0 to 1; and the evidence on nodes and DAGs.
 
-    `misfit` is the most deviance that may be left unexplained, for each row and feature.
+    `fit` says how nearly that covariance is the one seen.
     """
 
     covariance: Floats
     trust: float
-    misfit: float
+    fit: float
     changed: Floats
     log_dag_factors: Floats
 
@@ -69,8 +70,14 @@ def spread(level: Level, doubt: float) -> Spread:
         covariance = covariance + cross + cross.T + (paths.T * own) @ paths
     left = _deviance(covariance[:-1, :-1], seen, rows)
     trust = max(0.0, 1 - max(left - 2 * freedom - 6, 0) / (_UNEXPLAINED * first + 1e-9))
-    misfit = (max(left - freedom, 0) + np.sqrt(2 * freedom)) / rows / len(seen)
-    return Spread(covariance, trust, misfit, trust * changed, trust * log_dag_factors)
+    return Spread(covariance, trust, fit_of(covariance[:-1, :-1], seen, rows), trust * changed, trust * log_dag_factors)
+
+
+def fit_of(model: Floats, seen: Floats, rows: float, errors: float = 1.0) -> float:
+    """From 1 down to 0, as the deviance that so many rows cannot rule out grows, for each row and feature."""
+    freedom = len(seen) * (len(seen) + 1) / 2
+    misfit = (max(_deviance(model, seen, rows) - freedom, 0) + errors * np.sqrt(2 * freedom)) / rows / len(seen)
+    return float(1 / (1 + (misfit / _MISFIT) ** 4))
 
 
 def _deviance(model: Floats, seen: Floats, rows: float) -> float:

@@ -60,14 +60,20 @@ def _strange(data: Dataset, given: Given) -> dict[Given, NDArray[np.bool_]]:
     sources, strange = evenly(labelled_sources(data), _MAX_ROWS), dict[Given, NDArray[np.bool_]]()
     for name in given:
         column = data.columns[name]
-        seen, new = column.values[sources], column.values[data.is_target]
+        values = _tamed(column.values)
+        seen, new = values[sources], values[data.is_target]
         unlike = ~np.isin(new, seen) if column.levels else _far(seen[~np.isnan(seen)], new)
         strange[name,] = np.where(np.isnan(new), not np.isnan(seen).any(), unlike)
     numeric = tuple(name for name in given if not data.columns[name].levels)
     if len(numeric) > 1:
-        values = data.matrix(numeric)
+        values = _tamed(data.matrix(numeric))
         strange[numeric] = _outlying(values[sources], values[data.is_target])
     return strange
+
+
+def _tamed(values: Floats) -> Floats:
+    """Each column in units of its largest value, so that no square overflows."""
+    return values / np.fmax.reduce(np.abs(values), axis=0, initial=np.finfo(float).tiny)
 
 
 def _far(seen: Floats, new: Floats) -> NDArray[np.bool_]:

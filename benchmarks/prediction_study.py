@@ -31,6 +31,11 @@ import dsep_engine as dsep
 from dsep_engine.prediction.base import boosted_model
 from dsep_engine.simulate import adaptation_task
 
+
+def told(roles, seed, **options):
+    return tasks.moved_means(seed, **options)[0], tasks.ROLES | roles
+
+
 SIMULATED = {
     "means, 1 noise SD": partial(tasks.moved_means, strength=1),
     "means, 3 SD": partial(tasks.moved_means, strength=3),
@@ -38,10 +43,9 @@ SIMULATED = {
     "means, 3 SD, on the outcome too": partial(tasks.moved_means, strength=3, on_outcome=True),
     "means, 3 SD, uniform noise": partial(tasks.moved_means, strength=3, noise="uniform"),
     "means, 3 SD, 100 rows": partial(tasks.moved_means, strength=3, rows=100),
-    "means, 3 SD, no reference named": lambda seed: (
-        tasks.moved_means(seed, strength=3)[0],
-        tasks.ROLES | {"reference": None},
-    ),
+    "means, 3 SD, no reference named": partial(told, {"reference": None}, strength=3),
+    "means, 1 SD, no doubt": partial(told, {"assume": ["not site_new -> Y"]}, strength=1),
+    "means, 3 SD, no doubt": partial(told, {"assume": ["not site_new -> Y"]}, strength=3),
     "variances": partial(tasks.changed_mechanisms, kind="noise"),
     "slopes": partial(tasks.changed_mechanisms, kind="slopes"),
     "curved effects, 1.5 SD": partial(tasks.moved_means, strength=1.5, family="nonlinear"),
@@ -50,7 +54,7 @@ SIMULATED = {
 
 class Trial:
     def __init__(self, data, roles, boosted=False):
-        self.roles = {key: roles.get(key) for key in ("domain", "target_domain", "reference")}
+        self.roles = {key: roles[key] for key in ("domain", "target_domain", "reference", "assume") if key in roles}
         self.X, self.y = data.drop(columns=roles["target"]), data[roles["target"]].to_numpy()
         self.new = (data[roles["domain"]] == roles["target_domain"]).to_numpy()
         self.coded = pd.get_dummies(self.X.drop(columns=roles["domain"]), dtype=float).to_numpy(float)

@@ -67,6 +67,8 @@ class Level:
         fits = np.array([each.fit for each in mechanisms])
         # Mechanisms without the outcome are weighed in the sampling, and the others afterwards.
         self._priors = [*(known.changes.get(name, CHANGE) for name in moments.names), known.doubt]
+        # To name a reference is to say that the outcome's mechanism there is the target's, whatever other sources do.
+        self._firmness = (VOUCHED if moments.anchored else PRIOR_DOMAINS) / known.openness
         free = masks[: 1 << outcome]
         scores = fits + evidence
         in_sources = Dags(scores).log_total
@@ -153,11 +155,9 @@ class Level:
 
     def in_target(self, node: int, masks: Rows, which: slice) -> tuple[Floats, Floats]:
         sources = len(self.moments.sources)
-        # To name a reference is to say that the outcome's mechanism there is the target's, whatever other sources do.
-        firmness = VOUCHED if self.moments.anchored and node == len(self.mechanisms) - 1 else PRIOR_DOMAINS
-        chance = chance_of_change(self._priors[node], self._changes[node, masks], sources - 1, firmness)[:, None].clip(
-            1e-9, 1 - 1e-9
-        )
+        firmness = self._firmness if node == len(self.mechanisms) - 1 else PRIOR_DOMAINS
+        chance = chance_of_change(self._priors[node], self._changes[node, masks, None], sources - 1, firmness)
+        chance = chance.clip(1e-9, 1 - 1e-9)
         kept, changed = self.mechanisms[node].log_densities(masks, sources, self._intercepts(node, masks, which))
         return kept + np.log1p(-chance), changed + np.log(chance)
 

@@ -56,7 +56,7 @@ class Moments:
         self.rows = rows = [*(groups[source] for source in self.sources), task.new[whole[task.new]]]
         self.samples = [np.hstack([x[np.ix_(each, self.places)], y[each]]) for each in rows]
         self.samples[-1][:, self.outcome] = 0
-        self.counts = np.array([_units(task, each) for each in rows], np.float64)
+        self.counts = np.array([_worth(task, *each) for each in zip(rows, self.samples, strict=True)], np.float64)
 
     @property
     def usable(self) -> bool:
@@ -103,8 +103,14 @@ class Moments:
         return np.concatenate([np.empty(0, np.intp), *(node for bit, node in enumerate(self.nodes) if mask >> bit & 1)])
 
 
-def _units(task: Task, rows: Rows) -> int:
-    return len(rows if task.unit is None else np.unique(task.unit[rows]))
+def _worth(task: Task, rows: Rows, sample: Floats) -> float:
+    """In independent rows, for the mean of the column whose values are most alike within a unit."""
+    if task.unit is None or len(rows) < 2:
+        return len(rows)
+    units, which = np.unique(task.unit[rows], return_inverse=True)
+    centred = sample - sample.mean(axis=0)
+    effects = [np.sum(np.bincount(which, column) ** 2) / (column @ column + 1e-12) for column in centred.T]
+    return float(np.clip(len(rows) / max(*effects, 1.0), len(units), len(rows))) if len(units) > 4 else len(units)
 
 
 def ranked(task: Task, coding: Coding, x: Floats, y: Floats) -> tuple[list[str], int]:
@@ -120,11 +126,13 @@ def ranked(task: Task, coding: Coding, x: Floats, y: Floats) -> tuple[list[str],
         shared = left[np.ix_(places, columns)]
         return left[np.ix_(columns, columns)] - shared.T @ np.linalg.solve(left[np.ix_(places, places)], shared)
 
+    price = max(4.0, 2 * np.log(len(left)) + 1)  # of a slope: among many features, some help by chance
     order, useful, waiting = [], 0, dict(coding.places)
     while waiting:
         before = np.linalg.slogdet(left[np.ix_(outcome, outcome)])[1]
         gains = {
-            name: len(rows) * (before - np.linalg.slogdet(given(places, outcome))[1]) - 4 * len(places) * len(outcome)
+            name: len(rows) * (before - np.linalg.slogdet(given(places, outcome))[1])
+            - price * len(places) * len(outcome)
             for name, places in waiting.items()
         }
         order.append(best := max(gains, key=gains.__getitem__))

@@ -38,7 +38,7 @@ def predict(
     task = Task.of(data, str(data.target), labels=labels)
     estimator = named_model(model, bool(task.outcome.levels))
     sources = Sources(task, estimator)
-    proofs = prove(panels, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
+    proofs = prove(panels, data, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
     predictor, coding = Predictor(sources, known(data, panels.assumptions, proofs)), sources.coding
     forecast, truth = predictor(sources.x[task.new]), np.asarray(data.target_values)[task.new]
     used = tuple(sources.ranking[0][: sources.ranking[1]])

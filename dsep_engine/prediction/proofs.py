@@ -43,19 +43,21 @@ class Proofs:
     helps: Answer | None = None
 
 
-def prove(panels: Panels, modelled: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
+def prove(panels: Panels, data: Dataset, modelled: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
     """One problem around the outcome answers most. The `modelled` features that it lacks get problems of their own."""
     named = [name for assumption in panels.assumptions for name in assumption.statement.names()]
+    # No set transfers if the shift is known to act on the outcome, so that is kept from the search for one.
+    acting = Edge(str(data.shift), str(data.target))
+    stated = [each for each in panels.assumptions if each.hard and each.statement in (acting, ~acting)]
+    panels = replace(panels, assumptions=[each for each in panels.assumptions if each not in stated])
     panel = panels.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
     panel.start(budget)
     sets = separating_sets(panel, top=top, budget=budget.share(0.4))
-    target, shift, free = sets.target, sets.shift, _unassuming(panels, panel)
+    if any(each.statement == acting for each in stated):
+        sets = replace(sets, answers=[])
+    target, shift, free = sets.target, sets.shift, _unassuming(stated, panel)
     features = [name for name in panel.variables if name != target and name not in panel.facts.context]
-    partial = not {*sets.features} <= {
-        *panel.variables,
-        *sets.unusable,
-        *(panel.study.parent.data.context if panel.study else ()),
-    }
+    partial = not {*data.columns} <= {*panel.variables, *sets.unusable, *data.context}
     if not features:
         return Proofs(free.basis(), sets, partial)
     asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
@@ -66,16 +68,15 @@ def prove(panels: Panels, modelled: Sequence[str], budget: Budget, top: int | No
     others = [name for name in modelled if name not in (*panel.variables, *panel.facts.context)]
     for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
         if not budget.expired:
-            further = _unassuming(panels, panels.within(SCOPE, group, budget.share(0.6)))
+            further = _unassuming(stated, panels.within(SCOPE, group, budget.share(0.6)))
             answers = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
             found["changes"] |= zip(group, answers, strict=True)
     changes = {name: _on_the_table(answer) if partial else answer for name, answer in found["changes"].items()}
     return Proofs(free.basis(), sets, partial, changes, found["kinds"], found["effects"], found["helps"][""])
 
 
-def _unassuming(panels: Panels, panel: Panel) -> Panel:
-    """The same problem without the assumption that the shift spares the outcome, unless the user makes it."""
-    stated = [each for each in panels.assumptions if each.hard and each.statement == panel.stated[0].statement]
+def _unassuming(stated: Sequence[Assumption], panel: Panel) -> Panel:
+    """The same problem, assuming of the shift's edge into the outcome only what the user `stated`."""
     free = Panel(panel.facts, [*stated, *panel.assumptions[1:]], None, panel.options, panel.study)
     free.remarks = panel.remarks
     return free

@@ -152,7 +152,7 @@ class Prediction(Result):
         if (kind := self.kind) is None:
             return "There are too few rows or features to tell what shifted."
         y, finding = quote(self.target), next(each for each in self.kinds if each.name == kind)
-        sure = f"estimated chance: {percent(finding.estimate)}"
+        sure = f"estimated chance: {percent(finding.estimate or 0)}"
         if _is(finding.answer, "proved") and not self.proofs.partial:
             sure = "proved"
         name = "no shift" if kind == "none" else f"{kind} shift"

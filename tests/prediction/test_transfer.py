@@ -87,6 +87,9 @@ def test_knowledge_settles_what_the_data_cannot():
     assert undone.predict(X[new]).mean() == pytest.approx(0, abs=0.2)
     assert believed.predict(X[new]).mean() == pytest.approx(3 * 2 / 3, abs=0.3)
     assert undone.result_.doubt < 0.05
+    moved = regressor(X, y, new, assume=["y -> b", "site_new -> y", "not site_new -> b"], time_limit=60)
+    assert moved.predict(X[new]).mean() == pytest.approx(3, abs=0.3)
+    assert moved.result_.anchor is None
 
 
 def test_ten_labels_reveal_a_shift_that_leaves_no_trace():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
@@ -22,7 +23,9 @@ from dsep_engine.queries.panel import Panel
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 
-_BACKTEST_SECONDS = 5.0  # a backtest that nobody asked for gets this long, or as long as the proofs took
+# A backtest that nobody asked for does about so many seconds of work: more where there is a best set to doubt.
+_BACKTEST_WORK = {False: 1.5, True: 5.0}
+_BACKTEST_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,8 @@ def adapt(
         return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
 
     budget = panel.budget
-    before = budget.remaining
     solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
     result = separating_sets(panel, top=top, usable=usable, budget=solving)
-    spent = before - budget.remaining
     result.invariance = invariance(panel.facts, None if panel.study is None else panel.study.options.alpha)
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
     shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
@@ -75,8 +76,9 @@ def adapt(
         leading = best or max(result, key=lambda answer: answer.confidence)
         result.explanations = explain_all(panel, [leading], budget.share(0.5 if backtest else 1.0))
     if backtest or (backtest is None and data is not None and panel.options.exact):
-        allowed = budget if backtest else budget.at_most(max(_BACKTEST_SECONDS, spent))
-        result.backtest = backtests.backtest(panel, result.best, partial(_proved, top=top), allowed)
+        work = math.inf if backtest else _BACKTEST_WORK[result.best is not None]
+        allowed = budget if backtest else budget.at_most(_BACKTEST_SECONDS)
+        result.backtest = backtests.backtest(panel, result.best, partial(_proved, top=top), allowed, work)
     result.basis = replace(result.basis, interrupted=budget.cancelled)
     return result
 

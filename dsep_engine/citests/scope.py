@@ -86,10 +86,14 @@ class Scout:
             kept = _first(count, must, *lists)
             return Scope(tuple(kept), tuple(self._mediators(near.suspects, kept, target, shift, pooled, unusable)))
 
-        if (scope := scope_of(room, strong, others, blanket)).mediators:
+        # Each variable doubles the work, so the last place is filled only where a proof may need it.
+        needed = len({*must, *strong, *steady, *witnesses[: len(shifted)]})
+        if (scope := scope_of(min(max(needed, room - 1), room), strong, others, blanket)).mediators:
             scope = scope_of(room, strong, scope.mediators, others, blanket)
-        # If they do not all fit, one must stand in the problem for the rest, which takes a place.
-        return scope_of(max(room - 1, len(must)), blanket, scope.kept) if scope.mediators else scope
+        if not scope.mediators:
+            return scope
+        # Nothing can be proved, and a few good predictors show as much. One mediator will stand for the rest.
+        return scope_of(max(room - 2, len(must)), blanket, scope.kept)
 
     def _log_p(self, centre: str, names: Sequence[str], sets: Sequence[Iterable[str]], pooled: bool = False) -> Floats:
         """Names by sets. A name is left out of any set that holds it."""

@@ -22,7 +22,7 @@ from dsep_engine.values.options import SolveOptions, TestOptions
 from dsep_engine.values.parallel import side_by_side, workers
 
 MIN_SOURCE_ROWS = 10
-_LATE = "not run: out of time"
+_LATE, _SKIPPED = "not run: out of time", "not run"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
 Prover = Callable[[Panel], tuple[list[Given], bool]]
@@ -43,6 +43,11 @@ class Round:
     @property
     def failed(self) -> list[Transfer]:
         return [transfer for transfer in self.proved if transfer.rejected]
+
+    @property
+    def counts(self) -> tuple[str, str]:
+        """How many sets were proved and how many failed, or nothing if none was sought."""
+        return ("", "") if self.unfinished.startswith(_SKIPPED) else (str(len(self.proved)), str(len(self.failed)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -66,9 +71,9 @@ class Backtest:
 
     def rows(self) -> list[tuple[str, ...]]:
         return [
-            (each.source, str(len(each.proved)), str(len(each.failed)), ratio_cell(each.chosen), each.unfinished)
+            (each.source, *each.counts, ratio_cell(each.chosen), each.unfinished * (each.unfinished != _SKIPPED))
             for each in self.rounds
-            if each.unfinished != _LATE
+            if each.chosen or each.unfinished not in (_LATE, _SKIPPED)
         ]
 
     def conclusion(self) -> str:
@@ -85,8 +90,10 @@ class Backtest:
         found = [
             f"Every set proved for {', '.join(passed)} transferred to it." * bool(passed),
             f"{', '.join(doubtful)} had too few rows to tell: a doubled error is not ruled out." * bool(doubtful),
-            "No set was proved for a hidden source, so this does not test the proofs." * (not tried),
-            f"{late} of {len(self.rounds)} sources were not finished; --backtest gives them more time." * bool(late),
+            "No set was proved for a hidden source, so this does not test the proofs."
+            * (not tried and late < len(self.rounds)),
+            f"For {late} of {len(self.rounds)} sources the proofs were not redone in full; --backtest does that."
+            * bool(late),
         ]
         return " ".join(filter(None, found))
 
@@ -120,8 +127,12 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     return sources
 
 
-def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) -> Backtest | None:
-    """None with fewer than two sources. The true target domain plays no part."""
+def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget, work: float) -> Backtest | None:
+    """None with fewer than two sources. The true target domain plays no part.
+
+    Sets are proved for as many of the largest sources as `work` seconds should cover. That goes by a count of the
+    tests and not by the clock, so the result is the same on every run.
+    """
     if panel.study is None or len(sources := sources_of(data := panel.study.parent.samples[0])) < 2:
         return None
     evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
@@ -137,11 +148,21 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget) 
         prove,
         None if chosen is None or set(chosen) & set(data.context) else chosen,  # others cannot teach an indicator
     )
-    seconds = max(budget.remaining * width / len(sources), _LEAST_SECONDS)
-    rounds = [Round(hidden, (), None, "not run: interrupted") for hidden in sources]
+    count = int(min(max(work / _work_of_a_round(panel), chosen is not None), len(sources)))
+    proving = sorted(sources, key=lambda name: -len(sources[name]))[:count]
+    seconds = max(budget.remaining * width / max(count, 1), _LEAST_SECONDS)
+    rounds = {hidden: rehearsal.scoring(hidden, (), _SKIPPED) for hidden in sources if not budget.expired}
     with budget.interruptible():
-        rounds = side_by_side([partial(rehearsal.hiding, hidden, budget, seconds) for hidden in sources], jobs)
-    return Backtest(tuple(rounds))
+        tasks = [partial(rehearsal.hiding, hidden, budget, seconds) for hidden in proving]
+        rounds |= zip(proving, side_by_side(tasks, jobs), strict=True)
+    return Backtest(tuple(rounds.get(hidden) or Round(hidden, (), None, _LATE) for hidden in sources))
+
+
+def _work_of_a_round(panel: Panel) -> float:
+    """Rough seconds: tests cost by the given set and the row, and a solve by the statement."""
+    rows = 0 if panel.data is None else len(panel.data.rows)
+    sets = len(np.unique(panel.facts.given))
+    return 0.05 + sets * (0.004 + min(rows, 50_000) * 5e-7)
 
 
 @dataclass(frozen=True)
@@ -162,9 +183,7 @@ class _Rehearsal:
 
         if budget.expired:
             return Round(hidden, (), None, _LATE)
-        budget, data = budget.at_most(seconds), self.data
-        others = np.concatenate([rows for name, rows in self.sources.items() if name != hidden])
-        trial, proved = Trial(data, others, self.sources[hidden]), list[Given]()
+        budget, data, proved = budget.at_most(seconds), self.data, list[Given]()
         try:
             study = Study(among_sources(data, self.sources, hidden), self.testing)
             panel = Panels(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
@@ -173,6 +192,16 @@ class _Rehearsal:
             unfinished = "" if settled and panel.study is not None and panel.study.is_complete else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"
-        features = set(data.columns) - set(data.context)
+        return self.scoring(hidden, proved, unfinished)
+
+    def scoring(self, hidden: str, proved: Sequence[Given], unfinished: str) -> Round:
+        """Fit each set on the other sources, and score it on this one."""
+        if not proved and self.chosen is None:
+            return Round(hidden, (), None, unfinished)
+        others = np.concatenate([rows for name, rows in self.sources.items() if name != hidden])
+        trial, features = (
+            Trial(self.data, others, self.sources[hidden]),
+            set(self.data.columns) - set(self.data.context),
+        )
         transfers = tuple(trial.transfer(given) for given in proved if set(given) <= features)
         return Round(hidden, transfers, None if self.chosen is None else trial.transfer(self.chosen), unfinished)

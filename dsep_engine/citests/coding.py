@@ -22,7 +22,8 @@ class Coding:
     """`straight` is the number itself or the dummies, and `tamed` a skewed number on a scale like the logarithm.
 
     `curves` are the square, the cube, and then splines with ever more knots. `levels` are the dummies of whole numbers,
-    which may be codes. `is_scale` says that `straight` and `curves` give every function of a few ordered values.
+    which may be codes. `is_scale` says that `straight` and `curves` give every function of a few ordered values,
+    and `is_spiked` that one value, such as 0, fills many rows.
     """
 
     straight: Rows
@@ -33,6 +34,7 @@ class Coding:
     wild: NDArray[np.bool_] | None = None
     is_number: bool = False
     is_scale: bool = False
+    is_spiked: bool = False
 
     @property
     def smooth(self) -> Rows:
@@ -82,6 +84,7 @@ def coding(column: Column, is_context: bool, domains: Indices) -> Coding:
         wild,
         is_number=True,
         is_scale=is_scale,
+        is_spiked=bool(shares.max() > 0.2),
     )
 
 

@@ -25,9 +25,10 @@ from dsep_engine.values.sets import contains, members, singletons
 
 # The parts are lead and lead, lead and rest, rest and lead, rest and rest, and the relation that varies.
 _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
-_CONTEXT_SHARES = np.array([0.35, 0.1, 0.33, 0.02, 0.32])  # y is a context: a change of mean, of spread, or of slope
+_CONTEXT_SHARES = np.array([0.33, 0.1, 0.3, 0.02, 0.37])  # y is a context: a change of mean, of spread, or of slope
 _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
+_STEADY = 150  # rows
 _MOST_VARYING = 1000  # products of three features in one test
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
 
@@ -119,7 +120,8 @@ class _Sample:
             block = self.values[:, start : start + 4096].astype(np.float64)
             self.products += block @ block.T / self.size
         self.sides = {
-            place: Side(self._at(lead), self._at(shape), clipped) for place, (lead, shape, clipped) in sides.items()
+            place: Side(self._at(lead), self._at(shape), clipped, terms.codings[place].is_spiked)
+            for place, (lead, shape, clipped) in sides.items()
         }
         given = members(int(np.bitwise_or.reduce(requests.given[asked])))
         self.modifiers = {place: self._modifiers(table, place, rows) for place in given}
@@ -185,7 +187,7 @@ class _Sample:
         varying = np.zeros((len(x), 2))
         modifiers = [self.modifiers[place] for place in members(int(requests.given[0]))]
         if any(each.size for each in modifiers):
-            varying = _varying(found, np.concatenate(modifiers, axis=1), x, y, sizes[::2], parts, free)
+            varying = _varying(found, np.concatenate(modifiers, axis=1), x, y, sizes[::2], parts, results)
         return parts, varying, results
 
 
@@ -194,7 +196,9 @@ def _numbered(terms: list[Term]) -> dict[Term, range]:
     return {term: range(end - term.width, end) for term, end in zip(terms, ends, strict=True)}
 
 
-def _varying(found: Features, modifiers: Rows, x: Indices, y: Indices, sizes: Rows, parts: Floats, free: int) -> Floats:
+def _varying(
+    found: Features, modifiers: Rows, x: Indices, y: Indices, sizes: Rows, parts: Floats, results: Results
+) -> Floats:
     """How much the leading features' relation changes along each straight part of the given set.
 
     Returns the largest ratio of a squared change to its variance, and how many were compared.
@@ -214,8 +218,10 @@ def _varying(found: Features, modifiers: Rows, x: Indices, y: Indices, sizes: Ro
         sandwich[row] = spread @ (sizes[x[row]] * sizes[y[row]])
     means = spread @ np.ones(size, np.float32) / size
     _, ranks, others, variance, _, misfit, inflation = parts[:, :, :1].swapaxes(0, 1)
-    # The sandwich alone would be too small in the samples where a rare value happens to be absent.
-    variance = np.maximum(sandwich, 0.7 * variance * means) * (size / max(free, 1)) * inflation
+    # From few rows the sandwich is unsteady, and it is too small where a rare value happens to be absent.
+    rows, even = results["effective_rows"][:, None], variance * means
+    sandwich *= size / np.maximum(results["df"][:, None], 1)
+    variance = np.maximum(even + (sandwich - even) * np.maximum(rows / (rows + _STEADY), 1 / 3), 0.7 * even) * inflation
     variance += _UNSEEN**2 * misfit * ranks * others * means + 1e-30
     return np.column_stack([(squares / variance).max(axis=1), asked * len(given)])
 

@@ -26,6 +26,7 @@ class Side(NamedTuple):
     lead: list[int]
     shape: list[int]
     is_clipped: bool
+    is_spiked: bool
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Fit:
                 left[bent] = tame = left[bent] - links
                 gain[bent], scale[bent] = gains, _scales(tame, sample)[0]
                 squares[bent] = np.vecdot(tame, tame) / self.size
-        # Residuals with short tails need little clipping.
+        # Residuals with short tails need little clipping. Nor do those of a spike, which make the scale look small.
         bounds = scale * (_CLIP + np.clip((2.2 - squares / scale**2) / 0.4, 0, 1))
 
         widths = [(len(rows), side.is_clipped + len(side.shape)) for side, rows in zip(sides, chosen, strict=True)]
@@ -119,7 +120,10 @@ class Fit:
             leads.append(slice(at := len(owner), at + lead))
             owner += [*rows, *[rows[0]] * rest]
             if side.is_clipped:
-                residual, bound = left[rows[0]], float(bounds[rows[0]])
+                residual, bound = (
+                    left[rows[0]],
+                    float(2 * _CLIP * scale[rows[0]] if side.is_spiked else bounds[rows[0]]),
+                )
                 np.abs(residual.clip(-bound, bound, out=values[at]), out=residual)
                 # The square tells a change of spread best, and the absolute value is the less skewed.
                 np.multiply(residual, residual / bound + 1, out=values[at + 1])

@@ -53,7 +53,9 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
                 f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}. "
                 "Each test counts them for what they are worth."
             )
-            found = Dependence(units, clock, _span(scores[:, order]), keys, own)
+            found = Dependence(
+                units, clock, _span(scores[:, order]), keys, own, units is None and _jumps(scores[:, order])
+            )
             return replace(table, dependence=found, remarks=tuple(remarks))
     return replace(
         table, dependence=None if units is None else Dependence(units, None, 0, keys, own), remarks=tuple(remarks)
@@ -195,6 +197,15 @@ def _serial(scores: Floats, units: Indices | None) -> float:
             excess = np.maximum(far - trend * np.maximum(1 - near, 0) - near, near - far) / np.maximum(far, 1e-12)
             found |= excess > max(_SLIGHT, _SURE * np.sqrt(1 / pairs + 1 / far_pairs))
     return float(np.abs(1 - near[found]).max(initial=0))
+
+
+def _jumps(scores: Floats) -> bool:
+    """Whether columns take their large steps together, and singly, as between unlabelled units of uneven size."""
+    steps = unit_rows(np.diff(scores))
+    sizes, products = unit_rows(np.abs(steps)), steps @ steps.T
+    # Steps that are correlated have sizes that are too, by a little less than the square.
+    together = (sizes @ sizes.T - sizes[:, 1:] @ sizes[:, :-1].T - products**2)[np.abs(products) < 0.7]
+    return bool(len(together) and together.mean() > max(0.04, 2 / np.sqrt(steps.size)))
 
 
 def _span(scores: Floats) -> float:

@@ -121,7 +121,7 @@ class Dependence:
     """How rows depend on each other: through their `units`, or as a series in the order of `clock`.
 
     The series keeps its memory for `span` rows. The variables in the mask `keys` lay the table out, and the one in
-    `labels` names the units.
+    `labels` names the units. A series that `jumps` does so in several columns at once.
     """
 
     units: Indices | None = None
@@ -129,6 +129,12 @@ class Dependence:
     span: float = 0.0
     keys: int = 0
     labels: int = 0
+    jumps: bool = False
+
+    @property
+    def reach(self) -> float:
+        """About how many rows are worth one, at worst."""
+        return max(self.span / 2, 1 if self.units is None else np.bincount(self.units)[self.units].mean())
 
     def at(self, rows: NDArray[Any]) -> Dependence:
         units, clock = (None if each is None else each[rows] for each in (self.units, self.clock))

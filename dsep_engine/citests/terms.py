@@ -77,7 +77,8 @@ class Terms:
             return
         waves = np.cos(np.arange(1, _WAVES + 1, dtype=np.float32)[:, None] * np.float32(np.pi) * (found.ranks + 0.5))
         fine = self.curves[-1][-1] if is_code else Term(waves[1:])
-        self.shapes.append([fine] * self._screen.is_wavy(place, [self.one, Term(waves[:2])], fine))
+        shapes = [(self.curves[-1][0], first), (fine, [self.one, Term(waves[:2])])]
+        self.shapes.append([shape for shape, broad in shapes if self._screen.is_wavy(place, broad, shape)])
 
     def products(self, one: int, other: int) -> list[Term]:
         if (one, other) not in self._products:
@@ -162,6 +163,8 @@ class _Screen:
         self.responses = self._inside((responses / scale).clip(-5, 5).astype(np.float32))
         self.marginal = np.arange(len(self.owner)) < len(shown)
         self.squares = (self.responses**2).sum(axis=1, dtype=np.float64)
+        # Among dependent rows, one regressor explains this much by chance.
+        self.chance = table.dependence.reach / len(table) if table.dependence else 0
         self.harmless = _HARMLESS / np.sqrt(len(table))
 
     def _inside(self, values: Rows) -> Rows:
@@ -198,10 +201,11 @@ class _Screen:
         return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
 
     def is_wavy(self, place: int, broad: list[Term], fine: Term) -> bool:
-        """Whether some column follows this one's fine detail more than its trend and its bend."""
+        """Whether some column follows the `fine` curves of this one far more than the `broad` ones."""
         explained, dfs = self._explained([broad, [fine]])
         gains = self._gains((place,), explained, dfs)[0]
-        return bool(np.any((gains > np.maximum(2 * explained[0] / self.size, _WAVY)) & self.marginal))
+        least = np.maximum(2 * explained[0] / self.size, max(_WAVY, self.chance * (dfs[1] + 15)))
+        return bool(np.any((gains > least) & self.marginal))
 
     def is_code(self, place: int, levels: Indices, smooth: list[Term]) -> bool:
         """Whether whole numbers act on some column through more than a smooth curve with a few jumps."""

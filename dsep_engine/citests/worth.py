@@ -15,6 +15,7 @@ from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import members
 
 _LEAST_BAND = 4
+_JUMPS = 1.7  # runs that both sides share count 1.5 times as much if equally long, and twice if of any length
 _WIDENING = 1.5
 _FINE = 600  # coordinates in which the regressors' share is worked out; in wider bands it hardly matters
 
@@ -52,7 +53,7 @@ class Bands:
             self.means = sparse.csr_array((weights, (places[self.units], np.arange(self.size))))
             widths += _by_size(np.sort(counts)[::-1])
             free += widths
-        self.order = None
+        self.order, self.excess = None, _JUMPS if found.jumps else 1
         if found.clock is not None:
             order = np.lexsort([found.clock[rows], *[self.units] * (self.units is not None)])
             self.order = order if (np.diff(order) < 0).any() else slice(None)
@@ -106,8 +107,9 @@ class Bands:
         # Against a fixed side, a variance judged from few coordinates calls for Student's wider limits.
         against = layout_part @ (density * (1 + 2.5 / np.maximum(free, 1))).T
         shares = layout_part.sum(axis=1)
-        variance = density * free @ density.T + against + against.T + np.outer(shares, shares) / self.size
-        return np.maximum(variance * (self.size - fit.rank), 1)
+        # A narrow band is never quite flat.
+        variance = density * (free + 1) @ density.T + against + against.T + np.outer(shares, shares) / self.size
+        return 1 + np.maximum(variance * (self.size - fit.rank) - 1, 0) * self.excess
 
 
 def _by_size(counts: Indices) -> list[int]:

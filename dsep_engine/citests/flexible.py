@@ -51,11 +51,13 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
     is_context = singletons(requests.y) & np.uint64(table.contexts) != 0
     is_context &= singletons(requests.x) & np.uint64(table.contexts) == 0
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
-    # Fine curves of both sides follow the given set too closely for any fit.
-    wavy = _mask([place for place, found in enumerate(terms.codings) if terms.shapes[place] and not found.is_scale])
-    shares[((singletons(requests.x) | singletons(requests.y)) & wavy != 0) & (requests.given != 0), 3] = 0
-    discrete = _mask([place for place, found in enumerate(terms.codings) if found.is_scale or not found.is_number])
-    _judge(results, parts, varying, shares, (singletons(requests.x) | singletons(requests.y)) & ~discrete == 0)
+    # Curves of the sides themselves follow the given set too closely for a fit, so one side at most may bring them.
+    sides, count = singletons(requests.x) | singletons(requests.y), np.bitwise_count(requests.given)
+    scales = _mask(place for place, found in enumerate(terms.codings) if found.is_scale)
+    wavy = _mask(place for place, shapes in enumerate(terms.shapes) if shapes) & ~scales
+    shares[((sides & wavy != 0) & (count > 0)) | ((sides & scales != 0) & (count > 1)), 3] = 0
+    discrete = scales | _mask(place for place, found in enumerate(terms.codings) if not found.is_number)
+    _judge(results, parts, varying, shares, sides & ~discrete == 0)
     return results
 
 

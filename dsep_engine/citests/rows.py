@@ -109,7 +109,14 @@ def _scores(table: Table, keys: int, ignored: int) -> Floats:
     if 1 < len(values) < len(rows) / 5:
         left = np.linalg.solve(values @ values.T + 0.01 * np.eye(len(values)), values)
         values = np.vstack([values, unit_rows(left * ~gaps)])
-    return values
+    # Two rare values side by side would pass for a pattern.
+    squares = values * values
+    return values[np.vecdot(squares, squares) * len(rows) < max(4.5, np.sqrt(len(rows)) / 4)]
+
+
+def _sure(scores: Floats) -> float:
+    """The standard deviations that none of these columns reaches by chance."""
+    return float(np.sqrt(_SURE**2 + 2 * np.log(max(len(scores) / 4, 1))))
 
 
 def _labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indices]]:
@@ -142,7 +149,7 @@ def _are_units(scores: Floats, labels: Indices) -> bool:
     ratio = np.diff(means) ** 2 @ weights / len(weights) / within
     noise = np.sqrt(3 / len(weights) + 2 / (len(labels) - len(counts)))
     return bool(
-        np.any((np.log(ratio + 1e-30) > (_SURE - 0.5) * noise) & (ratio - 1 > _SLIGHT * len(labels) / len(counts)))
+        np.any((np.log(ratio + 1e-30) > (_sure(scores) - 0.5) * noise) & (ratio - 1 > _SLIGHT * len(labels) / len(counts)))
     )
 
 
@@ -152,15 +159,17 @@ def _blocks(scores: Floats, size: int) -> Indices | None:
     if not len(scores):
         return None
     correlations = _autocorrelations(scores)
-    if (alike := correlations[:, 1] > _SURE / np.sqrt(length)).any():
+    if (alike := correlations[:, 1] > _sure(scores) / np.sqrt(length)).any():
         steps = (np.diff(scores[alike]) ** 2).sum(axis=0)
         steps = (steps - steps.mean()) / (steps.std() or 1)
         runs = np.arange(2, min(length // 5, 1000) + 1)
         jumps = np.array([steps[run - 1 :: run].sum() / np.sqrt((length - 1) // run * (1 - 1 / run)) for run in runs])
         if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
             return np.arange(size) // runs[np.argmax(jumps * sure)]
-    peaks = (correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:])).max(axis=0)[: length // 2]
-    if (wave := int(peaks.argmax()) + 1) >= _LEAST_UNITS and peaks.max() > max(_SLIGHT, (_SURE + 1) / np.sqrt(length)):
+    peaks = correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:]).clip(0)
+    peaks = peaks.max(axis=0)[: length // 2]
+    wave = int(peaks.argmax()) + 1
+    if wave >= _LEAST_UNITS and peaks.max() > max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):
         return np.arange(size) % wave
     return None
 
@@ -195,7 +204,7 @@ def _serial(scores: Floats, units: Indices | None) -> float:
         far, far_pairs = differences(lags) if lags.start > 1 else (near, 0)
         if min(pairs, far_pairs) >= _LEAST_ROWS / 2:
             excess = np.maximum(far - trend * np.maximum(1 - near, 0) - near, near - far) / np.maximum(far, 1e-12)
-            found |= excess > max(_SLIGHT, _SURE * np.sqrt(1 / pairs + 1 / far_pairs))
+            found |= excess > max(_SLIGHT, _sure(scores) * np.sqrt(1 / pairs + 1 / far_pairs))
     return float(np.abs(1 - near[found]).max(initial=0))
 
 

@@ -108,7 +108,7 @@ class Bands:
         against = layout_part @ (density * (1 + 2.5 / np.maximum(free, 1))).T
         shares = layout_part.sum(axis=1)
         # A narrow band is never quite flat.
-        variance = density * (free + 1) @ density.T + against + against.T + np.outer(shares, shares) / self.size
+        variance = density * (free + 0.3) @ density.T + against + against.T + np.outer(shares, shares) / self.size
         return 1 + np.maximum(variance * (self.size - fit.rank) - 1, 0) * self.excess
 
 

@@ -55,7 +55,7 @@ class Scout:
         self.ask, self.system, self.context, self.patchy = ask, sorted(system), frozenset(context), patchy
         self.log_alpha = math.log(alpha)
         # Among many variables some look dependent by chance, and would crowd out those that are.
-        self.level = math.log(alpha / max(5, len(system) / 5))
+        self.level = math.log(alpha / max(5, len(system)))
 
     def around(self, asked: Sequence[str], room: int) -> Scope:
         """The variables asked about, then by turns their neighbours, their blankets and their neighbours' own."""

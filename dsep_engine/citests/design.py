@@ -58,14 +58,17 @@ class Determinism:
 
     def __init__(self, table: Table) -> None:
         self.incomplete = sum(1 << place for place in table.missing)
+        size = len(table)
+        if table.categorical.bit_count() == len(table.columns) and not table.missing:
+            table = table.at(examples(table.cells(table.categorical)))  # the distinct rows show every relation
         design = table.design
         whole = ~np.isin(design.owner, list(table.missing))
-        self.relations = [_related(design.values if whole.all() else design.values[whole], design.owner[whole])]
+        self.relations = [_related(design.values if whole.all() else design.values[whole], design.owner[whole], size)]
         measured = [place for place, gaps in table.missing.items() if not gaps.all()]
         if measured:
             complete = ~np.any([table.missing[place] for place in measured], axis=0)
             if complete.sum() >= 3 * len(design.owner):
-                self.relations.append(_related(design.values[:, complete], design.owner))
+                self.relations.append(_related(design.values[:, complete], design.owner, int(complete.sum())))
         discrete = members(table.contexts & table.categorical)
         self.contexts = sum(1 << place for place in discrete if design.values[design.owner == place].any())
         first = examples(table.cells(self.contexts))
@@ -96,12 +99,12 @@ class Determinism:
         return sum(1 << place for place in linear.union(*map(members, fixed)))
 
 
-def _related(values: np.ndarray, owner: np.ndarray) -> Design:
+def _related(values: np.ndarray, owner: np.ndarray, rows: int) -> Design:
     """The correlations among the varying regressors of those variables that take part in a linear relation."""
     matrix = correlations(values)
     varying = np.flatnonzero(matrix.diagonal() > 0)
     involved: set[int] = set()
-    if len(varying) and values.shape[1] > len(varying) + 2:
+    if len(varying) and rows > len(varying) + 2:
         spread, axes = np.linalg.eigh(matrix[np.ix_(varying, varying)])
         # Dummies of one variable can be redundant among themselves, which relates it to nothing.
         null = axes[:, spread < TOLERANCE]

@@ -1,7 +1,6 @@
 """Tests on counts: G², and Mantel's test for a trend between ordered categories."""
 
-from collections.abc import Callable
-from math import prod
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -12,68 +11,29 @@ from dsep_engine.values.sets import members, singletons
 
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
 _TOLERATED_BIAS, _CORRECTABLE_BIAS = 0.05, 0.5  # standard deviations
+_DENSE, _BATCH = 256, 200_000  # strata numbered without closing gaps; numbers handled at once
 _SHARES = np.array([0.4, 0.6])  # of the level, for G² and for the trend
 
 
 def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
-    """G² with the degrees of freedom of the levels that occur in each stratum. All tests share their entropies.
+    """G² with the degrees of freedom of the levels that occur in each stratum.
 
     Between two of the `ordered` variables, part of the level goes to a test for a trend.
     """
-    used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
-    cells = table.cells(used)
-    first, weights = examples(cells), np.bincount(cells, table.cases).round().astype(np.float64)
-    codes = np.zeros((len(table.columns), len(first)), np.intp)
-    for place in members(used):
-        codes[place] = compact(table.columns[place].values[first].astype(np.intp))
-    sizes = (codes.max(axis=1) + 1).tolist()
-    total = int(weights.sum())
-    inverse, n_log_n = (_tabled(formula, total, len(table)) for formula in (_inverse, _n_log_n))
-    repeated = np.tile(weights, len(codes))
-    entropies: dict[int, float] = {}
-    path = [(0, np.zeros(len(first), np.intp))]
-
-    def strata_of(mask: int) -> Indices:
-        # Sets come in the order of their masks, so each extends one on the path by its lowest members.
-        while mask & -(path[-1][0] & -path[-1][0]) != path[-1][0]:
-            path.pop()
-        for place in sorted(members(mask & ~path[-1][0]), reverse=True):
-            path.append((path[-1][0] | 1 << place, compact(path[-1][1] * sizes[place] + codes[place])))
-        return path[-1][1]
-
-    results = blank(len(requests))
-    statistic, df, crowded, excess, trend = np.zeros((5, len(requests)))
+    counted, results = _Counts(table, requests), blank(len(requests))
     scaled = (singletons(requests.x) | singletons(requests.y)) & ~np.uint64(ordered) == 0
-    products = codes * weights @ codes.T if scaled.any() else None
-    for rows in groups(requests.given):
-        given, x, y = int(requests.given[rows[0]]), requests.x[rows], requests.y[rows]
-        strata = strata_of(given)
-        totals = np.bincount(strata, weights)
-        sides = np.array(sorted({*x.tolist(), *y.tolist()}))
-        shape = len(sides), max(sizes[side] for side in sides.tolist()), len(totals)
-        joint = (codes[sides] + np.arange(shape[0])[:, None] * shape[1]) * shape[2] + strata
-        counts = np.bincount(joint.ravel(), repeated[: joint.size], prod(shape)).astype(np.intp).reshape(shape)
-        single, spare = n_log_n(counts).sum(axis=(1, 2)), (counts > 0).sum(axis=1) - 1.0
-        # Williams's series fails for levels seen once or twice, hence the cap.
-        rarity = np.minimum((totals * inverse(counts).sum(axis=1) - 1) / np.sqrt(6 * totals), spare / 2)
-        a, b, varies = sides.searchsorted(x), sides.searchsorted(y), np.sign(spare)
-        df[rows], excess[rows] = (spare @ spare.T)[a, b], (rarity @ rarity.T)[a, b]
-        crowded[rows] = (varies * totals @ varies.T)[a, b]
-        statistic[rows] = n_log_n(totals.astype(np.intp)).sum() - single[a] - single[b]
-        if products is not None:
-            trend[rows] = _trends(counts, totals, products[np.ix_(sides, sides)])[a, b]
-        for row, one, other in zip(rows.tolist(), x.tolist(), y.tolist(), strict=True):
-            if (key := given | 1 << one | 1 << other) not in entropies:
-                full = (strata * sizes[one] + codes[one]) * sizes[other] + codes[other]
-                entropies[key] = n_log_n(np.bincount(full, weights).astype(np.intp)).sum()
-            statistic[row] += entropies[key]
+    measures = np.zeros((5, len(requests)))
+    for rows, strata, which in counted.batches(requests):
+        measures[:, rows] = counted.measured(requests[rows], strata, which, trends=bool(scaled.any()))
+    statistic, df, crowded, excess, trend = measures
+    sizes, total = counted.sizes, counted.total
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
     bias = excess / np.sqrt(2 * np.maximum(df, 1))
     thin, enough = bias > _TOLERATED_BIAS, (bias < _CORRECTABLE_BIAS) & (df * _ROWS_PER_DF <= crowded)
     statistic = np.maximum(2 * statistic, 0) / (1 + thin * excess / np.maximum(df, 1))
     results["statistic"], results["df"] = statistic, df
     results["log_p"] = np.where(enough, log_chi2(statistic, df), np.nan)
-    if (scaled := np.flatnonzero(scaled & enough & (np.take(sizes, requests.x) * np.take(sizes, requests.y) > 4))).size:
+    if (scaled := np.flatnonzero(scaled & enough & (sizes[requests.x] * sizes[requests.y] > 4))).size:
         parts = np.column_stack([results["log_p"][scaled], log_chi2(trend[scaled], np.ones(1))])
         results["log_p"][scaled] = smallest(parts, _SHARES)
         results["statistic"][scaled] = chi2_at(results["log_p"][scaled], df[scaled])
@@ -82,12 +42,81 @@ def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
     return results
 
 
-def _trends(counts: Indices, totals: Floats, products: Floats) -> Floats:
-    """Mantel's (1963) chi-square for each two variables, from their counts by level and stratum."""
-    scores = np.arange(counts.shape[1], dtype=np.float64)
-    sums = scores @ counts
-    squares = scores**2 @ counts - sums**2 / totals
-    return (products - sums / totals @ sums.T) ** 2 / np.maximum(squares / np.maximum(totals - 1, 1) @ squares.T, 1e-9)
+class _Counts:
+    """The distinct rows of a table, with their numbers of cases."""
+
+    def __init__(self, table: Table, requests: Requests) -> None:
+        used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
+        cells = table.cells(used)
+        first, self.weights = examples(cells), np.bincount(cells, table.cases).round().astype(np.float64)
+        self.codes = np.zeros((len(table.columns), len(first)), np.intp)
+        for place in members(used):
+            self.codes[place] = compact(table.columns[place].values[first].astype(np.intp))
+        self.sizes, self.total = self.codes.max(axis=1) + 1, int(self.weights.sum())
+        self.inverse, self.n_log_n = (_tabled(formula, self.total, len(table)) for formula in (_inverse, _n_log_n))
+
+    def batches(self, requests: Requests) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """Statements with about as many strata; those of each of their sets, a row a set; and each statement's set."""
+        path, waiting = [(0, np.zeros(len(self.weights), np.intp), 1)], dict[int, list[tuple[Indices, Indices]]]()
+
+        def packed(sets: list[tuple[Indices, Indices]]) -> tuple[Indices, Indices, Indices]:
+            rows, strata = zip(*sets, strict=True)
+            return np.concatenate(rows), np.array(strata), np.repeat(np.arange(len(rows)), [*map(len, rows)])
+
+        for rows in groups(requests.given):
+            # Sets come in the order of their masks, so each extends one on the path by its lowest members.
+            mask = int(requests.given[rows[0]])
+            while mask & -(path[-1][0] & -path[-1][0]) != path[-1][0]:
+                path.pop()
+            for place in sorted(members(mask & ~path[-1][0]), reverse=True):
+                known, strata, span = path[-1]
+                strata, span = strata * self.sizes[place] + self.codes[place], span * int(self.sizes[place])
+                if span > _DENSE:
+                    span = int((strata := compact(strata)).max()) + 1
+                path.append((known | 1 << place, strata, span))
+            alike = waiting.setdefault(scale := path[-1][2].bit_length() // 2, [])
+            alike.append((rows, path[-1][1]))
+            if len(alike) * len(rows) * len(self.weights) > _BATCH:
+                yield packed(waiting.pop(scale))
+        yield from map(packed, waiting.values())
+
+    def _tallied(self, strata: Indices, which: Indices, span: int, *sides: Indices) -> Indices:
+        """For each entry of `which`, the cases by the levels of its sides and by stratum."""
+        levels, cells = 1, np.arange(len(which))[:, None]
+        for side in sides:
+            size = int(self.sizes[side].max())
+            levels, cells = levels * size, cells * size + self.codes.take(side, axis=0)
+        cells = cells * span + strata.take(which, axis=0)
+        counts = np.bincount(cells.ravel(), np.tile(self.weights, len(which)), len(which) * levels * span)
+        return counts.astype(np.intp).reshape(len(which), levels, span)
+
+    def measured(self, requests: Requests, strata: Indices, which: Indices, *, trends: bool) -> Floats:
+        """Half of G², its df, the rows where both sides vary, Williams's excess, and Mantel's (1963) chi-square."""
+        span, x, y = int(strata.max()) + 1, requests.x, requests.y
+        keys, places = np.unique(np.concatenate([which * 64 + x, which * 64 + y]), return_inverse=True)
+        a, b = places.reshape(2, -1)
+        counts = self._tallied(strata, keys // 64, span, keys % 64)
+        totals = counts.sum(axis=1)
+        single, spare = self.n_log_n(counts).sum(axis=(1, 2)), np.maximum((counts > 0).sum(axis=1) - 1.0, 0)
+        # Williams's series fails for levels seen once or twice, hence the cap.
+        rarity = (totals * self.inverse(counts).sum(axis=1) - 1) * np.sqrt(self.inverse(totals) / 6)
+        rarity, varies = np.minimum(rarity, spare / 2), np.sign(spare)
+        # Statements on the same variables share their joint entropy.
+        every = requests.given | singletons(x) | singletons(y)
+        _, first, same = np.unique(every, return_index=True, return_inverse=True)
+        step = max(_BATCH // max(span * int(self.sizes.max()) ** 2, len(self.weights)), 1)
+        parts = (first[start : start + step] for start in range(0, len(first), step))
+        joint = [self.n_log_n(self._tallied(strata, which[at], span, x[at], y[at])).sum(axis=(1, 2)) for at in parts]
+        statistic = np.concatenate(joint)[same] + self.n_log_n(totals).sum(axis=1)[a] - single[a] - single[b]
+        trend = np.zeros(len(x))
+        if trends:
+            scores = np.arange(counts.shape[1], dtype=np.float64)
+            sums, products = scores @ counts, self.codes * self.weights @ self.codes.T
+            means = sums * self.inverse(totals)
+            squares = (scores**2 @ counts - sums * means) / np.sqrt(np.maximum(totals - 1, 1))
+            trend = (products[x, y] - np.vecdot(sums[a], means[b])) ** 2 / (np.vecdot(squares[a], squares[b]) + 1e-9)
+        pairs = (spare, spare), (varies * totals, varies), (rarity, rarity)
+        return np.array([statistic, *(np.vecdot(one[a], other[b]) for one, other in pairs), trend])
 
 
 def _inverse(counts: Indices) -> Floats:

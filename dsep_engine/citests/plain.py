@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from dsep_engine.citests.linear import unit_rows
-from dsep_engine.citests.table import Table
+from dsep_engine.citests.table import Table, is_constant
 from dsep_engine.data.columns import Floats
 
 _LEAST_ROWS, _MOST_ROWS = 50, 50_000  # in fewer rows, a curve would pass unseen
@@ -15,7 +15,9 @@ def plain_columns(table: Table) -> int:
     places = [
         place
         for place, column in enumerate(table.columns)
-        if not (column.levels or table.contexts >> place & 1 or _is_whole(column.values[:200]))
+        if not (
+            column.levels or table.contexts >> place & 1 or _is_whole(column.values[:200]) or is_constant(column.values)
+        )
     ]
     complete = ~np.any(
         [np.zeros(len(table), bool), *(table.missing[at] for at in places if at in table.missing)], axis=0

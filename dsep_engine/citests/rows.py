@@ -149,7 +149,9 @@ def _are_units(scores: Floats, labels: Indices) -> bool:
     ratio = np.diff(means) ** 2 @ weights / len(weights) / within
     noise = np.sqrt(3 / len(weights) + 2 / (len(labels) - len(counts)))
     return bool(
-        np.any((np.log(ratio + 1e-30) > (_sure(scores) - 0.5) * noise) & (ratio - 1 > _SLIGHT * len(labels) / len(counts)))
+        np.any(
+            (np.log(ratio + 1e-30) > (_sure(scores) - 0.5) * noise) & (ratio - 1 > _SLIGHT * len(labels) / len(counts))
+        )
     )
 
 

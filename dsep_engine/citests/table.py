@@ -210,14 +210,19 @@ class Table:
 
     def cells(self, mask: int) -> Indices:
         """Number each row by its combination of the categorical variables in `mask`. Missing is a level."""
-        codes, span = np.zeros(len(self), np.intp), 1
+        if mask == self.categorical and "_cells" in self.__dict__:
+            return self.__dict__["_cells"]
+        codes, span = np.zeros(len(self)), 1
         for place in members(mask):
             if span > len(self):
-                codes = compact(codes)
+                codes = compact(codes.astype(np.intp)).astype(np.float64)
                 span = int(codes.max()) + 1
-            levels = len(self.columns[place].levels) + 1
-            codes, span = codes * levels + np.fmax(self.columns[place].values, -1).astype(np.intp) + 1, span * levels
-        return compact(codes)
+            values, levels = self.columns[place].values, len(self.columns[place].levels) + (place in self.missing)
+            codes *= levels
+            codes += np.fmax(values, -1) + 1 if place in self.missing else values
+            span *= levels
+        cells = compact(codes.astype(np.intp))
+        return self.__dict__.setdefault("_cells", cells) if mask == self.categorical else cells
 
     def strata(self, mask: int) -> list[Any]:
         """The rows of each such combination."""

@@ -211,6 +211,8 @@ def _numbers_rows(name: str, values: Floats) -> bool:
     """Whole numbers that count up, perhaps with gaps or afresh in a few files, or that bear an identifier's name."""
     if name == "rownames":  # R makes 1.1 of a second row 1
         return True
+    if len(values) > 5000 and not IDENTIFIER.fullmatch(name) and np.count_nonzero(np.diff(values[:200]) <= 0) >= 10:
+        return False  # a long column need not be read to its end
     if not _are_whole(values):
         return False
     if IDENTIFIER.fullmatch(name):

@@ -123,6 +123,10 @@ def _describing(frame: pd.DataFrame, counts: str, options: DataOptions) -> list[
 
 def _counting_column(frame: pd.DataFrame, options: DataOptions) -> str | None:
     """A column of whole numbers beside rows that are each another combination of a few categories."""
+    numbers = [name for name, kind in frame.dtypes.items() if kind.kind in "iuf" and not IDENTIFIER.fullmatch(name)]
+    is_unnamed = not any(_FREQUENCY.fullmatch(name) or _COUNT.fullmatch(name) for name in frame.columns)
+    if is_unnamed and sum(not _SHARE.fullmatch(name) for name in numbers) > 1:
+        return None  # without its name, a column of counts is known only as the sole one of numbers
     heads = {name: head.dropna().astype(np.float64) for name, head in frame.head(500).select_dtypes("number").items()}
     varied = [name for name, head in heads.items() if (head % 1 == 0).all() and head.min() >= 0 and head.max() > 1]
     named = [name for name in varied if _FREQUENCY.fullmatch(name) or _COUNT.fullmatch(name)]

@@ -8,10 +8,11 @@ Every scenario tests X against Y given all its other columns. `effect` is 0 unde
 
 import argparse
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from citests_kinds import KINDS
+from citests_kinds import KINDS, contexts_of
 from scipy.special import expit
 
 from dsep_engine.citests import Study, dispatch
@@ -162,7 +163,8 @@ def kinds(arguments):
             runs = [(0, n, arguments.samples) for n in arguments.rows] + [
                 (3 / first**0.5, first, arguments.samples // 5)
             ]
-            shares = [rejected([log_p_of(model(rng, effect, n)) for _ in range(count)]) for effect, n, count in runs]
+            test = partial(log_p_of, contexts=contexts_of(title))
+            shares = [rejected([test(model(rng, effect, n)) for _ in range(count)]) for effect, n, count in runs]
             print(f"| {title} | {' | '.join(shares)} |", flush=True)
 
 

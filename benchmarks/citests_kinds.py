@@ -126,6 +126,40 @@ def coarse(rng, effect, n, draw):
     return {name: np.digitize(v / v.std(), [-0.5, 0.5]) for name, v in dependent(rng, effect, n, draw).items()}
 
 
+def moved(rng, effect, n, outcome, count=2):
+    """Y is the domain, which moves the causes of X."""
+    domain = np.arange(n) * count // n
+    z = rng.normal(size=(2, n)) + np.linspace(-0.6, 0.6, count)[domain]
+    return {"X": outcome(rng, z, 2 * effect * (domain >= count / 2)), "Y": domain, **named(z)}
+
+
+def slopes(rng, effect, n, count=20):
+    """Both sides follow Z with a slope that differs between the domains C."""
+    domain, z = rng.integers(count, size=n), rng.normal(size=n)
+    (a, b), trend = noises(lambda: rng.normal(size=n), effect), rng.normal(size=count)[domain] * z
+    return {"X": trend + a, "Y": trend + b, "Z": z, "C": domain}
+
+
+def curved(rng, z, push):
+    return z[0] ** 2 + np.tanh(2 * z[1]) + push + rng.normal(size=len(push))
+
+
+def counted(rng, z, push):
+    return rng.poisson(np.exp(0.5 * z.sum(axis=0) + push))
+
+
+def chosen(rng, z, push):
+    return rng.random(len(push)) < expit(z.sum(axis=0) + 2 * push)
+
+
+def rated(rng, z, push):
+    return np.digitize(z.sum(axis=0) + push + rng.normal(size=len(push)), [-2, -0.7, 0.7, 2])
+
+
+def contexts_of(title):
+    return ["Y"] if title.startswith("against") else ["C"] if "domains" in title else []
+
+
 def kind(model, /, **options):
     return lambda rng, effect, n: model(rng, effect, n, **options)
 
@@ -172,4 +206,10 @@ KINDS = {
     "copies, resampled": kind(copies, resampled=True),
     "copies of five-point items": kind(copies, model=items),
     "sorted by a side": kind(in_order, by="X"),
+    "slopes that differ in 20 domains": slopes,
+    "against a domain: curved": kind(moved, outcome=curved),
+    "against a domain: counts": kind(moved, outcome=counted),
+    "against a domain: binary": kind(moved, outcome=chosen),
+    "against a domain: five-point item": kind(moved, outcome=rated),
+    "against 10 domains: counts": kind(moved, outcome=counted, count=10),
 }

@@ -28,7 +28,7 @@ _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
 _CONTEXT_SHARES = np.array([0.33, 0.1, 0.3, 0.02, 0.37])  # y is a context: a change of mean, of spread, or of slope
 _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
-_STEADY = 150  # rows
+_STEADY = 100  # rows
 _MOST_VARYING = 1000  # products of three features in one test
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
 
@@ -221,9 +221,9 @@ def _varying(
     means = spread @ np.ones(size, np.float32) / size
     _, ranks, others, variance, _, misfit, inflation = parts[:, :, :1].swapaxes(0, 1)
     # From few rows the sandwich is unsteady, and it is too small where a rare value happens to be absent.
-    rows, even = results["effective_rows"][:, None], variance * means
-    sandwich *= size / np.maximum(results["df"][:, None], 1)
-    variance = np.maximum(even + (sandwich - even) * np.maximum(rows / (rows + _STEADY), 1 / 3), 0.7 * even) * inflation
+    rows, even = results["effective_rows"][:, None], variance * means * np.maximum(results["df"][:, None], 1) / size
+    sandwich -= squares / size
+    variance = np.maximum(even + (sandwich - even) * np.maximum(rows / (rows + _STEADY), 1 / 3), 0.6 * even) * inflation
     variance += _UNSEEN**2 * misfit * ranks * others * means + 1e-30
     return np.column_stack([(squares / variance).max(axis=1), asked * len(given)])
 

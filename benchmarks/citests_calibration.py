@@ -2,6 +2,7 @@
 
 python benchmarks/citests_calibration.py scenarios   each named test, and the default against contexts
 python benchmarks/citests_calibration.py kinds       the default on the tables of citests_kinds.py, by their length
+python benchmarks/citests_calibration.py edges --samples 20   what `discover` proves on those tables
 
 Every scenario tests X against Y given all its other columns. `effect` is 0 under the null.
 """
@@ -15,6 +16,7 @@ import pandas as pd
 from citests_kinds import KINDS, contexts_of
 from scipy.special import expit
 
+from dsep_engine import Engine, run_tests
 from dsep_engine.citests import Study, dispatch
 from dsep_engine.citests.table import Requests
 from dsep_engine.values.options import DataOptions, TestOptions
@@ -149,30 +151,54 @@ def scenarios(arguments):
             shares = []
             for size in (0, effect):
                 rng = np.random.default_rng([arguments.seed, *title.encode()])
-                samples = (model(rng, size, **options) for _ in range(arguments.samples))
+                samples = (model(rng, size, **options) for _ in range(arguments.samples[0]))
                 shares.append(rejected([log_p_of(data, test, contexts) for data, contexts in samples]))
             print(f"| {test} | {title} | {shares[0]} | {effect} | {shares[1]} |", flush=True)
 
 
-def kinds(arguments):
-    print(f"| Kind of table | {' | '.join(f'Level, {n:,} rows' for n in arguments.rows)} | Power |")
-    print("|---" * (len(arguments.rows) + 2) + "|")
+def each_kind(arguments):
     for title, model in KINDS.items():
         if re.search(arguments.only, title):
-            rng, first = np.random.default_rng([arguments.seed, *title.encode()]), arguments.rows[0]
-            runs = [(0, n, arguments.samples) for n in arguments.rows] + [
-                (3 / first**0.5, first, arguments.samples // 5)
-            ]
-            test = partial(log_p_of, contexts=contexts_of(title))
-            shares = [rejected([test(model(rng, effect, n)) for _ in range(count)]) for effect, n, count in runs]
-            print(f"| {title} | {' | '.join(shares)} |", flush=True)
+            yield title, partial(model, np.random.default_rng([arguments.seed, *title.encode()]))
+
+
+def kinds(arguments):
+    print(f"| Kind of table | {' | '.join(f'{n:,} rows' for n in arguments.rows)} | Power |")
+    print("|---" * (len(arguments.rows) + 2) + "|")
+    first, counts = arguments.rows[0], np.broadcast_to(arguments.samples, len(arguments.rows))
+    runs = [(0, n, count) for n, count in zip(arguments.rows, counts, strict=True)]
+    for title, draw in each_kind(arguments):
+        test = partial(log_p_of, contexts=contexts_of(title))
+        shares = [
+            rejected([test(draw(effect, n)) for _ in range(count)])
+            for effect, n, count in [*runs, (3 / first**0.5, first, counts[0] // 5)]
+        ]
+        print(f"| {title} | {' | '.join(shares)} |", flush=True)
+
+
+def edges(arguments):
+    """Each cell counts the samples with a false proved edge, and then those with every true one."""
+    print(f"| Kind of table | {' | '.join(f'{n:,} rows' for n in arguments.rows)} |")
+    print("|---" * (len(arguments.rows) + 1) + "|")
+    for title, draw in each_kind(arguments):
+        cells = []
+        for n in arguments.rows:
+            false = found = 0
+            for _ in range(arguments.samples[0]):
+                data = draw(0, n)
+                pag = Engine(run_tests(pd.DataFrame(data), context=contexts_of(title))).discover().pag
+                proved = {frozenset((edge.x, edge.y)) for edge in pag.edges if "id" not in (edge.x, edge.y)}
+                true = {frozenset((cause, side)) for cause in data if cause[0] in "CZ" for side in "XY"}
+                false, found = false + bool(proved - true), found + (proved >= true)
+            cells.append(f"{false} / {found}")
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (scenarios, kinds)}
+    studies = {study.__name__: study for study in (scenarios, kinds, edges)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--samples", type=int, default=1000)
+    parser.add_argument("--samples", type=int, nargs="+", default=[1000], help="one number, or one for each of --rows")
     parser.add_argument("--rows", type=int, nargs="+", default=[200, 2000, 20_000])
     parser.add_argument("--only", default="", help="the titles that match this pattern")
     parser.add_argument("--seed", type=int, default=2)

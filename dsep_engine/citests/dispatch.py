@@ -26,6 +26,7 @@ from dsep_engine.values.sets import mask_of, members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]
 TESTS = ("auto", "gaussian", "rank", "g2", "mixed", "kernel")
+DEFAULTS = ("auto", "mixed")  # these choose a method for each statement
 METHOD_NAMES = ("gaussian", "rank", "g2", "kernel", "custom", "flexible")
 _GAUSSIAN, _G2, _FLEXIBLE = (METHOD_NAMES.index(name) for name in ("gaussian", "g2", "flexible"))
 _FIRST_PIECE = 4_000_000  # statements times rows, in a fifth of a second or so
@@ -38,7 +39,7 @@ def table_for(dataset: Dataset, test: Test) -> Table:
     columns = tuple(dataset.columns.values())
     if test == "rank":
         columns = tuple(_normal_scores(column) if column.kind == "continuous" else column for column in columns)
-    contexts, is_default = mask_of(dataset.context, dataset.variables), test in ("auto", "mixed")
+    contexts, is_default = mask_of(dataset.context, dataset.variables), test in DEFAULTS
     table = Table(columns, contexts, curved=test not in ("gaussian", "rank"), cases=dataset.cases)
     return with_dependence(table, dataset, search=is_default) if is_default or dataset.options.cluster else table
 
@@ -80,14 +81,14 @@ def _first_piece(table: Table, requests: Requests, test: Test) -> int:
     """How many statements surely take little time."""
     if test == "kernel" or callable(test):
         return 1
-    is_plain = test in ("auto", "mixed") and (_methods(table, requests) == _GAUSSIAN).all()
+    is_plain = test in DEFAULTS and (_methods(table, requests) == _GAUSSIAN).all()
     if is_plain or (test in ("gaussian", "rank") and not table.dependence):
         return max(len(requests), 1)
     return _FIRST_PIECE * (25 if test == "g2" else 1) // max(len(table), 4000) + 1
 
 
 def _run_piece(table: Table, requests: Requests, test: Test) -> Results:
-    if test in ("auto", "mixed"):
+    if test in DEFAULTS:
         return _default(table, requests, mean_only=test == "mixed")
     methods = {"gaussian": pooled, "rank": pooled, "g2": g_squared, "kernel": kernel}
     results = _on_complete_rows(table, requests, partial(_custom, test) if callable(test) else methods[test])

@@ -25,7 +25,7 @@ from dsep_engine.values.sets import contains, members, singletons
 
 # The parts are lead and lead, lead and rest, rest and lead, rest and rest, and the relation that varies.
 _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
-_CONTEXT_SHARES = np.array([0.33, 0.1, 0.3, 0.02, 0.37])  # y is a context: a change of mean, of spread, or of slope
+_CONTEXT_SHARES = np.array([0.32, 0.1, 0.33, 0.02, 0.35])  # y is a context: a change of mean, of spread, or of slope
 _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
 _STEADY = 100  # rows

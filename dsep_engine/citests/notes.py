@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dsep_engine.citests.dispatch import METHOD_NAMES
+from dsep_engine.citests.dispatch import DEFAULTS, METHOD_NAMES, Test
 from dsep_engine.citests.table import Results, Skip, Table, groups, is_constant
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.limits import MIN_ROWS
@@ -18,6 +18,14 @@ _REASONS = {
     Skip.LATE: "no time left (see --time-limit)",
 }
 
+_ASSUMED = {
+    "gaussian": "linear effects with noise of even spread",
+    "rank": "columns that are jointly normal, each after a monotone transform",
+    "kernel": "smooth effects",
+    "custom": "whatever the given function does",
+    "flexible": "that given variables act through smooth curves, products of two, or a curve of their sum",
+}
+
 
 def on_results(results: Results) -> Iterator[str]:
     """Count the facts by test, and the tests that gave none by reason."""
@@ -29,6 +37,25 @@ def on_results(results: Results) -> Iterator[str]:
         reasons, counts = np.unique(skipped["skip"], return_counts=True)
         causes = "; ".join(f"{count:,} had {_REASONS[reason]}" for reason, count in zip(reasons, counts, strict=True))
         yield f"{len(skipped):,} tests could not be run and give no fact: {causes}."
+
+
+def on_assumptions(results: Results, table: Table, test: Test) -> Iterator[str]:
+    """What the tests that were run take for granted."""
+    used = {METHOD_NAMES[code] for code in np.flatnonzero(np.bincount(results["test"][~np.isnan(results["log_p"])]))}
+    if not used:
+        return
+    forms = [
+        f"{name} assumes {form}" + ", as those columns appear to have" * (name == "gaussian" and test in DEFAULTS)
+        for name, form in _ASSUMED.items()
+        if name in used
+    ]
+    rows = "rows are otherwise independent" if table.remarks else "rows are independent"
+    if not table.remarks and test in DEFAULTS:
+        rows += " (no copies, units or series were found)"
+    yield " ".join(
+        [f"The tests assume that {rows}, and that given variables are measured without error."]
+        + [f"The test {form}." for form in forms]
+    )
 
 
 def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related: int) -> Iterator[str]:
@@ -60,9 +87,9 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
 
 def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]:
     if dataset.domains is not None:
-        codes = dataset.domains.values[table.positions]
-        for rows in groups(codes):
-            yield f"domain {dataset.domains.levels[int(codes[rows[0]])]}", rows
+        labels = dataset.domains.values[table.positions]
+        for rows in groups(labels):
+            yield f"domain {dataset.domains.levels[int(labels[rows[0]])]}", rows
     elif contexts := table.contexts & table.categorical:
         columns = {dataset.variables[place]: table.columns[place] for place in members(contexts)}
         for rows in table.strata(contexts):

@@ -1,6 +1,7 @@
 """Which columns are plainly linear and Gaussian together, so that partial correlation is the best test among them."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from dsep_engine.citests.linear import unit_rows
@@ -41,14 +42,14 @@ def _is_whole(values: Floats) -> bool:
     return not (values != values.round())[~np.isnan(values)].any()
 
 
-def _odd(unit: Floats, level: float) -> np.ndarray:
+def _odd(unit: Floats, level: float) -> NDArray[np.bool_]:
     """Whether each column has a part in some moment that normal data would show with a chance below `level`."""
     count, size = unit.shape
     products = unit @ unit.T
-    left = unit_rows(np.linalg.solve(products + 1e-9 * np.eye(count), unit))  # of each, given all others
+    left = unit_rows(np.linalg.inv(products + 1e-9 * np.eye(count)) @ unit)  # of each, given all others
     values, others = unit * np.sqrt(size), ~np.eye(count, dtype=bool)
 
-    def beyond(correlation: Floats, tests: int, free: int) -> np.ndarray:
+    def beyond(correlation: Floats, tests: int, free: int) -> NDArray[np.bool_]:
         return correlation**2 > special.betainccinv(0.5, free / 2, level / 4 / max(tests, 1))
 
     odd = np.zeros(count, bool)
@@ -58,11 +59,11 @@ def _odd(unit: Floats, level: float) -> np.ndarray:
         odd |= np.abs(np.vecdot(squares, scores)) > limit * np.sqrt(6 * size)
         odd |= np.abs(np.abs(scores).mean(axis=1) - np.sqrt(2 / np.pi)) > limit * np.sqrt((1 - 3 / np.pi) / size)
     pairs = np.zeros((count, count), bool)
-    angles = values.astype(np.float32) * 3
-    for curve in (values * values, values * values * values, np.cos(angles), np.sin(angles)):
+    waves = (wave(values.astype(np.float32) * speed) for speed in (3, 5) for wave in (np.cos, np.sin))
+    for curve in (values * values, values * values * values, *waves):
         curve = unit_rows(curve - np.vecdot(curve, unit)[:, None] * unit)
-        pairs |= beyond(left @ curve.T, 8 * count * (count - 1), size - count - 1)
-        pairs |= beyond(unit @ curve.T / np.sqrt(np.maximum(1 - products**2, 1e-9)), 8 * count * (count - 1), size - 3)
+        pairs |= beyond(left @ curve.T, 12 * count * (count - 1), size - count - 1)
+        pairs |= beyond(unit @ curve.T / np.sqrt(np.maximum(1 - products**2, 1e-9)), 12 * count * (count - 1), size - 3)
     sizes = unit_rows(np.abs(left))
     for trend in (unit, unit_rows(np.abs(unit))):
         pairs |= beyond(sizes @ trend.T / 1.05, 2 * count * (count - 1), size - 2)

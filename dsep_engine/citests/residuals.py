@@ -102,9 +102,9 @@ class Fit:
         gain = np.zeros(len(first))
         if self.members > 1 and (narrow := [row for rows in chosen if len(rows) <= _BENT for row in rows]):
             tame = left[narrow]
-            for at in np.flatnonzero(pulled[narrow]):
-                tame[at] = tame[at].clip(-(bound := 3 * _CLIP * scale[narrow[at]]), bound)
-                tame[at] -= self.fitted(self.coordinates(tame[at]))
+            for wild in np.flatnonzero(pulled[narrow]):
+                tame[wild] = tame[wild].clip(-(bound := 3 * _CLIP * scale[narrow[wild]]), bound)
+                tame[wild] -= self.fitted(self.coordinates(tame[wild]))
             bent, links, gains = self._links(tame, index[narrow], coordinates[narrow])
             if len(bent := np.take(narrow, bent)):
                 left[bent] = tame = left[bent] - links
@@ -229,4 +229,4 @@ def _scales(left: Rows, sample: Indices) -> tuple[Rows, Rows]:
     kept = len(sample) - 1 - max(len(sample) // 40, 1)
     sizes.partition(kept, axis=1)
     cap = sizes[:, kept]
-    return (sizes[:, :kept].sum(axis=1) + cap * (len(sample) - kept)) / len(sample) + 1e-15, cap + 1e-15
+    return (sizes[:, :kept].sum(axis=1) + cap * (len(sample) - kept)) / len(sample) + 1e-15, cap + np.float32(1e-15)

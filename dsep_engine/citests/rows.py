@@ -28,7 +28,9 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
         remarks.append(_on_units(units, f"one {dataset.options.cluster}" if dataset.options.cluster else "one label"))
     if not search:
         return table if units is None else replace(table, dependence=Dependence(units), remarks=tuple(remarks))
-    others = [labels.values for labels in dataset.identifiers.values()] + ([] if units is None else [units * 1.0])
+    others = [labels.values for labels in dataset.identifiers.values()] + (
+        [] if units is None else [units.astype(np.float64)]
+    )
     if (kept := originals([column.values for column in table.columns] + others)) is not None:
         remarks.append(f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once.")
         table, units = table.at(kept), None if units is None else units[kept]
@@ -98,8 +100,8 @@ def _sort_keys(table: Table) -> int:
 def _scores(table: Table, keys: int, ignored: int) -> Floats:
     """The ranks of the first rows of each column, less what the keys explain, and then less what the others do."""
     rows = np.arange(min(len(table), _EXAMINED))
-    values = [midranks(c.values[rows]) for at, c in enumerate(table.columns) if not (keys | ignored) >> at & 1]
-    values = np.reshape(values, (-1, len(rows)))
+    ranks = [midranks(c.values[rows]) for at, c in enumerate(table.columns) if not (keys | ignored) >> at & 1]
+    values = np.reshape(ranks, (-1, len(rows)))
     gaps = np.isnan(values)
     values[gaps] = 0.5
     values, fixed = unit_rows(values), layout(table, rows, keys)

@@ -100,7 +100,7 @@ def _facts(
     details |= {
         name: results[name][ran] for name in ("statistic", "df", "rows", "log_p", "effective_rows", "unexplained")
     }
-    remarks += notes.on_results(results)
+    remarks += [*notes.on_results(results), *notes.on_assumptions(results, table, options.test)]
     related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
     remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
     requests = requests[ran]

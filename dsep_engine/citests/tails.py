@@ -32,13 +32,8 @@ def log_beta(explained: Floats, df: Floats, df_left: Floats) -> Floats:
 
 
 def chi2_of(explained: Floats, df: Floats, df_left: Floats) -> Floats:
-    """The same test as a likelihood ratio with Bartlett's correction, which adds up over strata."""
+    """The same test as a likelihood ratio with Bartlett's correction."""
     return -(df_left + df / 2 - 1) * np.log1p(-np.clip(explained, 0, 1 - 1e-15))
-
-
-def combined(log_ps: Floats) -> Floats:
-    """Fisher's combination of independent tests along the first axis, leaving out those that are NaN."""
-    return log_chi2(-2 * np.nansum(log_ps, axis=0), 2.0 * (~np.isnan(log_ps)).sum(axis=0))
 
 
 def smallest(log_ps: Floats, shares: Floats) -> Floats:

@@ -86,7 +86,7 @@ class Terms:
             sides = [np.vstack([side.smooth, *side.curves[:2]]) for side in (a, b)]
             tiers = [Term(a.straight, b.straight)]
             if a.is_number or b.is_number:
-                tiers.append(Term(*sides))
+                tiers.append(Term(sides[0], sides[1]))
             tiers = [term for term in tiers if term.width <= min(_MOST_REQUIRED / 2, self._screen.size / 4)]
             first = [self.one]
             for place in (one, other):

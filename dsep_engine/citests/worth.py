@@ -55,7 +55,7 @@ class Bands:
             free += widths
         self.order, self.excess = None, _JUMPS if found.jumps else 1
         if found.clock is not None:
-            order = np.lexsort([found.clock[rows], *[self.units] * (self.units is not None)])
+            order = np.lexsort([found.clock[rows], *([] if self.units is None else [self.units])])
             self.order = order if (np.diff(order) < 0).any() else slice(None)
             self.length = fft.next_fast_len(self.size, real=True)
             waves = _widening(self.length, max(_LEAST_BAND + len(self.fixed), round(self.size / 4 / found.span)))

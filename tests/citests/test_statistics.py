@@ -8,9 +8,12 @@ import statsmodels.formula.api as smf
 from causallearn.utils.cit import CIT
 from scipy import integrate, special, stats
 
-from dsep_engine.citests import kernel_test, run_tests
+from dsep_engine.citests import dispatch, kernel_test, run_tests
+from dsep_engine.citests.table import Requests
 from dsep_engine.citests.tails import log_beta, log_chi2
+from dsep_engine.data.dataset import prepare
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.options import DataOptions
 
 
 def find(facts, x, y, *given):
@@ -60,6 +63,22 @@ def test_g2_agrees_on_well_filled_tables():
     counts = pd.crosstab(data[:, 0], data[:, 1])
     expected = stats.chi2_contingency(counts, correction=False, lambda_="log-likelihood")
     assert find(facts, "X1", "X2").details["statistic"] == pytest.approx(expected.statistic)
+
+
+def test_g2_agrees_on_many_levels_and_on_sets_that_leave_strata_empty():
+    data = np.digitize(chain(30_000, 5), [-0.4, 0.4])
+    data[:, 4] = np.where(data[:, 3] == 0, data[:, 4] % 2, data[:, 4]) + 3 * (np.arange(len(data)) % 2)
+    facts, peer = run_tests(data, test="g2"), CIT(data, "gsq")
+    for x, y, given in [(0, 1, []), (0, 4, [3]), (1, 2, [3, 4]), (3, 4, [0])]:
+        assert p_of(facts, *(f"X{at + 1}" for at in (x, y, *given))) == pytest.approx(peer(x, y, given), abs=1e-9)
+
+
+def test_scales_add_a_test_for_trend_to_g2():
+    data = np.digitize(np.random.default_rng(0).normal(size=(400, 2)) @ [[1, 0.2], [0, 1]], [-1, -0.3, 0.3, 1])
+    trend = stats.chi2.sf(399 * np.corrcoef(data.T)[0, 1] ** 2, 1)
+    plain = p_of(run_tests(data, categorical="X1"), "X1", "X2")
+    assert trend < plain / 10
+    assert p_of(run_tests(data), "X1", "X2") == pytest.approx(1 - (1 - trend) ** (1 / 0.6))
 
 
 def test_g2_takes_williams_correction_in_a_thin_table():
@@ -127,8 +146,9 @@ def test_the_default_holds_its_level_with_heavy_tails_and_small_domains(sizes):
     rng, log_p = np.random.default_rng(0), []
     for _ in range(20):
         frame = pd.DataFrame(rng.standard_t(3, (sum(sizes), 50))).assign(c=np.repeat([0, 1], sizes))
-        facts = run_tests(frame, context="c", max_given=0)
-        log_p.extend(facts.details["log_p"][facts.y == 50])
+        table = dispatch.table_for(prepare(frame, DataOptions(context="c"))[0], "auto")
+        against = Requests(np.arange(50), np.full(50, 50), np.zeros(50, np.uint64))
+        log_p.extend(dispatch.run(table, against, "auto", 1, bool)["log_p"])
     assert len(log_p) == 1000
     assert 0.03 < np.mean(np.exp(log_p) < 0.05) < 0.07
 

@@ -1,0 +1,136 @@
+"""The default test on tables that break straight lines, even spread or short tails. The truth is the model's own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dsep_engine as dsep
+from dsep_engine.citests import run_tests
+
+
+def log_p(facts, x, y, *given):
+    (fact,) = [f for f in facts if {f.x, f.y} == {x, y} and set(f.given) == set(given)]
+    return fact.details["log_p"]
+
+
+def noisy(link, count=1, draw=lambda rng, size: rng.normal(size=size)):
+    return lambda rng, n: (z := draw(rng, (count, n)), lambda: link(z) + 0.5 * draw(rng, n))
+
+
+def codes(rng, n):
+    z, means = rng.integers(25, size=(1, n)), 2 * rng.normal(size=25)
+    return z, lambda: means[z[0]] + rng.normal(size=n)
+
+
+def zeros(rng, n):
+    z = rng.poisson(10, (1, n)) * (rng.random(n) < 0.4)
+    return z, lambda: rng.poisson(0.1 + z[0])
+
+
+def items(rng, n):
+    z = rng.integers(1, 6, (3, n))
+    return z, lambda: np.digitize(z.sum(axis=0) + 1.5 * rng.normal(size=n), [6, 8, 10, 12])
+
+
+def spread(rng, n):
+    z = rng.normal(size=(1, n))
+    return z, lambda: np.exp(z[0]) * rng.normal(size=n)
+
+
+MODELS = {
+    "square": noisy(lambda z: z[0] ** 2),
+    "wave": noisy(lambda z: np.sin(3 * z[0])),
+    "product": noisy(lambda z: z[0] * z[1], 2),
+    "link": noisy(lambda z: 2 * np.tanh(z.sum(axis=0)), 3),
+    "Cauchy": noisy(lambda z: z.sum(axis=0), 2, lambda rng, size: rng.standard_cauchy(size)),
+    **{model.__name__: model for model in (codes, zeros, items, spread)},
+}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_effects_of_common_causes_are_independent_given_them_and_only_then(model):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(2):
+        z, effect = MODELS[model](rng, 1500)
+        causes = {f"z{at}": values for at, values in enumerate(z)}
+        effects = {f"x{at}": effect() for at in range(8 - len(z))}
+        facts = run_tests(pd.DataFrame(effects | causes), max_given=len(z))
+        among = [fact for fact in facts if fact.x in effects and fact.y in effects]
+        found += [fact.details["log_p"] for fact in among if set(fact.given) == set(causes)]
+        assert not any(fact.independent for fact in among if not fact.given)
+    assert len(found) >= 20
+    assert np.mean(np.exp(found) < 0.05) <= 0.2 and min(found) > -7
+
+
+@pytest.mark.parametrize("effect", [np.square, np.abs, lambda x: np.sin(4 * x), lambda x: np.cos(5 * x)])
+def test_dependence_need_not_be_monotone(effect):
+    z, a, b = np.random.default_rng(1).normal(size=(3, 500))
+    facts = run_tests(pd.DataFrame({"x": a, "y": effect(a) + 0.5 * b + z, "z": z}))
+    assert log_p(facts, "x", "y", "z") < -15
+
+
+def test_a_code_is_found_although_its_effect_has_no_trend():
+    rng = np.random.default_rng(0)
+    region = rng.integers(10, size=400)
+    means = np.array([1, -1, -1, 1, 0, 0, 1, -1, -1, 1])
+    assert (
+        log_p(run_tests(pd.DataFrame({"region": region, "x": means[region] + rng.normal(size=400)})), "region", "x")
+        < -20
+    )
+
+
+def test_five_point_chains_are_found_from_200_rows():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        chain = [rng.integers(1, 6, 200)]
+        for _ in range(2):
+            chain.append(np.clip(np.round(3 + 0.6 * (chain[-1] - 3) + 0.8 * rng.normal(size=200)), 1, 5))
+        pag = dsep.Engine(run_tests(pd.DataFrame(dict(zip("xyz", chain, strict=True))))).discover().pag
+        assert {frozenset((edge.x, edge.y)) for edge in pag.edges} == {frozenset("xy"), frozenset("yz")}
+
+
+@pytest.mark.parametrize("column", "xyz")
+@pytest.mark.parametrize("value", [30.0, 1e5, -1e30])
+def test_a_wild_cell_changes_no_result(column, value):
+    frame = pd.DataFrame(np.random.default_rng(2).normal(size=(300, 3)).cumsum(axis=1), columns=[*"xyz"])
+    frame.loc[3, column] = value
+    facts = run_tests(frame, missing=[f"{column}="])
+    assert facts.data.columns[column].values[3] == value
+    assert [str(fact.statement) for fact in facts if fact.independent] == ["x _||_ z | y"]
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-160])
+def test_units_of_measure_do_not_matter(scale):
+    frame = pd.DataFrame(np.random.default_rng(0).exponential(size=(300, 3)).cumsum(axis=1), columns=[*"xyz"])
+    frame["site"] = np.resize(["a", "b"], 300)
+    plain, scaled = (run_tests(frame.assign(y=frame.y * by), domain="site").details["log_p"] for by in (1, scale))
+    assert scaled == pytest.approx(plain, rel=1e-3, abs=1e-3)
+
+
+def test_only_plainly_gaussian_columns_get_partial_correlation():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 5)).cumsum(axis=1), columns=[*"abcde"])
+    assert set(run_tests(frame).details["test"]) == {"gaussian"}
+    for fact in run_tests(frame.assign(e=frame.e + frame.d**2)):
+        assert "e" not in (fact.x, fact.y, *fact.given) or fact.details["test"] == "flexible"
+
+
+def test_parameters_are_counted_before_fitting():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: [f"c{code:03}" for code in rng.permutation(600) % 150] for name in "ab"})
+    facts = run_tests(frame.assign(x=rng.normal(size=600)), categorical="a,b")
+    assert {(fact.x, fact.y) for fact in facts} == {("a", "x"), ("b", "x")}
+    assert any("too few rows for so many categories" in note for note in facts.notes)
+
+
+def test_results_do_not_depend_on_which_statements_run_together():
+    frame = pd.DataFrame(np.random.default_rng(0).exponential(size=(200, 5)).cumsum(axis=1), columns=[*"abcde"])
+    whole = run_tests(frame)
+    for fact in run_tests(frame, max_given=1):
+        assert fact.details["log_p"] == pytest.approx(log_p(whole, fact.x, fact.y, *fact.given), rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("test", "assumed"), [("auto", "smooth curves"), ("gaussian", "linear effects")])
+def test_the_notes_say_what_the_tests_assume(test, assumed):
+    notes = " ".join(run_tests(np.random.default_rng(0).exponential(size=(100, 3)), test=test).notes)
+    assert assumed in notes and "rows are independent" in notes
+    assert ("were found" in notes) == (test == "auto")

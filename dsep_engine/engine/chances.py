@@ -21,12 +21,12 @@ class Chances:
     Tests count once here however the verdicts weigh them. Facts that come from no test give no probability.
     """
 
-    def __init__(self, facts: Facts, problem: Problem, problem_of: Callable[[Facts], Problem]) -> None:
+    def __init__(self, facts: Facts, problem: Problem, problem_of: Callable[[Facts], Problem], asked: bool) -> None:
         self._facts, self._problem, self._problem_of = facts, problem, problem_of
         self._graphs: Any = None
         log_p = facts.details.get("log_p", np.full(len(facts), np.nan))
         self._tested = np.isfinite(facts.weight) & (np.isfinite(log_p) if log_p.dtype.kind in "if" else False)
-        self._possible = bool(facts.once.any() or self._tested.any()) and not problem.rules
+        self._possible = asked and bool(facts.once.any() or self._tested.any()) and not problem.rules
 
     @property
     def wanted(self) -> bool:

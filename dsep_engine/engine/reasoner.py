@@ -35,8 +35,8 @@ from dsep_engine.values.statements import Adjusts, Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
-ALL_EXACT, FEW_EXACT, FEW_STATEMENTS = 6, 8, 4  # variables up to which all confidences are exact, or those of so few
-REACH = UNITS_PER_NAT
+# Where tests count once, exact confidences past so many variables get only so many conflicts, and seconds at most.
+ALL_EXACT, EXACT_EFFORT, EXACT_SECONDS = 6, 20_000, 10.0
 QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
@@ -75,7 +75,10 @@ class Reasoner:
         )
         self._problem = self._problem_of(facts)
         self._read(each.statement for each in self.assumptions)
-        self._board, self._chances = Board(self._problem), Chances(facts, self._problem, self._problem_of)
+        self._board, self._chances = (
+            Board(self._problem),
+            Chances(facts, self._problem, self._problem_of, options.probabilities),
+        )
         self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
 
     def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:
@@ -91,19 +94,20 @@ class Reasoner:
     def answer(
         self, statements: Iterable[str | Statement], *, exact: bool = True, budget: Budget | None = None
     ) -> list[Answer]:
-        """Settle every verdict, then, if `exact` and time allows, every confidence within `_reach`."""
+        """Settle every verdict, then, if `exact` and time allows, the confidences, the smallest first."""
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
         goals, margin = self._board.add(asked), self._margin_units
         sides = Job.on_both_sides(self._board, goals, margin).goals
-        self._run(
-            Job(self._board, sides, margin), budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts"
-        )
+        once = bool(len(self._problem.pairs))
+        verdicts = Job(self._board, sides, margin, loose=once)
+        self._run(verdicts, budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts")
         self._chances.draw(self._board.witness[ANY_GRAPH], budget)
-        self._run(Job(self._board, sides, margin), budget, "verdicts")
+        self._run(verdicts, budget, "verdicts")
         if exact:
-            job = Job(self._board, sides, min(margin + self._reach(len(asked)), INFINITE))
-            self._run(job, budget, "exact confidences (Ctrl-C keeps the verdicts)")
+            effort, seconds = (EXACT_EFFORT, EXACT_SECONDS) if once and self._problem.n > ALL_EXACT else (math.inf,) * 2
+            job = Job(self._board, sides, effort=effort)
+            self._run(job, budget.at_most(seconds), "exact confidences (Ctrl-C keeps the verdicts)")
         return self.so_far(asked, budget)
 
     @property
@@ -127,13 +131,6 @@ class Reasoner:
         self._chances.draw(self._board.witness[ANY_GRAPH], budget)
         goals, chances = self._board.add(statements), self._chances.of(statements)
         return [self._answer(*each) for each in zip(statements, goals, chances, strict=True)]
-
-    def _reach(self, asked: int) -> int:
-        """How far past the margin confidences are made exact. The work grows steeply with that and with the size."""
-        problem = self._problem
-        if not len(problem.pairs) or problem.n <= (FEW_EXACT if asked <= FEW_STATEMENTS else ALL_EXACT):
-            return INFINITE
-        return REACH if problem.n <= FEW_EXACT else 0
 
     def best_graph(self, where: str | Statement | None = None, *, budget: Budget | None = None) -> Fit:
         """The least loss and a graph that has it, among those where a statement holds if one is given."""

@@ -37,15 +37,20 @@ class Ancestral(Encoding):
         self._checks: list[NDArray[np.int64]] = [np.zeros((5, 0), np.int64)]
         self._ready: tuple[Walks, Checks, Desk] | None = None
         self._lessons: list[list[int]] = []
+        self._misfit_of: dict[int, dict[int, int]] = {}  # by pair and set: what is true if that separation holds
         connected = self.fresh(problem.cost != 0)
         self._watch(np.flatnonzero(problem.cost != 0), -connected, connected)
         self._instance(connected)
+        # An edge that costs nothing can only spare misfits.
+        self.hints = self.adjacent[self._upper & (problem.against_joining == 0)].tolist()
 
     def _marks(self, graph: Tables) -> Literals:
         """Tie the graph to the one edge that each adjacent pair has in its ancestral graph."""
         edge, confounded, ancestor = graph
         self._order(edge, ancestor)
-        self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], ancestor.T))
+        # A directed path has a first and a last edge. One would do, but both shorten proofs a hundredfold.
+        self.add(-ancestor, edge, any_of=self.both(edge[:, None, :], ancestor.T))
+        self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], edge.T))
         self.add(-edge, self.adjacent)
         self.add(-confounded, self.adjacent)
         into, directed = self.both(self.adjacent, -ancestor.T), self.both(self.adjacent, ancestor)
@@ -78,6 +83,7 @@ class Ancestral(Encoding):
             self.add(-reached[0], reached[passed] if passed < len(reached) else FALSE, any_of=chosen)
             self.add(-chosen, reached[level])
         self._checks.append(np.array(np.broadcast_arrays(x, y, given, reached[level], -chosen))[:, order])
+        self._misfit_of[1 << x | 1 << y] = dict(zip(problem.given[rows].tolist(), reached[level].tolist(), strict=True))
         if 2 < problem.n <= MAX_LATTICE:
             levels = np.zeros(1 << problem.n, np.int16)
             np.maximum.at(levels, given, level)
@@ -108,10 +114,24 @@ class Ancestral(Encoding):
             return int(getattr(self, atom.kind)[atom.x, atom.y])
         self.count += 1
         self._lessons.append([-int(self.adjacent[atom.x, atom.y]), self.count])
+        self._lessons += ([self.count, misfit] for misfit in self._implied_misfits(atom))
         given = np.uint64(atom.given).view(np.int64)
         self._checks.append(np.array([[atom.x], [atom.y], [given], [-self.count], [self.count]]))
         self._ready = None
         return self.count
+
+    def _implied_misfits(self, atom: Atom) -> Iterator[int]:
+        """What follows from the atom's separation without search.
+
+        Under JCI 123, a set that separates a system variable from one context separates it from each other context
+        that is not given, since the two are confounded. So it does with the remaining contexts added.
+        """
+        pair, contexts = 1 << atom.x | 1 << atom.y, self.problem.mask(self.problem.context)
+        implied = [(pair, atom.given)]
+        if self.problem.jci == "123" and (pair & contexts).bit_count() == 1:
+            others = (1 << other for other in members(contexts & ~atom.given))
+            implied += [(pair & ~contexts | other, (atom.given | contexts) & ~other) for other in others]
+        return filter(None, (self._misfit_of.get(sides, {}).get(given) for sides, given in implied))
 
     def new_clauses(self) -> Iterator[list[int]]:
         yield from super().new_clauses()

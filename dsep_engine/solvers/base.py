@@ -37,7 +37,8 @@ class GroupSolver(Solver):
 
     def work(self, job: Job, stop: threading.Event) -> None:
         while (pending := job.pending()) and not stop.is_set():
-            self.minimise(job, pending[:1] if ANY_GRAPH in pending or job.margin == INFINITE else pending, stop)
+            alone = ANY_GRAPH in pending or job.margin == INFINITE
+            self.minimise(job, [min(pending, key=job.board.upper.__getitem__)] if alone else pending, stop)
 
 
 def confirm(job: Job, group: list[int], loss: int) -> None:

@@ -1,5 +1,6 @@
 """What is known so far about the least loss on each side of each statement. All solvers write here."""
 
+import math
 import threading
 from collections.abc import Iterable, Sequence
 
@@ -51,14 +52,17 @@ class Board:
         return max(self._lower[goal], self._lower[ANY_GRAPH])
 
     def offer(self, graph: Graph, claimed: int | None = None, goals: Iterable[int] | None = None) -> int:
-        """Re-score a graph, and keep it for each goal that it serves best. Return its loss."""
+        """Re-score a graph, and keep it for each goal that it serves best. Return its loss.
+
+        Unless it is the best graph so far, it is tried only on `goals`, if those are given.
+        """
         with self._lock:
             if graph not in self._losses:
                 self._losses[graph] = self.problem.loss(graph)
             loss = self._losses[graph]
             if claimed is not None and claimed != loss:
                 raise InternalError(f"a solver gave the loss {claimed} to a graph whose loss is {loss}: {graph}")
-            for goal in range(len(self.goals)) if goals is None else (ANY_GRAPH, *goals):
+            for goal in range(len(self.goals)) if goals is None or loss < self.upper[ANY_GRAPH] else goals:
                 if loss < self.upper[goal] and graph.holds(self.goals[goal]):
                     self.upper[goal], self.witness[goal] = loss, graph
                     self._check(goal)
@@ -79,10 +83,16 @@ class Board:
 
 
 class Job:
-    """Find the least loss of each goal or, given a `margin`, show that it exceeds the best loss by more than that."""
+    """Find the least loss of each goal or, given a `margin`, show that it exceeds the best loss by more than that.
 
-    def __init__(self, board: Board, goals: Sequence[int], margin: int = INFINITE) -> None:
-        self.board, self.goals, self.margin = board, goals, margin
+    A solver that counts its `effort` gives up when that is spent. With `loose`, a goal is also finished by a graph
+    that is certainly within the margin, which is all that a verdict needs.
+    """
+
+    def __init__(
+        self, board: Board, goals: Sequence[int], margin: int = INFINITE, effort: float = math.inf, loose: bool = False
+    ) -> None:
+        self.board, self.goals, self.margin, self.effort, self.loose = board, goals, margin, effort, loose
 
     @classmethod
     def on_both_sides(cls, board: Board, goals: Sequence[int], margin: int) -> "Job":
@@ -93,5 +103,13 @@ class Job:
         """The lower bound that would finish a goal."""
         return min(self.board.upper[goal], self.board.upper[ANY_GRAPH] + self.margin + 1)
 
+    @property
+    def near(self) -> int:
+        """The loss up to which a graph finishes the goals that it meets."""
+        least = self.board.upper[ANY_GRAPH]
+        return least + self.margin if self.loose and self.board.lower(ANY_GRAPH) == least else -1
+
     def pending(self) -> list[int]:
-        return [goal for goal in self.goals if self.board.lower(goal) < self.target(goal)]
+        board = self.board
+        goals, near = self.goals if self.effort > 0 else (), self.near
+        return [goal for goal in goals if board.upper[goal] > near and board.lower(goal) < self.target(goal)]

@@ -26,6 +26,7 @@ class Encoding(Clauses, Circuit):
     """
 
     faces: Literals
+    hints: Sequence[int] = ()  # literals that make a model likelier to be a real graph, to be assumed where they can
     exact_costs = True  # else a model may cost more than its graph
 
     def __init__(self, problem: Problem) -> None:

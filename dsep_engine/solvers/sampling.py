@@ -1,4 +1,4 @@
-"""Probabilities, by sampling acyclic graphs in proportion to a prior times exp(-loss). They prove nothing."""
+"""Probabilities: acyclic graphs, drawn in proportion to a prior times exp(-loss / HEATS[0]). They prove nothing."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import TRUE, Adjusts, Statement
 
-PRIOR = {"none": 20, "cause": 8, "confounder": 2, "both": 1}  # the odds for each pair; a cause may point either way
-HEATS = (1.0, 1.4, 2.0, 3.0, 4.5)  # the temperatures of the chains, in nats
+PRIOR = {"none": 64, "cause": 6, "confounder": 5, "both": 1}  # the odds for each pair; a cause may point either way
+HEATS = (1.7, 2.5, 3.7, 5.5)  # of the chains, in nats. Even the first is above 1: pairs share evidence with each other
 ROUNDS, BURN_IN = 160, 32
 KEPT = 8  # graphs from each round
 MOST_WORDS = 50_000_000  # scored in all, which bounds the work on large problems
@@ -29,7 +29,7 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
     """
     land, rng = landscape(problem, [TRUE]), np.random.default_rng(0)
     walker, anything = walker_on(land, 0), int(land.goals[0])
-    moves = min(2 * problem.n**2, MOST_WORDS // (land.walks.source.size * ROUNDS * len(HEATS)))
+    moves = min(max(3 * problem.n**2, 256), MOST_WORDS // (land.walks.source.size * ROUNDS * len(HEATS)))
     moves = KEPT * (moves // KEPT + 1)
     for step in range(BURN_IN):
         if not budget.expired:

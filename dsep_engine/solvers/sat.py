@@ -1,5 +1,6 @@
 """The SAT back end: core-guided search (OLL) on one incremental solver."""
 
+import math
 import threading
 from collections.abc import Iterator
 from itertools import islice
@@ -15,6 +16,7 @@ from dsep_engine.solvers.encoding import BATCH, Encoding, Outdated
 from dsep_engine.solvers.problem import INFINITE, Problem
 
 STRATUM_RATIO = 2
+CALL_EFFORT = 25  # a call takes about as long as this many conflicts
 
 
 class SatSolver(GroupSolver):
@@ -29,7 +31,7 @@ class SatSolver(GroupSolver):
         self._lattice: Encoding | None = None
         self._sat = PySat(name="glucose4")
         self._unloaded: Iterator[list[int]] = iter(())
-        self.rounds = 0
+        self._literals: dict[int, int] = {}  # by goal
         self._counters: dict[int, tuple[ITotalizer, int]] = {}
 
     def interrupt(self) -> None:
@@ -41,20 +43,24 @@ class SatSolver(GroupSolver):
             self._lattice = self._kind(self.problem)
             self._base = self.problem.offset, self._lattice.soft
         lattice = self._lattice
-        wanted = lattice.any_of(lattice.literal(board.goals[goal]) for goal in group)
+        new = [goal for goal in job.pending() + group if goal not in self._literals]
+        self._literals |= {goal: lattice.literal(board.goals[goal]) for goal in new}
+        wanted = lattice.any_of(self._literals[goal] for goal in group)
         self._sat.clear_interrupt()
         self._load(stop)
 
         bound, weights = self._base[0], dict(self._base[1])
-        level = max(weights.values(), default=0) // STRATUM_RATIO
+        level = 0 if job.near >= 0 else max(weights.values(), default=0) // STRATUM_RATIO
         cores: list[tuple[list[int], int]] = []
-        while not stop.is_set() and bound < (target := min(map(job.target, group))):
+        while not stop.is_set() and job.effort > 0 and bound < (target := min(map(job.target, group))):
+            if min(board.upper[goal] for goal in group) <= job.near:
+                break
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
             satisfiable = self._solve(job, group, [wanted, *assumed], stop)
             if satisfiable is False:
-                core = [literal for literal in self._trimmed_core() if weights.get(literal)]
+                core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)
                 bound += weight
                 board.prove(group, bound)
@@ -84,9 +90,13 @@ class SatSolver(GroupSolver):
         """Whether a graph meets the literals, which is then put on the board. None if stopped."""
         lattice = self._lattice
         assert lattice
-        while not stop.is_set():
-            self.rounds += 1
-            if not (satisfiable := self._sat.solve_limited(assumed, expect_interrupt=True)):
+        hints: list[int] | None = None
+        while not stop.is_set() and job.effort > 0:
+            satisfiable = self._call(job, [*assumed, *(hints or ())])
+            if satisfiable is False and hints and (clashing := set(self._sat.get_core() or ()).intersection(hints)):
+                hints = [hint for hint in hints if hint not in clashing]
+                continue
+            if not satisfiable:
                 return satisfiable
             truth = np.zeros(lattice.count + 1, np.bool_)
             model = self._sat.get_model()
@@ -95,16 +105,25 @@ class SatSolver(GroupSolver):
                 graph = lattice.graph(truth)
             except Outdated:
                 self._load(stop)
+                hints = [hint for hint in lattice.hints if hint not in assumed] if hints is None else hints
                 continue
             paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
             paid += self.problem.offset
-            confirm(job, group, min(paid, job.board.offer(graph, paid if lattice.exact_costs else None)))
+            met = [goal for goal, literal in self._literals.items() if truth[abs(literal)] == (literal > 0)]
+            confirm(job, group, min(paid, job.board.offer(graph, paid if lattice.exact_costs else None, met)))
             return True
         return None
 
-    def _trimmed_core(self) -> list[int]:
+    def _call(self, job: Job, assumed: list[int]) -> bool | None:
+        before = self._sat.accum_stats()["conflicts"]
+        self._sat.conf_budget(-1 if job.effort == math.inf else max(int(job.effort), 1))
+        satisfiable: bool | None = self._sat.solve_limited(assumed, expect_interrupt=True)
+        job.effort -= self._sat.accum_stats()["conflicts"] - before + CALL_EFFORT
+        return satisfiable
+
+    def _trimmed_core(self, job: Job) -> list[int]:
         core = self._sat.get_core() or []
-        while len(core) > 2 and self._sat.solve_limited(core, expect_interrupt=True) is False:
+        while len(core) > 2 and self._call(job, core) is False:
             smaller = self._sat.get_core() or []
             if len(smaller) == len(core):
                 break

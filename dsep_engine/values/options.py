@@ -141,6 +141,7 @@ class SolveOptions(SharedOptions):
     verify: bool = _flag(REASONING, "", "Prove each verdict again with clingo or PySAT.", "switch", False)
     rules: str = ""
     exact: bool = True
+    probabilities: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -102,7 +102,7 @@ def test_a_regressor_ends_a_pipeline():
 def test_a_classifier_keeps_its_labels(base, classes):
     rng = np.random.default_rng(0)
     high = rng.random(len(X)) < 1 / (1 + np.exp(1.5 - 2 * X.cause))
-    table = FEATURES.assign(effect=2 * high + X.site.map({"a": 0, "b": 3, "new": -4}) + rng.normal(size=len(X)))
+    table = FEATURES.assign(effect=2 * high + X.site.map({"a": 0, "b": -1, "new": -4}) + rng.normal(size=len(X)))
     labels = np.where(high, *classes)
     model = SeparatingSetClassifier(base, backtest=False)
     model.fit(table[~NEW], labels[~NEW], groups=X.site[~NEW], X_target=table[NEW])
@@ -199,4 +199,4 @@ def test_a_base_model_gets_features_that_it_can_take(base):
 def test_the_estimators_take_every_option_that_suits_them():
     options = {name for record in (DataOptions, TestOptions, SolveOptions) for name in record.names()}
     unsuited = {"target", "domains", "variables", "time", "do", "counts", "rows", "focus", "rules", "exact", "progress"}
-    assert options - unsuited - {"verify"} <= set(SeparatingSetRegressor().get_params())
+    assert options - unsuited - {"verify", "probabilities"} <= set(SeparatingSetRegressor().get_params())

@@ -68,7 +68,7 @@ class Bench:
     def ours(self, name, facts, statements=None, *, solvers=("auto",), **options):
         """The engine's result for each solver and number of cores, by column title."""
         options["time_limit"] = self.time_limit
-        facts = replace(facts, source=None, details={})  # the data would count towards the memory
+        facts = replace(getattr(facts, "facts", facts), details={})  # the data would count towards the memory
         return {
             title: self.measure(f"{name}, {title}", solve, facts, statements, solver=solver, jobs=jobs, **options)
             for solver in solvers
@@ -100,7 +100,10 @@ class Bench:
         for size in sizes:
             for seed in self.seeds():
                 data = simulate(size, seed=seed, **options).data
-                yield f"n{size}-seed{seed}", dsep.run_tests(data, test="gaussian", alpha=0.01, max_given=size - 2)
+                yield (
+                    f"n{size}-seed{seed}",
+                    dsep.run_tests(data, test="gaussian", weights="p", alpha=0.01, max_given=size - 2),
+                )
 
     def adaptation_cases(self, sizes):
         """Shared, simulated and light tunnel tasks, each with the contexts C1 and C2 and the target Y."""
@@ -111,11 +114,11 @@ class Bench:
                 tables[f"tunnel{seed}"] = _tunnel_task(self.shared, size - 2, seed)
             for name, data in tables.items():
                 roles = {"context": ["C1", "C2"], "target": "Y", "shift": "C1"}
-                yield f"n{size}-{name}", dsep.run_tests(data, **roles, test=self.test, max_given=size - 2)
+                yield f"n{size}-{name}", dsep.run_tests(data, **roles, test=self.test, weights="p", max_given=size - 2)
 
 
 def _content(facts):
-    return {**vars(facts), "source": None, "notes": (), "details": {}}
+    return {**vars(facts), "notes": (), "details": {}}
 
 
 @cache
@@ -129,7 +132,7 @@ def solve(facts, statements, *, exact=True, **options):
     """Time the statements' confidences, or the least loss if there are none, building the encoding included."""
     load_solver(options["solver"])
     start = time.perf_counter()
-    reasoner = Reasoner(facts, **options)
+    reasoner = Reasoner(facts, probabilities=False, **options)
     answers = reasoner.answer(statements, exact=exact) if statements else []
     bounds = {str(a.statement): a.bounds for a in answers} or {"loss": reasoner.best_graph().bounds}
     seconds = time.perf_counter() - start

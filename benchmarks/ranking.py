@@ -27,7 +27,7 @@ def ours(data, context, pairs, time_limit, jobs):
     answers = Reasoner(facts, time_limit=left, jobs=jobs).answer([Ancestor(*pair) for pair in pairs])
     return {
         "seconds": time.perf_counter() - start,
-        "scores": [answer.confidence for answer in answers],
+        "scores": [answer.confidence if answer.probability is None else answer.probability for answer in answers],
         "verdicts": [answer.verdict for answer in answers],
     }
 

@@ -1,6 +1,6 @@
 """`discover` under default settings on the whole sachs and light tunnel tables, scored against their known graphs.
 
-Only pairs of system variables count. "Estimated" adds the unknown answers whose estimate is above the margin.
+Only pairs of system variables count. "Estimated" adds the answers whose probability is above one half.
 """
 
 import re
@@ -33,7 +33,9 @@ def discover(data, graph, roles, **options):
         some = [
             a for a in answers if isinstance(a.statement, kind) and set(a.statement.names()) <= set(graph.variables)
         ]
-        result[kind.__name__] = [(graph.holds(a.statement), a.verdict, bool(a.confidence > a.margin)) for a in some]
+        result[kind.__name__] = [
+            (graph.holds(a.statement), a.verdict, a.verdict == "proved" or (a.probability or 0) > 0.5) for a in some
+        ]
     return result
 
 

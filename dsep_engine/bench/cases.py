@@ -15,6 +15,7 @@ def suite(
 ) -> dict[str, Study]:
     """Tests on simulated data: `cases` seeds, from `seed` on, for each number of system variables.
 
+    They are weighed by the published rule, which other solvers can read too.
     `options` go to `simulate` or, with `adaptation`, to `adaptation_task`.
     """
     found = {}
@@ -22,5 +23,5 @@ def suite(
         for each in range(seed, seed + cases):
             world = (adaptation_task if adaptation else simulate)(size, seed=each, **options)
             roles = {"context": world.context, "target": world.target, "shift": world.shift}
-            found[f"n{len(world.graph.variables)}-seed{each}"] = api.run_tests(world.data, **roles)
+            found[f"n{len(world.graph.variables)}-seed{each}"] = api.run_tests(world.data, weights="p", **roles)
     return found

@@ -83,7 +83,7 @@ def _contrast(score: Floats, votes: Floats, rows: float) -> float:
     usual = 0.4 / math.sqrt(1 + rows * _USUAL_CORRELATION**2)
     passes = votes @ (score < 1) + _PRIOR_PAIRS * (0.34 + usual)
     misses = votes @ ((low < score) & (score < high)) / (high - low) + _PRIOR_PAIRS * usual
-    return math.log(max(passes / misses - 1, 0.05))
+    return math.log(max(float(passes / misses) - 1, 0.05))
 
 
 def _rounded(weight: Floats) -> Floats:

@@ -178,7 +178,8 @@ class Suggestions(Result):
             "fit, and outcomes can overlap. "
         )
         closing = text.paragraph(key * bool(self.suggestions) + CAVEAT)
-        return text.blocks(self.findings(), text.paragraph(self.basis.unchecked), str(self.basis), closing)
+        unchecked = text.paragraph(self.basis.unchecked)
+        return text.blocks(self.basis.warning(), self.findings(), unchecked, str(self.basis), closing)
 
 
 def _percent(share: float) -> str:

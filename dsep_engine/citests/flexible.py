@@ -27,6 +27,7 @@ from dsep_engine.values.sets import contains, members, singletons
 _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
 _CONTEXT_SHARES = np.array([0.32, 0.1, 0.33, 0.02, 0.35])  # y is a context: a change of mean, of spread, or of slope
 _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
+_CONTRASTS = 0.4
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
 _STEADY = 100  # rows
 _MOST_VARYING = 1000  # products of three features in one test
@@ -56,6 +57,10 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
     scales = _mask(place for place, found in enumerate(terms.codings) if found.is_scale)
     wavy = _mask(place for place, shapes in enumerate(terms.shapes) if shapes) & ~scales
     shares[((sides & wavy != 0) & (count > 0)) | ((sides & scales != 0) & (count > 1)), 3] = 0
+    # Few whole numbers may be codes, of which the trend is only one contrast.
+    codes = scales & _mask(place for place, column in enumerate(table.columns) if column.scale == "numeric")
+    for part, side in ((1, requests.y), (2, requests.x)):
+        shares[(singletons(side) & codes != 0) & (shares[:, part] > 0), part] = _CONTRASTS
     discrete = scales | _mask(place for place, found in enumerate(terms.codings) if not found.is_number)
     _judge(results, parts, varying, shares, sides & ~discrete == 0)
     return results

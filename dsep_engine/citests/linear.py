@@ -38,7 +38,7 @@ def unit_rows(values: Floats, cases: Floats | None = None) -> Floats:
     else:
         centred = (values - values @ cases[:, None] / cases.sum()) * np.sqrt(cases / cases.mean())
     squares = np.einsum("ij,ij->i", centred, centred)
-    centred *= ((squares > 1e-24 * values.shape[1]) / np.sqrt(np.maximum(squares, 1e-300)))[:, None]
+    centred *= ((squares > 1e-24 * values.shape[1]) / np.sqrt(np.maximum(squares, 1e-36)))[:, None]
     return centred
 
 

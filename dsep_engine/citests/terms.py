@@ -197,7 +197,7 @@ class _Screen:
         explained, dfs = self._explained([first, *([term] for term in tiers)])
         count = max(int(np.searchsorted(np.cumsum(dfs), self.size / 2)), 2)
         explained[count:], dfs[count:] = 0, 0  # these would leave nothing to compare with
-        worths = self._gains(places, explained, dfs).max(axis=1) / np.maximum(dfs[1:], 1)
+        worths = self._gains(places, explained, dfs).max(axis=1, initial=0) / np.maximum(dfs[1:], 1)
         return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
 
     def is_wavy(self, place: int, broad: list[Term], fine: Term) -> bool:

@@ -134,3 +134,9 @@ def test_the_notes_say_what_the_tests_assume(test, assumed):
     notes = " ".join(run_tests(np.random.default_rng(0).exponential(size=(100, 3)), test=test).notes)
     assert assumed in notes and "rows are independent" in notes
     assert ("were found" in notes) == (test == "auto")
+
+
+def test_a_scale_that_never_varies_beside_another_gives_no_fact():
+    x = np.resize([0, 1, 2, 1.0], 120)
+    facts = run_tests(pd.DataFrame({"x": x, "y": np.where(x == 1, np.resize([0, 1, 2], 120), np.nan)}))
+    assert len(facts) == 0

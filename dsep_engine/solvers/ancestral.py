@@ -15,6 +15,7 @@ from dsep_engine.solvers.acyclification import Tables, acyclify
 from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
 from dsep_engine.solvers.encoding import Encoding, Outdated
+from dsep_engine.solvers.faces import PLACES
 from dsep_engine.solvers.kernels.reasons import Checks, Desk, object_to
 from dsep_engine.solvers.kernels.scoring import Shape, Walks
 from dsep_engine.solvers.landscape import walks_for
@@ -26,26 +27,31 @@ ROOM = 20_000  # literals in the clauses against one model
 
 
 class Ancestral(Encoding):
+    """`_checks` has the columns of `Checks`, which each model is held to, and `_lessons` the clauses not yet given out.
+
+    With cycles, all this is stated on the acyclic graph that has the same separations.
+    """
+
     exact_costs = False
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.faces = np.zeros((0, 9), np.int32)
+        self.faces = np.zeros((0, PLACES), np.int32)
         graph = Tables(self.edge, self.confounded, self.ancestor)
         self._graph = graph if problem.acyclic else acyclify(self, graph, membership(problem.n))
         self._joins = self._marks(self._graph)
-        self._checks: list[NDArray[np.int64]] = [np.zeros((5, 0), np.int64)]
         self._ready: tuple[Walks, Checks, Desk] | None = None
         self._lessons: list[list[int]] = []
         self._misfit_of: dict[int, dict[int, int]] = {}  # by pair and set: what is true if that separation holds
         connected = self.fresh(problem.cost != 0)
-        self._watch(np.flatnonzero(problem.cost != 0), -connected, connected)
+        columns = problem.x, problem.y, problem.given.view(np.int64), -connected, connected
+        self._checks = [np.array(columns)[:, problem.cost != 0]]
         self._instance(connected)
         # An edge that costs nothing can only spare misfits.
         self.hints = self.adjacent[self._upper & (problem.against_joining == 0)].tolist()
 
     def _marks(self, graph: Tables) -> Literals:
-        """Tie the graph to the one edge that each adjacent pair has in its ancestral graph."""
+        """Tie the graph to the one edge that each adjacent pair has in its ancestral graph, and return `Desk.joins`."""
         edge, confounded, ancestor = graph
         self._order(edge, ancestor)
         # A directed path has a first and a last edge. One would do, but both shorten proofs a hundredfold.
@@ -61,11 +67,6 @@ class Ancestral(Encoding):
             [[self.adjacent, into, directed.T], [into.T, both_ways, directed.T], [directed, directed, none]]
         )
 
-    def _watch(self, rows: NDArray[np.intp], if_separated: Literals, if_connected: Literals) -> None:
-        problem = self.problem
-        columns = problem.x, problem.y, problem.given.view(np.int64), if_separated, if_connected
-        self._checks.append(np.array([column[rows] for column in columns]))
-
     def _tests(
         self,
         rows: NDArray[np.intp],
@@ -75,6 +76,7 @@ class Ancestral(Encoding):
         passed: int,
         complete: bool,
     ) -> None:
+        """A separation forces its test's level. To earn the credit, a pair that lacks tests must choose one to meet."""
         problem = self.problem
         x, y, given = int(problem.x[rows[0]]), int(problem.y[rows[0]]), problem.given[rows].view(np.int64)
         order = np.lexsort((np.bitwise_count(problem.given[rows]), -level))

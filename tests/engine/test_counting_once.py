@@ -80,6 +80,17 @@ def test_the_default_solver_agrees_with_the_lattice_on_data(seed):
     assert reasoner("auto", facts).answer(queries) == reasoner("sat", facts).answer(queries)
 
 
+@pytest.mark.parametrize("graph", ["admg", "dag", "cyclic"])
+@pytest.mark.parametrize("seed", range(4))
+def test_what_is_inferred_about_confounded_contexts_holds_on_the_lattice(seed, graph):
+    names = tuple("abcde")[: 4 + seed % 2]
+    facts = brute.random_problem(seed, names, names[:-2], once=True)[0]
+    facts = facts.select(facts.once)
+    queries = [Separated.pair("a", names[-1], given) for given in brute.subsets(names[1:-1])]
+    ours, lattice = (reasoner(each, facts, graph=graph, probabilities=False) for each in ("ancestral", "sat"))
+    assert ours.answer(queries) == lattice.answer(queries)
+
+
 def test_verdicts_alone_are_those_of_the_exact_confidences():
     facts = dsep.run_tests(simulate(6, rows=300, density=3, seed=1).data)
     quick, exact = (dsep.Engine(facts, exact=exact).discover() for exact in (False, True))

@@ -15,7 +15,7 @@ from dsep_engine.values.options import TestOptions
 
 _MOST_SEPARATE_CONTEXTS = 2  # beside the shift
 _PATCHY = 0.5  # the share of gaps past which a variable is not conditioned on while screening
-_LEAST_ROOM = 4
+_LEAST_ROOM, _MOST_ROOM = 4, 8  # system variables
 
 
 def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget: Budget, size: int) -> Dataset:
@@ -27,7 +27,10 @@ def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget
     patchy = [name for name in system if np.isnan(data.columns[name].values[seen]).mean() > _PATCHY]
     screening = Screening(data, options, budget)
     scout = Scout(screening, system, data.context, options.alpha, patchy)
-    room, asked = max(size - len(data.context), _LEAST_ROOM), [n for n in asked if n not in data.context]
+    room, asked = (
+        min(max(size - len(data.context), _LEAST_ROOM), _MOST_ROOM),
+        [n for n in asked if n not in data.context],
+    )
     if data.target is None:
         scope = scout.around(asked, room)
     else:

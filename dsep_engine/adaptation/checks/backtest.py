@@ -142,7 +142,7 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget, 
         data,
         sources,
         replace(panel.study.options, focus=(), **alone),
-        replace(panel.options, rules="", exact=False, verify=False, **alone),
+        replace(panel.options, rules="", exact=False, probabilities=False, verify=False, **alone),
         [each for each in panel.stated if set(each.statement.names()) <= set(data.columns) - set(data.context)],
         evidence,
         prove,
@@ -162,7 +162,7 @@ def _work_of_a_round(panel: Panel) -> float:
     """Rough seconds: tests cost by the given set and the row, and a solve by the statement."""
     rows = 0 if panel.data is None else len(panel.data.rows)
     sets = len(np.unique(panel.facts.given))
-    return 0.05 + sets * (0.004 + min(rows, 50_000) * 5e-7)
+    return 0.1 * len(panel.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
 
 
 @dataclass(frozen=True)

@@ -38,14 +38,14 @@ def told(roles, seed, **options):
 
 SIMULATED = {
     "means, 1 noise SD": partial(tasks.moved_means, strength=1),
-    "means, 3 SD": partial(tasks.moved_means, strength=3),
+    "means, 3 noise SD": partial(tasks.moved_means, strength=3),
     "means, 1 SD, on the outcome too": partial(tasks.moved_means, strength=1, on_outcome=True),
     "means, 3 SD, on the outcome too": partial(tasks.moved_means, strength=3, on_outcome=True),
     "means, 3 SD, uniform noise": partial(tasks.moved_means, strength=3, noise="uniform"),
     "means, 3 SD, 100 rows": partial(tasks.moved_means, strength=3, rows=100),
     "means, 3 SD, no reference named": partial(told, {"reference": None}, strength=3),
-    "means, 1 SD, no doubt": partial(told, {"assume": ["not site_new -> Y"]}, strength=1),
-    "means, 3 SD, no doubt": partial(told, {"assume": ["not site_new -> Y"]}, strength=3),
+    "means, 1 SD, no doubt": partial(told, {"assume": ["not site_new -> y"]}, strength=1),
+    "means, 3 SD, no doubt": partial(told, {"assume": ["not site_new -> y"]}, strength=3),
     "variances": partial(tasks.changed_mechanisms, kind="noise"),
     "slopes": partial(tasks.changed_mechanisms, kind="slopes"),
     "curved effects, 1.5 SD": partial(tasks.moved_means, strength=1.5, family="nonlinear"),
@@ -178,7 +178,7 @@ def classes():
         "Discriminator": lambda: skada.DiscriminatorReweight(weighted()),
         "MMD target shift": lambda: skada.MMDTarSReweight(weighted(), gamma=0.5),
         "CORAL": lambda: skada.CORAL(LogisticRegression()),
-        "MMD location-scale": lambda: skada.MMDLSConSMapping(LogisticRegression(), gamma=0.5),
+        "Linear OT": lambda: skada.LinearOTMapping(LogisticRegression()),
     }
     groups = {kind: partial(tasks.classes, kind=kind, rows=400) for kind in tasks.CLASS_SHIFTS}
     groups |= {f"skada's {kind}": partial(blobs, shift=f"{kind}_shift") for kind in tasks.CLASS_SHIFTS[:3]}

@@ -228,7 +228,7 @@ if __name__ == "__main__":
     parser.add_argument("--shared", type=Path, help="the folder with data/")
     parser.add_argument("--only", nargs="+", help="parts of the names of the rows to run")
     parser.add_argument("--boosted", action="store_true", help="gradient boosting as the base model")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--cases", type=int, default=60)
     parser.add_argument("--time-limit", type=float, default=120, help="0 leaves out the proofs")
     arguments = parser.parse_args()

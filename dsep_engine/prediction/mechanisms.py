@@ -21,7 +21,7 @@ SIZES = np.array([0.3, 1.0, 3.0, 10.0, 40.0])
 SHARES = np.array([0.07, 0.38, 0.44, 0.07, 0.04])
 # A linear mechanism is only nearly right: its intercept seems to move a little, and more as its parents move.
 WOBBLE, MISFIT = 0.02, 0.02
-SHAPE = 0.25  # the weight of the evidence from noise that is not normal
+SHAPE = 0.25  # the weight of the evidence from curves, and from noise that is not normal
 _SHAPE_ROWS = 2000
 
 
@@ -82,8 +82,7 @@ def all_mechanisms(moments: Moments) -> list[Mechanisms]:
     """One for each node. A mask that holds the node itself has no evidence at all."""
     masks, rows = np.arange(1 << len(moments.nodes)), moments.counts[:-1].sum()
     widths = (masks[:, None] >> np.arange(len(moments.nodes)) & 1) @ [len(node) for node in moments.nodes]
-    within = np.vstack([sample - sample.mean(axis=0) for sample in moments.samples[:-1]])
-    within = within[evenly(np.arange(len(within)), _SHAPE_ROWS)].astype(np.float32)
+    within, bends, owners = _rows(moments)
     whitens, fits = [], []
     for bit, node in enumerate(moments.nodes):
         residual = moments.residuals[:, node][masks & ~(1 << bit)]
@@ -91,7 +90,14 @@ def all_mechanisms(moments: Moments) -> list[Mechanisms]:
         whitens.append(np.linalg.solve(root, residual))
         fit = -rows * np.log(root.diagonal(0, 1, 2)).sum(axis=1) - len(node) * widths * np.log(rows) / 2
         if moments.numeric[bit]:
-            fit[masks >> bit & 1 == 0] += SHAPE * _shape(within, whitens[-1][masks >> bit & 1 == 0, 0], rows)
+            free = masks[masks >> bit & 1 == 0]
+            noises = whitens[-1][free, 0].astype(np.float32) @ within.T
+            noises /= noises.std(axis=1, keepdims=True) + 1e-12
+            worth = min(rows, len(within))
+            shares = np.maximum((noises @ bends / len(within)) ** 2 - 8 / worth, 0)
+            curved = np.minimum((shares * (free[:, None] >> owners & 1)).sum(axis=1), 0.8)
+            # A curve that the parents explain also bends the noise, so only the larger of the two gains counts.
+            fit[free] += SHAPE * np.maximum(_shape(noises, worth), -worth / 2 * np.log1p(-curved))
         fits.append(np.where(masks >> bit & 1, -np.inf, fit))
     intercepts = [moments.means @ whiten.mT for whiten in whitens]
     # How far apart two domains' means of the parents lie. The outcome's is unknown in the target, so is left out.
@@ -106,10 +112,24 @@ def all_mechanisms(moments: Moments) -> list[Mechanisms]:
     ]
 
 
-def _shape(within: Floats, whitens: Floats, rows: float) -> Floats:
+def _rows(moments: Moments) -> tuple[Floats, Floats, Rows]:
+    """Some source rows, centred in their domains; two standardised bends of each number; and each bend's node."""
+    nodes = np.flatnonzero(moments.numeric)
+    columns, centre = [moments.nodes[node][0] for node in nodes], moments.means[:-1].mean(axis=0)
+    parts = []
+    for sample in moments.samples[:-1]:
+        standard = ((sample - centre) / np.sqrt(np.diag(moments.covariance)))[:, columns]
+        part = np.hstack([sample, np.abs(standard), np.tanh(standard)])
+        parts.append(part - part.mean(axis=0))
+    rows = np.vstack(parts)
+    within, bends = np.split(rows[evenly(np.arange(len(rows)), _SHAPE_ROWS)], [len(centre)], axis=1)
+    lines = within[:, columns * 2]
+    bends = bends - lines * (lines * bends).sum(axis=0) / ((lines * lines).sum(axis=0) + 1e-12)
+    return within.astype(np.float32), (bends / (bends.std(axis=0) + 1e-6)).astype(np.float32), np.tile(nodes, 2)
+
+
+def _shape(noises: Floats, rows: float) -> Floats:
     """What each noise gains from not being normal, which tells cause from effect (Hyvärinen 1998's negentropy)."""
-    noise = whitens.astype(np.float32) @ within.T
-    noise /= noise.std(axis=1, keepdims=True) + 1e-12
-    bell = np.exp(noise * noise / -2)
-    skew, tails = (noise * bell).mean(axis=1), bell.mean(axis=1) - 0.5**0.5
-    return np.maximum(min(rows, len(within)) * (7.4129 * skew**2 + 33.6694 * tails**2) - 3, 0)
+    bell = np.exp(noises * noises / -2)
+    skew, tails = (noises * bell).mean(axis=1), bell.mean(axis=1) - 0.5**0.5
+    return np.maximum(rows * (7.4129 * skew**2 + 33.6694 * tails**2) - 3, 0)

@@ -18,6 +18,7 @@ from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.task import Rows
 
 _MAX_CHANGES = 6
+_GREEDY = 0.75  # the trust left by each change after the second, as each was found before the next
 _MAX_FAMILIES = 150
 _CHANCE = 0.05  # of each kind of change in a mechanism, before the data
 _ENOUGH = 2.0  # nats of evidence for one more change
@@ -49,7 +50,7 @@ def spread(level: Level, doubt: float) -> Spread:
     first = _deviance(moments.covariance[:-1, :-1], seen, rows)
     families, shares = _families(level)
     changed, log_dag_factors = np.zeros(len(moments.nodes)), np.zeros(len(level.dags))
-    for step in range(_MAX_CHANGES):
+    for steps in range(_MAX_CHANGES):
         if _deviance(covariance[:-1, :-1], seen, rows) < freedom + 2 * np.sqrt(2 * freedom):
             break
         family, paths, levers, scaling, priors = _changes(moments, covariance, families)
@@ -62,7 +63,7 @@ def spread(level: Level, doubt: float) -> Spread:
         weights = normalised(log_weights + np.log(shares[family])[:, None])
         chances = np.bincount(node, weights.sum(axis=1), len(changed))
         changed += (1 - changed) * chances
-        if step == 0:
+        if steps == 0:
             holds = level.dags[:, node] == families[family, 1]
             log_dag_factors = np.log(holds @ normalised(evidence) + 1e-3)
         cross = (paths.T * (weights * sizes).sum(axis=1)) @ levers @ covariance
@@ -70,6 +71,7 @@ def spread(level: Level, doubt: float) -> Spread:
         covariance = covariance + cross + cross.T + (paths.T * own) @ paths
     left = _deviance(covariance[:-1, :-1], seen, rows)
     trust = max(0.0, 1 - max(left - 2 * freedom - 6, 0) / (_UNEXPLAINED * first + 1e-9))
+    trust *= _GREEDY ** max(steps - 2, 0)
     return Spread(covariance, trust, fit_of(covariance[:-1, :-1], seen, rows), trust * changed, trust * log_dag_factors)
 
 
@@ -124,7 +126,10 @@ def _changes(moments: Moments, covariance: Floats, families: Rows) -> tuple[NDAr
         given, noise = np.r_[moments.fixed, parents], identity[own].copy()
         noise[given] = -np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, own])
         path = covariance @ noise / (covariance[own] @ noise)
-        found += [(family, path, lever, True, _CHANCE) for lever in (noise, identity[own])]
+        found += [
+            (family, path, lever, True, _CHANCE)
+            for lever in (noise, identity[own], identity[own] - noise)[: 2 + (len(parents) > 1)]
+        ]
         found += [(family, path, -noise[each] * identity[each], False, _CHANCE / len(parents)) for each in parents]
     return tuple(map(np.array, zip(*found, strict=True)))
 

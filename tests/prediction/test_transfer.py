@@ -69,10 +69,10 @@ def test_the_grounds_name_a_proved_set_only_if_there_is_one():
 
 def test_a_shift_of_everything_is_left_to_all_features():
     ratios = []
-    for seed in range(6):
+    for seed in range(20):
         rng, site = np.random.default_rng(seed), np.repeat([0, 1, 2], 300)
-        mixing = np.eye(7) + 0.5 * rng.normal(size=(7, 7))
-        rows = (rng.normal(size=(900, 7)) * rng.uniform(0.5, 2, (3, 7))[site] + rng.normal(size=(3, 7))[site]) @ mixing
+        mixing = np.eye(5) + 0.5 * rng.normal(size=(5, 5))
+        rows = (rng.normal(size=(900, 5)) * rng.uniform(0.5, 2, (3, 5))[site] + rng.normal(size=(3, 5))[site]) @ mixing
         X, y, new = pd.DataFrame(rows[:, 1:]).add_prefix("x").assign(site=site), rows[:, 0], site == 2
         ours = regressor(X, y, new, reference=None).predict(X[new])
         ratios.append(squared_error(ours, y[new]) / squared_error(plain(X, y, ~new, new), y[new]))

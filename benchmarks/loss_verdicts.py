@@ -1,6 +1,6 @@
 """How often are verdicts from data false, and can the probabilities be quoted?
 
-python benchmarks/loss_verdicts.py relations|sets|tunnel|speed [--shared FOLDER] [--cases N] [--plot FILE]
+python benchmarks/loss_verdicts.py relations|probabilities|sets|tunnel|speed [--shared FOLDER] [--cases N] [--plot FILE]
 
 Each part compares the default with the published rule, which adds up all tests and has no margin. The weights and the
 prior were fitted on seeds below 20,000, and on 20 subsets of the same tunnel experiment.
@@ -85,7 +85,7 @@ def compared(part, verdict):
 
 def reliability(part):
     """For each fifth of the scale: the mean probability, the share that is true, and the count."""
-    part = part[part.rule == "default"].astype({"probability": float})
+    part = part[(part.rule == "default") & part.probability.notna()].astype({"probability": float})
     fifths = part.groupby((part.probability * 5).clip(0, 4).astype(int))
     return fifths.agg(stated=("probability", "mean"), seen=("true", "mean"), count=("true", "size"))
 
@@ -113,12 +113,10 @@ def show_reliability(parts, plot=None):
         figure.savefig(plot, dpi=130)
 
 
-def relations(options):
+def simulated(options, families, sizes, rules):
     records = []
-    for family, (size, share), rows in product(
-        FAMILIES, ((4, 1), (6, 1), (8, 1 / 3), (10, 1 / 6)), (300, 1000, 10_000)
-    ):
-        unusual = family in UNUSUAL
+    for family, size, rows in product(families, sizes, (300, 1000, 10_000)):
+        unusual, share = family in UNUSUAL, {8: 1 / 3, 10: 1 / 6}.get(size, 1)
         if (unusual and (size > 6 or rows != 1000)) or (size > 8 and FAMILIES[family][1] and rows != 1000):
             continue
         for seed in range(FIRST_SEED, FIRST_SEED + round(options.cases * share * (3 if unusual else 1))):
@@ -133,11 +131,15 @@ def relations(options):
             # The same tests, weighed by the published rule.
             plain = dsep.read_facts(default.to_pandas()[["x", "y", "given", "log_p"]], weights="p", variables=names)
             for rule, facts in {"default": default, "p": plain}.items():
-                if rule == "default" or not unusual:
+                if rule in rules:
                     records += [((family, size, rows), *row) for row in answers(facts, statements, graph, rule)]
     found = frame(records)
     found[["family", "variables", "rows"]] = found.setting.tolist()
-    usual = found[~found.family.isin(UNUSUAL)]
+    return found
+
+
+def relations(options):
+    usual = simulated(options, [name for name in FAMILIES if name not in UNUSUAL], (4, 6, 8, 10), ("default", "p"))
     groups = {"all": usual} | {
         f"{value:,} {by}" if by != "family" else value: part
         for by in ("family", "variables", "rows")
@@ -150,6 +152,11 @@ def relations(options):
         ]
         table(f"False among the {verdict} (under the published rule); true ones, as a share of that rule's:", rows)
     print("Unknown:", usual[usual.verdict == "unknown"].groupby("rule").size().to_dict())
+
+
+def probabilities(options):
+    found = simulated(options, FAMILIES, (4, 6, 8), ("default",))
+    usual = found[~found.family.isin(UNUSUAL)]
     parts = {"all": usual} | dict(list(usual.groupby("kind"))) | {name: found[found.family == name] for name in UNUSUAL}
     show_reliability(parts, options.plot)
 
@@ -215,7 +222,7 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (relations, sets, tunnel, speed)}
+    parts = {part.__name__: part for part in (relations, probabilities, sets, tunnel, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--shared", type=Path, help="the folder with data/")

@@ -46,7 +46,7 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
             walker.accepted[:], temperature = states[chain], HEATS[chain] * UNITS_PER_NAT
             losses[chain] = anneal(land, walker, anything, moves, temperature, temperature)
             states[chain] = walker.accepted.copy()
-        if turn >= BURN_IN and losses[0] < land.penalty:
+        if (turn >= BURN_IN or budget.expired) and losses[0] < land.penalty:
             kept.append(walker.trail.copy())
         for cold in range(turn % 2, len(HEATS) - 1, 2):
             gain = (losses[cold] - losses[cold + 1]) * (1 / HEATS[cold] - 1 / HEATS[cold + 1]) / UNITS_PER_NAT

@@ -49,6 +49,7 @@ def beside(title, data, test, method, sample=None):
 
 def gaussian(_):
     beside("gaussian, 10 variables, 1,000 rows", linear(1000, 10), "gaussian", "fisherz")
+    beside("auto, the same table", linear(1000, 10), "auto", "fisherz")
 
 
 def rows(_):

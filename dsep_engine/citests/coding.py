@@ -12,7 +12,8 @@ from dsep_engine.data.columns import MAX_LEVELS, Column, Floats
 Rows = NDArray[np.float32]  # functions of the data, one a row, with 0 where a value is missing
 
 FEW_LEVELS = 7  # a scale with no more points is tested through all its contrasts
-_KNOTS = ((8, 16, 24), (2, 4, 12, 20, 28, 30), (1, 6, 10, 14, 18, 22, 26, 31))  # quantiles, in 32nds
+# Quantiles, in 32nds.
+_KNOTS = ((8, 16, 24), (0.3, 2, 4, 12, 20, 28, 30, 31.7), (0.04, 1, 6, 10, 14, 18, 22, 26, 31, 31.96))
 _FENCE = 3.0  # widths of the bulk beyond it: 14 standard deviations of normal data
 _SKEWED = 0.96  # squared correlation with normal scores, below which another scale is tried
 

@@ -217,7 +217,7 @@ def _jumps(scores: Floats) -> bool:
     steps = unit_rows(np.diff(scores))
     sizes, products = unit_rows(np.abs(steps)), steps @ steps.T
     # Steps that are correlated have sizes that are too, by a little less than the square.
-    together = (sizes @ sizes.T - sizes[:, 1:] @ sizes[:, :-1].T - products**2)[np.abs(products) < 0.15]
+    together = (sizes @ sizes.T - sizes[:, 1:] @ sizes[:, :-1].T - products**2)[np.abs(products) < 0.7]
     return bool(len(together) and together.mean() > max(0.04, 2.5 / np.sqrt(steps.size)))
 
 

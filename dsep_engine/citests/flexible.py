@@ -28,6 +28,7 @@ _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
 _CONTEXT_SHARES = np.array([0.32, 0.1, 0.33, 0.02, 0.35])  # y is a context: a change of mean, of spread, or of slope
 _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
 _CONTRASTS = 0.4
+_TOLD_APART = 0.005
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
 _STEADY = 100  # rows
 _MOST_VARYING = 1000  # products of three features in one test
@@ -190,6 +191,9 @@ class _Sample:
         results = blank(len(x), Skip.DETERMINED if free > MIN_ROWS - 2 else Skip.FEW_ROWS)
         results["rows"], results["df"] = self.size, free
         results["unexplained"] = np.minimum(found.unexplained[x], found.unexplained[y])
+        # Categories that the given set tells apart leave nothing to compare, though no curve quite fits their steps.
+        told = (found.unexplained < _TOLD_APART) & [not self.terms.codings[place].is_number for place in sides.tolist()]
+        results["unexplained"][told[x] | told[y]] = 0
         results["effective_rows"] = self.size * np.minimum(self.balance[requests.x], self.balance[requests.y])
         varying = np.zeros((len(x), 2))
         modifiers = [self.modifiers[place] for place in members(int(requests.given[0]))]

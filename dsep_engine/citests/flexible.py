@@ -128,7 +128,13 @@ class _Sample:
             block = self.values[:, start : start + 4096].astype(np.float64)
             self.products += block @ block.T / self.size
         self.sides = {
-            place: Side(self._at(lead), self._at(shape), clipped, terms.codings[place].is_spiked)
+            place: Side(
+                self._at(lead),
+                self._at(shape),
+                clipped,
+                terms.codings[place].is_spiked,
+                bool(table.contexts >> place & 1),
+            )
             for place, (lead, shape, clipped) in sides.items()
         }
         given = members(int(np.bitwise_or.reduce(requests.given[asked])))

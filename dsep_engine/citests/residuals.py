@@ -27,6 +27,7 @@ class Side(NamedTuple):
     shape: list[int]
     is_clipped: bool
     is_spiked: bool
+    is_context: bool
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ class Fit:
                 tame[wild] -= self.fitted(self.coordinates(tame[wild]))
             bent, links, gains = self._links(tame, index[narrow], coordinates[narrow])
             if len(bent := np.take(narrow, bent)):
+                # One side's fit suffices, and a context's link would leave only the rows where its domains overlap.
+                links[np.array([side.is_context for side in sides for _ in side.lead])[bent]] = 0
                 left[bent] = tame = left[bent] - links
                 gain[bent], scale[bent] = gains, _scales(tame, sample)[0]
                 squares[bent] = np.vecdot(tame, tame) / self.size

@@ -1,8 +1,9 @@
 """Default `separate` on wide simulated tables: is the best set truly separating, and as good as the true parents?
 
 Linear Gaussian, mean degree 2, a fifth of the links confounders, two sources and a target of 1,000 rows each. The
-outcome has a parent. Each context shifts a tenth of the variables ("anywhere"), or also each of the outcome's
-neighbours with a chance of a half ("near"). Tasks in which the parents themselves do not separate are drawn again.
+outcome has a parent. Each context shifts two variables on average, about as `dsep_engine.simulate` does ("few"); or a
+tenth of them ("many"); or also each of the outcome's neighbours with a chance of a half ("near"). Tasks in which the
+parents themselves do not separate are drawn again; those that no test could prove are not.
 """
 
 import argparse
@@ -18,8 +19,10 @@ import dsep_engine as dsep
 from dsep_engine.adaptation.prediction import CrossValidation
 from dsep_engine.bench.comparison import load_solver
 
+SHIFTS = ("many", "near", "few")
 
-def draw(count, near, rng):
+
+def draw(count, kind, rng):
     graph, names = nx.DiGraph(), [f"x{place}" for place in rng.permutation(count)]
     graph.add_nodes_from(names)
     for first, second in np.argwhere(np.triu(rng.random((count, count)) < 2 / (count - 1), 1)):
@@ -29,17 +32,17 @@ def draw(count, near, rng):
     for context in ("target", "other"):
         graph.add_edge("sites", context)
         for name in names:
-            close = near and (graph.has_edge(name, outcome) or graph.has_edge(outcome, name))
-            if name != outcome and rng.random() < (0.5 if close else 0.1):
+            close = SHIFTS[kind] == "near" and (graph.has_edge(name, outcome) or graph.has_edge(outcome, name))
+            if name != outcome and rng.random() < (0.5 if close else 2 / count if SHIFTS[kind] == "few" else 0.1):
                 graph.add_edge(context, name)
     return graph, names, outcome, set(graph.predecessors(outcome)) & set(names)
 
 
-def task(count, near, seed, rows=1000):
-    rng = np.random.default_rng([count, near, seed])
-    graph, names, outcome, parents = draw(count, near, rng)
+def task(count, kind, seed, rows=1000):
+    rng = np.random.default_rng([count, kind, seed])
+    graph, names, outcome, parents = draw(count, kind, rng)
     while not nx.is_d_separator(graph, outcome, "target", parents):
-        graph, names, outcome, parents = draw(count, near, rng)
+        graph, names, outcome, parents = draw(count, kind, rng)
     site = np.repeat(["first", "other", "target"], rows)
     values = {"sites": 0, "target": site == "target", "other": site == "other"}
     for node in (node for node in nx.topological_sort(graph) if node not in values):
@@ -49,8 +52,8 @@ def task(count, near, seed, rows=1000):
     return data.assign(**{outcome: data[outcome].mask(site == "target")}), graph, outcome, parents
 
 
-def judge(count, near, seed, **options):
-    data, graph, outcome, parents = task(count, near, seed)
+def judge(count, kind, seed, **options):
+    data, graph, outcome, parents = task(count, kind, seed)
     start = time.perf_counter()
     study = dsep.run_tests(data, domain="site", target=outcome)
     found = dsep.Engine(study, **options).separating_sets(backtest=False)
@@ -71,12 +74,15 @@ if __name__ == "__main__":
     options = parser.parse_args()
     load_solver("auto")
     rows = []
-    for near in (False, True):
+    for kind in (2, 0, 1):
         for count in options.variables:
             seeds = range(options.seed, options.seed + options.cases)
-            kinds, times = zip(*(judge(count, near, seed) for seed in seeds), strict=True)
+            results, times = zip(
+                *(judge(count, kind, seed, exact=False, probabilities=False) for seed in seeds), strict=True
+            )
             headings = {"Separates, within 10%": "good", "Separates, worse": "weak", "False": "false", "No set": "none"}
-            shares = {heading: f"{kinds.count(kind) / len(kinds):.0%}" for heading, kind in headings.items()}
-            where = "near" if near else "anywhere"
-            rows.append({"Shifts": where, "Variables": count, **shares, "Median seconds": f"{median(times):.1f}"})
+            shares = {heading: f"{results.count(key) / len(results):.0%}" for heading, key in headings.items()}
+            rows.append(
+                {"Shifts": SHIFTS[kind], "Variables": count, **shares, "Median seconds": f"{median(times):.1f}"}
+            )
     table("Separating sets on wide tables", rows)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from dsep_engine import formats
 from dsep_engine.adaptation.checked import Model, adapt
+from dsep_engine.adaptation.separate import tractable
 from dsep_engine.adaptation.sets import SeparatingSets
 from dsep_engine.adaptation.suggest.experiments import KINDS
 from dsep_engine.adaptation.suggest.ranking import suggest
@@ -185,6 +186,8 @@ class Engine:
         proved. By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
         """
         panel = self._for_transfer(target, shift)
+        if top is None:
+            panel = tractable(self._panels(panel.target, shift), panel)
         return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
     def predict(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,9 @@ from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
 from dsep_engine.data.usable import unusable
 from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.panels import Panels
 from dsep_engine.render import text
+from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
+_PATIENCE = 12.0  # seconds
+_ALWAYS_QUICK = 7  # variables
 
 Filter = Callable[[Given], bool]
 
@@ -82,6 +88,29 @@ def separating_sets(
         facts=facts,
         data=data,
     )
+
+
+def tractable(panels: Panels, panel: Panel) -> Panel:
+    """The panel, or a smaller local one if its verdicts drag: exact search is quick on most problems, not all."""
+    budget = panel.budget
+    if panel.data is None or not panel.data.is_local or not compilation.compiled():  # waiting for that is no sign
+        return panel
+    while (size := len(panel.variables)) > _ALWAYS_QUICK:
+        hurried, patience = copy(panel), budget.share(0.5).at_most(_PATIENCE)
+        hurried.options = replace(panel.options, exact=False, verify=False)
+        if all(answer.verdict != "unknown" for answer in separating_sets(hurried, budget=patience)):
+            break
+        if budget.remaining < _PATIENCE:
+            break
+        smaller = panels.within(size - 2, (), budget)
+        if len(smaller.variables) >= size:
+            break
+        panel = smaller
+        panel.remarks.append(
+            f"A problem of {size} variables was not settled in {_PATIENCE:g} s, so this one has fewer."
+        )
+        panel.start(budget)
+    return panel
 
 
 def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:

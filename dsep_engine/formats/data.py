@@ -112,7 +112,8 @@ def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
     for row in frame.tail(20).to_numpy(object)[::-1].tolist():
         cells = [cell for cell in row if cell == cell and str(cell).strip()]
         worded = bool(cells) and isinstance(cells[0], str) and not marks_of(cells[0].strip().lower())
-        if cells and not (worded and len(cells) == 1 and cells[0] == row[0]):
+        # A label that heads other rows too is data, such as a domain whose outcome is still to be predicted.
+        if cells and not (worded and len(cells) == 1 and cells[0] == row[0] and (frame[0] == row[0]).sum() == 1):
             if worded and re.fullmatch(_TOTALS, cells[0]) and (frame[row.index(cells[0])] == cells[0]).sum() == 1:
                 raise source.error(f"the last row, {cells[0]!r}, sums up the others and is no observation. Delete it.")
             break

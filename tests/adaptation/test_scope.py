@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from backends import cache_kernels
 from click.testing import CliRunner
 
 import dsep_engine as dsep
@@ -193,3 +194,11 @@ def test_a_very_long_table_is_tested_on_a_sample_that_keeps_small_domains_whole(
     study = dsep.run_tests(data, domain="site", target="Y")
     assert study.samples[0].domains.counts() == {"0": 24_950, "1": 24_950, "2": 100}
     assert len(study.data.rows) == 80_100 and any("a sample of 50,000" in note for note in study.notes)
+
+
+def test_a_problem_that_drags_is_replaced_by_a_smaller_one(monkeypatch):
+    cache_kernels()
+    monkeypatch.setattr("dsep_engine.adaptation.separate._PATIENCE", 0)
+    found = sets_of(wide(4, causes=4))
+    assert len(found.basis.variables) <= 7 and "so this one has fewer" in " ".join(found.basis.notes)
+    assert "unknown" not in {answer.verdict for answer in found}

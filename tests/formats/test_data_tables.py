@@ -129,3 +129,8 @@ def test_sheets_of_one_workbook_name_their_domains(tmp_path):
         for name, values in zip(("North", "Coast"), np.random.default_rng(0).normal(size=(2, 30, 2)), strict=True):
             pd.DataFrame(values, columns=["a", "b"]).to_excel(writer, sheet_name=name, index=False)
     assert run_tests([f"{book}#North", f"{book}#Coast"]).data.domains.levels == ("Coast", "North")
+
+
+def test_last_rows_that_hold_only_their_domain_are_no_footer(tmp_path):
+    (tmp_path / "d.csv").write_text("site,y\n" + "old,1.5\n" * 30 + "new,\n" * 30 + "Source: the clinic\n")
+    assert read_table(tmp_path / "d.csv").site.value_counts().to_dict() == {"old": 30, "new": 30}

@@ -63,7 +63,7 @@ def separating_sets(
             f"proved one or after {top or DEFAULT_TOP} (--top). A set that was not tried may be better."
         )
     if features != every:
-        sought = choice or f"The sets are all those of {text.listed(features) or 'no feature'}."
+        sought = choice or (f"Every set of {text.joined(features)} was tried." if features else "No feature was kept.")
         choice = (
             f"{sought} Of {len(every)} features, those are kept that stay tied to {quote(target)} given the others, "
             "and those that can show the direction of such a tie."

@@ -228,14 +228,14 @@ class SeparatingSets(Answers[SetAnswer]):
             "directly."
         )
         verdicts = {answer.verdict for answer in self.answers}
-        if self.mediators:
+        if "unknown" in verdicts:
+            reason = "The search stopped before every set was settled."
+        elif self.mediators:
             reason = (
                 f"More of the possible causes of {target} differ there than one proof can take; "
                 f"{text.some(self.mediators)} found no room. --exclude leaves out those that you know to be no "
                 "cause."
             )
-        elif "unknown" in verdicts:
-            reason = "The search stopped before every set was settled."
         elif self.stopped_early:
             reason = "None of the sets tried is provable. Others may be: raise --top."
         elif "open" in verdicts:

@@ -26,7 +26,7 @@ def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget
     seen = slice(None) if data.target is None else ~np.isnan(data.columns[data.target].values)
     patchy = [name for name in system if np.isnan(data.columns[name].values[seen]).mean() > _PATCHY]
     screening = Screening(data, options, budget)
-    scout = Scout(screening, system, data.context, options.alpha, patchy)
+    scout = Scout(screening, system, data.context, options.alpha, patchy, len(data.rows[seen]))
     room, asked = (
         min(max(size - len(data.context), _LEAST_ROOM), _MOST_ROOM),
         [n for n in asked if n not in data.context],

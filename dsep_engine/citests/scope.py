@@ -20,6 +20,7 @@ Ask = Callable[[Sequence[Question]], Floats]
 _MAX_BLANKET = 12
 _MAX_POOL = 7  # neighbours whose subsets are tried as separating sets
 _SMALL_SET = 3
+_AMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,19 @@ class Scout:
     """
 
     def __init__(
-        self, ask: Ask, system: Sequence[str], context: Sequence[str], alpha: float, patchy: Collection[str] = ()
+        self,
+        ask: Ask,
+        system: Sequence[str],
+        context: Sequence[str],
+        alpha: float,
+        patchy: Collection[str] = (),
+        rows: int = _AMPLE_ROWS,
     ) -> None:
         self.ask, self.system, self.context, self.patchy = ask, sorted(system), frozenset(context), patchy
         self.log_alpha = math.log(alpha)
-        # Among many variables some look dependent by chance, and would crowd out those that are.
-        self.level = math.log(alpha / max(5, len(system)))
+        # Among many variables some look dependent by chance, and would crowd out those that are. On few rows, though,
+        # a true cause looks no stronger than that, and must not be dropped.
+        self.level = math.log(alpha / max(1, max(5, len(system)) * min(1, rows / _AMPLE_ROWS) ** 2))
 
     def around(self, asked: Sequence[str], room: int) -> Scope:
         """The variables asked about, then by turns their neighbours, their blankets and their neighbours' own."""

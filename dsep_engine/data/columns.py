@@ -28,7 +28,7 @@ Scale = Literal["numeric", "ordinal", "nominal"]
 MAX_LEVELS = 200
 NUMBERING = "row numbers or identifiers"
 IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row_?(names?)?|unnamed: \d+|seqn|"
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row_?(names?)?|unnamed: \d+|seqn|nr|"
     r"(subj(ect)?|patient|participant|respondent|person|case|obs|record|serial|row)[\W_]?(id|no|nr|num|number)?)"
     r"|.*[a-z](Id|ID)|"
 )

@@ -178,3 +178,10 @@ def test_a_feature_that_the_target_domain_lacks_is_not_recommended():
     result = dsep.Engine(facts_of(data.assign(X=data.X.mask(data.site == 2))), exact=False).separating_sets()
     assert [answer.given for answer in result.proved] == [("X",)] and result.best is None
     assert "X (no values in the target domain)" in result.selection() and result.choose("all")[0] == ("Z",)
+
+
+def test_labels_reject_a_set_under_which_a_rare_class_doubles():
+    ill = np.r_[np.arange(440) % 10 == 0, np.arange(160) % 9 < 2]
+    data = pd.DataFrame({"site": np.repeat([0, 1], [440, 160]), "X": np.random.default_rng(0).normal(size=600)})
+    data = facts_of(data.assign(Y=np.where(ill, "ill", "well")), labels=160).data
+    assert Trial(data, labelled_sources(data), np.flatnonzero(data.is_target)).transfer(()).rejected

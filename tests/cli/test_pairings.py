@@ -19,6 +19,7 @@ from dsep_engine.values.classes import GRAPH_CLASSES
 ARGUMENTS = {
     "separate": "--target Y --explain",
     "suggest": "--target Y --top 1",
+    "predict": "--target Y -o out.csv",
     "query": "X~>Y X--Y --explain",
     "discover": "--explain",
     "relatives": "Y",

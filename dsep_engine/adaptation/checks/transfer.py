@@ -71,6 +71,8 @@ class Trial:
         # An F test, with fewer degrees of freedom where the losses have heavier tails than squared normal noise.
         freedom = 2 / max(home.var() / home.mean() ** 2, 0.5)
         p = special.fdtrc(freedom * len(away), freedom * len(home), ratio / allowed)
+        if self.truth.shape[1] > 1 and ratio > TOLERANCE:  # a rare class gives that test few degrees of freedom
+            p = min(p, _miscalibration(abroad, outcomes(self.data, self.test), len(home)))
         doubled = special.fdtr(freedom * len(away), freedom * len(home), ratio * TOLERANCE / allowed / _RULED_OUT)
         return Transfer(given, ratio, len(away), float(p), bool(p >= LEVEL and doubled < _CONFIRMING_LEVEL))
 
@@ -87,6 +89,15 @@ class Trial:
                 predicted[held] = self.predictor(given, self.train[~held], self.train[held])
             self._held_out[given] = predicted
         return self._held_out[given]
+
+
+def _miscalibration(probabilities: Floats, truth: Floats, trained_on: int) -> float:
+    """The p-value against each class being as common as predicted, where enough of it is expected to tell."""
+    from scipy import special
+
+    variance = (probabilities * (1 - probabilities)).sum(axis=0) * (1 + len(truth) / trained_on)
+    scores = np.abs((truth - probabilities).sum(axis=0))[variance >= 5] / np.sqrt(variance[variance >= 5])
+    return min(1.0, 2 * truth.shape[1] * float(special.ndtr(-scores.max(initial=0))))
 
 
 def _doubt(probabilities: Floats) -> float:

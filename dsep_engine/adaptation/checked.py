@@ -24,7 +24,7 @@ from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 
 # A backtest that nobody asked for does about so many seconds of work: more where there is a best set to doubt.
-_BACKTEST_WORK = {False: 1.5, True: 5.0}
+_BACKTEST_WORK = {False: 1.0, True: 5.0}
 _BACKTEST_SECONDS = 10.0
 
 

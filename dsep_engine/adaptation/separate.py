@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
-_PATIENCE = 12.0  # seconds
+_PATIENCE = 10.0  # seconds
 _ALWAYS_QUICK = 7  # variables
 
 Filter = Callable[[Given], bool]

@@ -19,9 +19,11 @@ from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import SolveOptions, TestOptions
-from dsep_engine.values.parallel import side_by_side, workers
+from dsep_engine.values.parallel import has_cluster, side_by_side, workers
 
 MIN_SOURCE_ROWS = 10
+_SCREENING_SETS = 60
+_THREADED_ROWS = 3000  # on fewer, threads only wait for each other
 _LATE, _SKIPPED = "not run: out of time", "not run"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
@@ -136,7 +138,9 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget, 
     if panel.study is None or len(sources := sources_of(data := panel.study.parent.samples[0])) < 2:
         return None
     evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
-    width = min(workers(jobs := jobs_apart(panel.study, evidence, panel.options)), len(sources))
+    jobs = jobs_apart(panel.study, evidence, panel.options)
+    jobs = jobs or (None if has_cluster() or len(data.rows) >= _THREADED_ROWS else 1)
+    width = min(workers(jobs), len(sources))
     alone: dict[str, Any] = {"progress": False, "jobs": 1 if width > 1 else jobs}
     rehearsal = _Rehearsal(
         data,
@@ -162,6 +166,7 @@ def _work_of_a_round(panel: Panel) -> float:
     """Rough seconds: tests cost by the given set and the row, and a solve by the statement."""
     rows = 0 if panel.data is None else len(panel.data.rows)
     sets = len(np.unique(panel.facts.given))
+    sets += _SCREENING_SETS * (panel.data is not None and panel.data.is_local)
     return 0.1 * len(panel.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
 
 

@@ -7,6 +7,7 @@ parents themselves do not separate are drawn again; those that no test could pro
 """
 
 import argparse
+import sys
 import time
 from statistics import median
 
@@ -85,4 +86,5 @@ if __name__ == "__main__":
             rows.append(
                 {"Shifts": SHIFTS[kind], "Variables": count, **shares, "Median seconds": f"{median(times):.1f}"}
             )
+            print(rows[-1], file=sys.stderr)
     table("Separating sets on wide tables", rows)

@@ -55,7 +55,8 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
         if suffix in PARQUET:
             frame.to_parquet(temporary, index=False)
             return
-        safe = frame.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(defused))
+        texts = [name for name in frame if frame[name].dtype.kind not in "biuf"]
+        safe = frame.assign(**{name: frame[name].astype("category").map(defused, na_action="ignore") for name in texts})
         safe.rename(columns=defused).to_csv(temporary, index=False, sep="," if suffix == ".csv" else "\t")
 
 

@@ -167,7 +167,7 @@ def _work_of_a_round(panel: Panel) -> float:
     rows = 0 if panel.data is None else len(panel.data.rows)
     sets = len(np.unique(panel.facts.given))
     sets += _SCREENING_SETS * (panel.data is not None and panel.data.is_local)
-    return 0.1 * len(panel.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
+    return 0.05 * len(panel.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
 
 
 @dataclass(frozen=True)

@@ -182,8 +182,9 @@ class Engine:
         """Which sets S make `target` independent of `shift`, assuming no direct edge between the two?
 
         No verdict uses a value of the target from the target domain; with `labels`, such values may rule a set out
-        as the best. With `top`, or past ten variables, sets are tried in order of predictive value until one is
-        proved. By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
+        as the best. Wide data are first narrowed to a local problem. With `top`, or on facts with over eight features,
+        sets are tried in order of predictive value until one is proved.
+        By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
         """
         panel = self._for_transfer(target, shift)
         if top is None:

@@ -21,7 +21,7 @@ from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MIN_ROWS
-from dsep_engine.values.parallel import has_cluster, side_by_side, workers
+from dsep_engine.values.parallel import has_cluster, side_by_side, threads_pay, workers
 from dsep_engine.values.sets import mask_of, members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]
@@ -30,7 +30,6 @@ DEFAULTS = ("auto", "mixed")  # these choose a method for each statement
 METHOD_NAMES = ("gaussian", "rank", "g2", "kernel", "custom", "flexible")
 _GAUSSIAN, _G2, _FLEXIBLE = (METHOD_NAMES.index(name) for name in ("gaussian", "g2", "flexible"))
 _FIRST_PIECE = 4_000_000  # statements times rows, in a fifth of a second or so
-_THREADED_ROWS = 3000
 _PIECE_SECONDS = 0.5
 
 
@@ -61,8 +60,8 @@ def run(
     budget, results = budget or Budget(), blank(len(requests), Skip.LATE)
     # Small sets have the most power, so they go first. Statements with one set share their work, so they stay together.
     waiting, size = np.lexsort((requests.given, np.bitwise_count(requests.given))), _first_piece(table, requests, test)
-    # The user's own function may not be safe in threads, and on few rows threads only wait for each other.
-    if callable(test) or (len(table) < _THREADED_ROWS and test != "kernel" and not has_cluster()):
+    # The user's own function may not be safe in threads.
+    if callable(test) or not (test == "kernel" or threads_pay(len(table))):
         jobs = jobs or 1
     with budget.interruptible():
         while len(waiting) and not budget.expired:

@@ -102,10 +102,10 @@ class Study:
             self.is_complete = not budget.expired
         return self._facts
 
-    def reread(self, table: Any = None, **changed: Any) -> Study:
-        """The same study with other `DataOptions`, or on another table."""
+    def reread(self, **changed: Any) -> Study:
+        """The same study with other `DataOptions`."""
         reading = replace(self.data.options, **changed)
-        return Study.of(self.parent._table if table is None else table, reading, self.options)
+        return Study.of(self.parent._table, reading, self.options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not (hasattr(Facts, name) or name in Facts.__dataclass_fields__):

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.engine import Fit
+from dsep_engine.engine import Fit, Reasoner
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
@@ -132,18 +132,14 @@ class GraphCheck(Scored):
         return {"among_best": self.among_best, "best": best} | super().to_dict()
 
 
+def _scored(fit: Fit, reasoner: Reasoner) -> dict[str, Any]:
+    return vars(fit) | {"overruled": () if fit.graph is None else overruled_by(fit.graph, reasoner)}
+
+
 def best_graph(panel: Panel, budget: Budget, *, explain: bool = False) -> BestGraph:
     reasoner = panel.reasoners[0]
     fit = reasoner.best_graph(budget=budget)
-    return BestGraph(
-        graph=fit.graph,
-        loss=fit.loss,
-        bounds=fit.bounds,
-        exact=fit.exact,
-        overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
-        explain=explain,
-        basis=panel.basis(every_choice=False),
-    )
+    return BestGraph(**_scored(fit, reasoner), explain=explain, basis=panel.basis(every_choice=False))
 
 
 def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
@@ -163,11 +159,7 @@ def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = Fal
     else:
         fit = reasoner.best_graph(And(graph_claims(claim)), budget=budget.share(0.5))
     return GraphCheck(
-        graph=fit.graph,
-        loss=fit.loss,
-        bounds=fit.bounds,
-        exact=fit.exact,
-        overruled=() if fit.graph is None else overruled_by(fit.graph, reasoner),
+        **_scored(fit, reasoner),
         explain=explain,
         best=best_graph(panel, budget),
         basis=panel.basis(*notes, every_choice=False),

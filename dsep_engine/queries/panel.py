@@ -72,7 +72,7 @@ class Panel:
             others = (other for other in assume if not (other.hard and other.statement == no_edge.statement))
             self.assumptions = (no_edge, *others)
         self.stated = self.assumptions  # without any that a subclass learns from the data
-        self._reason()
+        self.reasoners = [Reasoner(choice, assume=self.assumptions, **vars(options)) for choice in self.choices]
 
     @property
     def data(self) -> Dataset | None:
@@ -82,9 +82,6 @@ class Panel:
         """Begin a call, all of whose work this budget covers."""
         self.budget = budget
         return budget
-
-    def _reason(self) -> None:
-        self.reasoners = [Reasoner(choice, assume=self.assumptions, **vars(self.options)) for choice in self.choices]
 
     def read(self, statement: str | Statement) -> Statement:
         """Parse a statement that must mean the same under every choice of reference."""

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 MOST_CORES = 8  # unless more are asked for
+_THREADED_ROWS = 3000
 
 
 def cores(jobs: int | None) -> int:
@@ -28,6 +29,11 @@ def workers(jobs: int | None) -> int:
     from joblib import effective_n_jobs
 
     return int(effective_n_jobs(jobs or -1))
+
+
+def threads_pay(rows: int) -> bool:
+    """Whether to share out work on so many rows unasked. On few, threads only wait for each other."""
+    return rows >= _THREADED_ROWS or has_cluster()
 
 
 def side_by_side(tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[T]:

@@ -19,11 +19,10 @@ from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import SolveOptions, TestOptions
-from dsep_engine.values.parallel import has_cluster, side_by_side, workers
+from dsep_engine.values.parallel import side_by_side, threads_pay, workers
 
 MIN_SOURCE_ROWS = 10
 _SCREENING_SETS = 60
-_THREADED_ROWS = 3000  # on fewer, threads only wait for each other
 _LATE, _SKIPPED = "not run: out of time", "not run"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
@@ -139,7 +138,7 @@ def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget, 
         return None
     evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
     jobs = jobs_apart(panel.study, evidence, panel.options)
-    jobs = jobs or (None if has_cluster() or len(data.rows) >= _THREADED_ROWS else 1)
+    jobs = jobs or (None if threads_pay(len(data.rows)) else 1)
     width = min(workers(jobs), len(sources))
     alone: dict[str, Any] = {"progress": False, "jobs": 1 if width > 1 else jobs}
     rehearsal = _Rehearsal(

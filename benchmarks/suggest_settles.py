@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1000, help="the first task's")
     options = parser.parse_args()
     solvers.warm_up()
-    scores: dict[str, list[list[float]]] = {menu: [] for menu in MENUS}
+    scores: dict[str, list[list[float]]] = {catalogue: [] for catalogue in MENUS}
     seconds, estimates = [], []
     for seed in count(options.seed):
         task, rng = adaptation_task(options.variables, seed=seed), random.Random(seed)
@@ -90,23 +90,23 @@ def main() -> None:
             for kind, listed in experiments(facts).items()
             if listed
         }
-        for menu, kinds in MENUS.items():
+        for catalogue, kinds in MENUS.items():
             if offered := [chance[kind] for kind in kinds if kind in chance]:
                 first, result = next((step for step in ranked if step.kind in kinds), None), (False, False)
                 if first is not None:
                     asked = in_domain(facts, first.variable) if first.variable else [first.statement]
                     result = follow(facts, task.graph, query.statement, asked)
-                scores[menu].append([*result, *np.mean(offered, axis=0)])
+                scores[catalogue].append([*result, *np.mean(offered, axis=0)])
         if len(seconds) == options.cases:
             break
     print("| Kind | Cases | First suggestion settles (rightly) | Random settles (rightly) | Margin, points |")
     print("|---|---|---|---|---|")
-    for menu, rows in scores.items():
+    for catalogue, rows in scores.items():
         if rows:
             first, first_right, other, other_right = np.array(rows).T
             gain = 100 * (first - other)
             print(
-                f"| {menu} | {len(rows)} | {first.mean():.0%} ({first_right.mean():.0%}) "
+                f"| {catalogue} | {len(rows)} | {first.mean():.0%} ({first_right.mean():.0%}) "
                 f"| {other.mean():.0%} ({other_right.mean():.0%}) "
                 f"| {gain.mean():.0f} ± {1.96 * gain.std(ddof=1) / len(gain) ** 0.5:.0f} |"
             )

@@ -20,11 +20,11 @@ from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.discover import Discovery, discover
 from dsep_engine.queries.drift import Drift, drift
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.queries.equivalence import Equivalence, compare
 from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.fit import BestGraph, GraphCheck, best_graph, check_graph
-from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.panels import Panels
 from dsep_engine.queries.relatives import Relatives, relatives
 from dsep_engine.queries.results import Shown
 from dsep_engine.queries.statements import answer_all
@@ -140,10 +140,10 @@ class Engine:
             self._assumptions += formats.read_knowledge(path, names)
         self._sources = _several(evidence, str if isinstance(evidence, Iterable) else object) if evidence else []
         self._names = names
-        self._by_target: dict[tuple[str | None, str | None], Panels] = {}
-        panels = self._panels()
-        if isinstance(panels.source, Facts) or (panels.source.is_tested and not panels.is_wide):
-            panels.whole(self._begin())  # refuses bad settings at once
+        self._by_target: dict[tuple[str | None, str | None], Ensembles] = {}
+        ensembles = self._ensembles()
+        if isinstance(ensembles.source, Facts) or (ensembles.source.is_tested and not ensembles.is_wide):
+            ensembles.whole(self._begin())  # refuses bad settings at once
 
     @property
     def facts_used(self) -> Facts:
@@ -162,7 +162,7 @@ class Engine:
     def query_all(self, statements: Iterable[str | Statement], *, explain: bool = False) -> Answers[Answer]:
         """Answer several statements together, which is faster. All verdicts come before any exact confidence."""
         asked = [parse(statement, self._names) for statement in _several(statements, str | Statement)]
-        return _pictured(answer_all(self._panels(), asked, self._begin(), explain=explain))
+        return _pictured(answer_all(self._ensembles(), asked, self._begin(), explain=explain))
 
     def explain(self, statement: str | Statement) -> Explanation:
         """The facts behind a verdict, or two graphs that disagree about the statement."""
@@ -186,10 +186,10 @@ class Engine:
         sets are tried in order of predictive value until one is proved.
         By default, data get a brief `backtest` unless only verdicts are wanted. The estimators pass `model`.
         """
-        panel = self._for_transfer(target, shift)
+        ensemble = self._for_transfer(target, shift)
         if top is None:
-            panel = tractable(self._panels(panel.target, shift), panel)
-        return _pictured(adapt(panel, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
+            ensemble = tractable(self._ensembles(ensemble.target, shift), ensemble)
+        return _pictured(adapt(ensemble, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
 
     def predict(
         self,
@@ -208,8 +208,8 @@ class Engine:
         """
         from dsep_engine.prediction.predict import predict
 
-        panels = replace(self._panels(self._target(target), shift), options=replace(self.options, exact=False))
-        return predict(panels, self._begin(), model=model, labels=labels, comparing=compare, top=top)
+        ensembles = replace(self._ensembles(self._target(target), shift), options=replace(self.options, exact=False))
+        return predict(ensembles, self._begin(), model=model, labels=labels, comparing=compare, top=top)
 
     def compare(self, target: str | None = None, *, model: Any = None) -> Comparison:
         """Hide `target` in each labelled domain in turn: the error of `predict` beside that of plain models."""
@@ -231,8 +231,8 @@ class Engine:
         It returns the `top` best, and the best of each kind that is not among them.
         """
         given = None if given is None else _several(given, str)
-        panel = self._for_transfer(target, shift, given or ())
-        return suggest(panel, given=given, kinds=_several(kinds, str), top=top)
+        ensemble = self._for_transfer(target, shift, given or ())
+        return suggest(ensemble, given=given, kinds=_several(kinds, str), top=top)
 
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
@@ -248,8 +248,8 @@ class Engine:
 
     def best_graph(self, *, explain: bool = False) -> BestGraph:
         """The least loss, one graph that has it, and the facts that this graph overrules."""
-        panel = self._whole()
-        return _pictured(best_graph(panel, panel.budget, explain=explain))
+        ensemble = self._whole()
+        return _pictured(best_graph(ensemble, ensemble.budget, explain=explain))
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
         """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
@@ -272,24 +272,24 @@ class Engine:
     def _begin(self) -> Budget:
         return self._budget or Budget(self.options.time_limit)
 
-    def _panels(self, target: str | None = None, shift: str | None = None) -> Panels:
+    def _ensembles(self, target: str | None = None, shift: str | None = None) -> Ensembles:
         key = target or self.target, shift or self.shift
         if key not in self._by_target:
-            self._by_target[key] = Panels(self.facts, self._assumptions, self.options, self._sources, *key)
+            self._by_target[key] = Ensembles(self.facts, self._assumptions, self.options, self._sources, *key)
         return self._by_target[key]
 
-    def _whole(self) -> Panel:
-        panel = self._panels().whole(budget := self._begin())
-        panel.start(budget)
-        return panel
+    def _whole(self) -> Ensemble:
+        ensemble = self._ensembles().whole(budget := self._begin())
+        ensemble.start(budget)
+        return ensemble
 
-    def _usual(self, *, started: bool = False) -> Panel:
-        """The panel whose facts are written out: with a target that for separating sets, and else the whole."""
-        panels, budget = self._panels(), self._begin()
-        panel = panels.around((), budget) if self.target else panels.whole(budget)
+    def _usual(self, *, started: bool = False) -> Ensemble:
+        """The ensemble whose facts are written out: with a target that for separating sets, and else the whole."""
+        ensembles, budget = self._ensembles(), self._begin()
+        ensemble = ensembles.around((), budget) if self.target else ensembles.whole(budget)
         if started:
-            panel.start(budget)
-        return panel
+            ensemble.start(budget)
+        return ensemble
 
     def _target(self, target: str | None) -> str:
         known = self.facts.target if isinstance(self.facts, Facts) else self.facts.data.target
@@ -297,12 +297,12 @@ class Engine:
             raise InputError("which variable is to be predicted? Name it with --target.")
         return target
 
-    def _for_transfer(self, target: str | None, shift: str | None, names: Sequence[str] = ()) -> Panel:
+    def _for_transfer(self, target: str | None, shift: str | None, names: Sequence[str] = ()) -> Ensemble:
         target = self._target(target)
         names = [require_known(name, self._names) for name in names]
-        panel = self._panels(target, shift).around(names, budget := self._begin())
-        panel.start(budget)
-        return panel
+        ensemble = self._ensembles(target, shift).around(names, budget := self._begin())
+        ensemble.start(budget)
+        return ensemble
 
     def __repr__(self) -> str:
         return f"Engine on {self.facts!r}"

@@ -18,7 +18,7 @@ from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.branching import Branch, BranchAndCut
 from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.large import LargeWorker
-from dsep_engine.solvers.lp import Workshop, prove
+from dsep_engine.solvers.lp import WorkQueue, prove
 from dsep_engine.solvers.problem import INFINITE
 from dsep_engine.solvers.sat import SatSolver
 from dsep_engine.solvers.sparse import SparseLattice
@@ -35,7 +35,7 @@ class BranchingAlone(Solver):
 
     def work(self, job, stop):
         group = tuple(job.pending())
-        list(BranchAndCut(*Workshop(self.problem).open(job, stop)).slices(job, Branch(group, [], 0)))
+        list(BranchAndCut(*WorkQueue(self.problem).open(job, stop)).slices(job, Branch(group, [], 0)))
         prove(job, group, INFINITE)
 
 
@@ -43,10 +43,10 @@ class SparseAlone(Solver):
     """Branch and cut on the sparse lattice, which must then find every graph by refining it."""
 
     def work(self, job, stop):
-        workshop, group = Workshop(self.problem, SparseLattice), tuple(job.pending())
+        queue, group = WorkQueue(self.problem, SparseLattice), tuple(job.pending())
         while job.pending():
             with suppress(Outdated):
-                list(BranchAndCut(*workshop.open(job, stop)).slices(job, Branch(group, [], 0)))
+                list(BranchAndCut(*queue.open(job, stop)).slices(job, Branch(group, [], 0)))
                 prove(job, group, INFINITE)
 
 
@@ -57,7 +57,7 @@ def back_ends(graph_class, interventions=False):
 
 
 ALONE = {
-    "sparse": lambda problem: LargeWorker(Workshop(problem, SparseLattice), 0),
+    "sparse": lambda problem: LargeWorker(WorkQueue(problem, SparseLattice), 0),
     "sparse alone": SparseAlone,
     "ancestral": lambda problem: SatSolver(problem, Ancestral),
     "branching": BranchingAlone,
@@ -71,7 +71,7 @@ def reasoner(back_end, facts, **options):
         cache_kernels()
     result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
     if back_end in ALONE:
-        result._team.named = ALONE[back_end](result._problem)
+        result._portfolio.named = ALONE[back_end](result._problem)
     return result
 
 

@@ -18,8 +18,8 @@ from dsep_engine.adaptation.prediction import FOLDS, Given, Predictor, labelled_
 from dsep_engine.adaptation.separate import separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
 from dsep_engine.data.usable import unusable
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
-from dsep_engine.queries.panel import Panel
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 
@@ -37,9 +37,9 @@ class Model:
 
 
 def adapt(
-    panel: Panel, *, top: int | None, explain: bool, backtest: bool | None, labels: bool, model: Model | None
+    ensemble: Ensemble, *, top: int | None, explain: bool, backtest: bool | None, labels: bool, model: Model | None
 ) -> SeparatingSets:
-    data = None if panel.study is None else panel.study.parent.data
+    data = None if ensemble.study is None else ensemble.study.parent.data
     if backtest and (data is None or len(backtests.sources_of(data)) < 2):
         raise InputError(
             f"a backtest needs data with two sources of {backtests.MIN_SOURCE_ROWS} labelled rows or more. "
@@ -56,10 +56,10 @@ def adapt(
     def usable(given: Given) -> bool:
         return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
 
-    budget = panel.budget
+    budget = ensemble.budget
     solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
-    result = separating_sets(panel, top=top, usable=usable, budget=solving)
-    result.invariance = invariance(panel.facts, None if panel.study is None else panel.study.options.alpha)
+    result = separating_sets(ensemble, top=top, usable=usable, budget=solving)
+    result.invariance = invariance(ensemble.facts, None if ensemble.study is None else ensemble.study.options.alpha)
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
     shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
     if model and trial:
@@ -70,21 +70,21 @@ def adapt(
     if on_labels:
         result.labelled = {given: on_labels(given) for given in shortlist}
     if (best := result.best_answer) is not None:
-        result.sensitivity = sensitivity(panel, best.statement, solving if panel.options.exact else Budget(0))
+        result.sensitivity = sensitivity(ensemble, best.statement, solving if ensemble.options.exact else Budget(0))
         result.gaps = () if data is None else gaps(data, best.given)
     if explain:  # with no proof to explain, the set that came nearest shows what is missing
         leading = best or max(result, key=lambda answer: answer.confidence)
-        result.explanations = explain_all(panel, [leading], budget.share(0.5 if backtest else 1.0))
-    if backtest or (backtest is None and data is not None and panel.options.exact):
+        result.explanations = explain_all(ensemble, [leading], budget.share(0.5 if backtest else 1.0))
+    if backtest or (backtest is None and data is not None and ensemble.options.exact):
         work = math.inf if backtest else _BACKTEST_WORK[result.best is not None]
         allowed = budget if backtest else budget.at_most(_BACKTEST_SECONDS)
-        result.backtest = backtests.backtest(panel, result.best, partial(_proved, top=top), allowed, work)
+        result.backtest = backtests.backtest(ensemble, result.best, partial(_proved, top=top), allowed, work)
     result.basis = replace(result.basis, interrupted=budget.cancelled)
     return result
 
 
-def _proved(panel: Panel, top: int | None) -> tuple[list[Given], bool]:
-    found = separating_sets(panel, top=top)
+def _proved(ensemble: Ensemble, top: int | None) -> tuple[list[Given], bool]:
+    found = separating_sets(ensemble, top=top)
     return [answer.given for answer in found.proved], all(answer.verdict != "unknown" for answer in found)
 
 

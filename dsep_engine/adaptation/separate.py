@@ -13,8 +13,8 @@ from dsep_engine.adaptation.candidates import Error, error_from_facts, promising
 from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
 from dsep_engine.data.usable import unusable
-from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.panels import Panels
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.render import text
 from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
@@ -34,29 +34,29 @@ Filter = Callable[[Given], bool]
 
 
 def separating_sets(
-    panel: Panel, *, top: int | None = None, usable: Filter = lambda _: True, budget: Budget | None = None
+    ensemble: Ensemble, *, top: int | None = None, usable: Filter = lambda _: True, budget: Budget | None = None
 ) -> SeparatingSets:
     """The verdicts alone. A search that cannot try every set stops at the first proved one that is `usable`."""
-    facts, target, shift = panel.facts, str(panel.target), str(panel.facts.shift)
+    facts, target, shift = ensemble.facts, str(ensemble.target), str(ensemble.facts.shift)
     if top is not None and top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
     # Without a known reference, a source's indicator has no fixed meaning in the target domain.
     excluded = {target, shift, *(facts.context if facts.alternatives else ())}
-    features = tuple(name for name in panel.variables if name not in excluded)
+    features = tuple(name for name in ensemble.variables if name not in excluded)
     error, data, faults, every = None, None, {}, features
-    if panel.study is not None:
-        data, part = panel.study.parent.data, panel.study.data
+    if ensemble.study is not None:
+        data, part = ensemble.study.parent.data, ensemble.study.data
         every, faults = data.candidates, unusable(data)
         barred = {*faults, *part.mediators} if part.is_local else ()
         features = tuple(name for name in every if name in facts.variables and name not in barred)
         error = _source_error(data, every, target)
-    solving = budget or panel.budget
+    solving = budget or ensemble.budget
     choice = ""
     if top is None and len(features) <= MAX_EXHAUSTIVE:
         sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
-        answers = panel.answer([Separated.pair(target, shift, given) for given in sets], solving)
+        answers = ensemble.answer([Separated.pair(target, shift, given) for given in sets], solving)
     else:
-        sets, answers = _search(panel, features, error, top or DEFAULT_TOP, usable, solving)
+        sets, answers = _search(ensemble, features, error, top or DEFAULT_TOP, usable, solving)
         order = "cross-validated error" if error else "the target's dependence on them in the facts and the best graph"
         choice = (
             f"Tried {len(sets):,} of the {2 ** len(features):,} sets, in order of {order}, stopping at the first "
@@ -82,35 +82,35 @@ def separating_sets(
         stopped_early=len(sets) < 2 ** len(features),
         **_in_words(data, shift),
         unusable=faults,
-        mediators=() if panel.data is None else panel.data.mediators,
+        mediators=() if ensemble.data is None else ensemble.data.mediators,
         all_features_error=error(frozenset(every)) if error else None,
-        basis=panel.basis(),
+        basis=ensemble.basis(),
         facts=facts,
         data=data,
     )
 
 
-def tractable(panels: Panels, panel: Panel) -> Panel:
-    """The panel, or a smaller local one if its verdicts drag: exact search is quick on most problems, not all."""
-    budget = panel.budget
-    if panel.data is None or not panel.data.is_local or not compilation.compiled():  # waiting for that is no sign
-        return panel
-    while (size := len(panel.variables)) > _ALWAYS_QUICK:
-        hurried, patience = copy(panel), budget.share(0.5).at_most(_PATIENCE)
-        hurried.options = replace(panel.options, exact=False, verify=False)
+def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
+    """The ensemble, or a smaller local one if its verdicts drag: exact search is quick on most problems, not all."""
+    budget = ensemble.budget
+    if ensemble.data is None or not ensemble.data.is_local or not compilation.compiled():  # waiting for that is no sign
+        return ensemble
+    while (size := len(ensemble.variables)) > _ALWAYS_QUICK:
+        hurried, patience = copy(ensemble), budget.share(0.5).at_most(_PATIENCE)
+        hurried.options = replace(ensemble.options, exact=False, verify=False)
         if all(answer.verdict != "unknown" for answer in separating_sets(hurried, budget=patience)):
             break
         if budget.remaining < _PATIENCE:
             break
-        smaller = panels.within(size - 2, (), budget)
+        smaller = ensembles.within(size - 2, (), budget)
         if len(smaller.variables) >= size:
             break
-        panel = smaller
-        panel.remarks.append(
+        ensemble = smaller
+        ensemble.remarks.append(
             f"A problem of {size} variables was not settled in {_PATIENCE:g} s, so this one has fewer."
         )
-        panel.start(budget)
-    return panel
+        ensemble.start(budget)
+    return ensemble
 
 
 def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:
@@ -126,22 +126,22 @@ def _source_error(source: Dataset, features: Sequence[str], target: str) -> Erro
 
 
 def _search(
-    panel: Panel, features: Sequence[str], error: Error | None, top: int, usable: Filter, budget: Budget
+    ensemble: Ensemble, features: Sequence[str], error: Error | None, top: int, usable: Filter, budget: Budget
 ) -> tuple[list[tuple[str, ...]], list[Answer]]:
     """Try the most predictive sets in turn, until one is proved."""
-    target, shift = str(panel.target), str(panel.facts.shift)
-    fit = panel.reasoners[0].best_graph(budget=budget.share(0.4))
+    target, shift = str(ensemble.target), str(ensemble.facts.shift)
+    fit = ensemble.reasoners[0].best_graph(budget=budget.share(0.4))
     graph = fit.graph
-    error = error or error_from_facts(panel.facts, graph, features, target, shift)
-    candidates = promising_sets(panel.facts, features, error, graph, top)
+    error = error or error_from_facts(ensemble.facts, graph, features, target, shift)
+    candidates = promising_sets(ensemble.facts, features, error, graph, top)
     sets = [tuple(name for name in features if name in candidate) for candidate in candidates]
     statements: list[Statement] = [Separated.pair(target, shift, given) for given in sets]
     if graph and not fit.exact:  # each verdict would first redo that search, so let them share it
-        panel.answer(statements, budget, exact=False)
+        ensemble.answer(statements, budget, exact=False)
     # Most of the time goes to the sets that the best graph separates: unless it is beaten, no other can be proved.
     claims = [top if graph is None or graph.holds(statement) else 1 for statement in statements]
     for tried, statement in enumerate(statements, 1):
         share = budget.share(claims[tried - 1] / sum(claims[tried - 1 :]))
-        if panel.answer([statement], share, exact=False)[0].verdict == "proved" and usable(sets[tried - 1]):
+        if ensemble.answer([statement], share, exact=False)[0].verdict == "proved" and usable(sets[tried - 1]):
             break
-    return sets[:tried], panel.answer(statements[:tried], budget)
+    return sets[:tried], ensemble.answer(statements[:tried], budget)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dsep_engine.citests.scope import Scout
+from dsep_engine.citests.scope import NeighbourSearch
 from dsep_engine.citests.screening import Screening
 from dsep_engine.data.columns import Column
 from dsep_engine.data.dataset import Dataset, source_context
@@ -26,16 +26,16 @@ def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget
     seen = slice(None) if data.target is None else ~np.isnan(data.columns[data.target].values)
     patchy = [name for name in system if np.isnan(data.columns[name].values[seen]).mean() > _PATCHY]
     screening = Screening(data, options, budget)
-    scout = Scout(screening, system, data.context, options.alpha, patchy, len(data.rows[seen]))
+    finder = NeighbourSearch(screening, system, data.context, options.alpha, patchy, len(data.rows[seen]))
     room, asked = (
         min(max(size - len(data.context), _LEAST_ROOM), _MOST_ROOM),
         [n for n in asked if n not in data.context],
     )
     if data.target is None:
-        scope = scout.around(asked, room)
+        scope = finder.around(asked, room)
     else:
         pooled = data.reference_is_open
-        scope = scout.for_transfer(data.target, str(data.shift), asked, room, pooled=pooled, unusable=faults)
+        scope = finder.for_transfer(data.target, str(data.shift), asked, room, pooled=pooled, unusable=faults)
     names = {*scope.kept, *scope.mediators[:1], *data.context}
     columns = {name: column for name, column in data.columns.items() if name in names}
     late = " Time ran out among them (see --time-limit)." * budget.expired

@@ -9,9 +9,9 @@ import numpy as np
 
 from dsep_engine.citests import dispatch, notes
 from dsep_engine.citests import schedule as schedules
-from dsep_engine.citests.campaign import Campaign, Memory
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
+from dsep_engine.citests.tester import ResultCache, Tester
 from dsep_engine.citests.weights import WEIGHINGS
 from dsep_engine.data.columns import label
 from dsep_engine.data.dataset import Dataset
@@ -26,7 +26,7 @@ from dsep_engine.values.sets import contains, mask_of, members, singletons
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
     """The facts under the first choice of reference domain, with those under the others as alternatives."""
-    shared = Memory() if len(datasets) > 1 else None
+    shared = ResultCache() if len(datasets) > 1 else None
     with _progress(options.progress) as advance:
         first, *others = (_facts(dataset, options, budget, shared, advance) for dataset in datasets)
     if others:
@@ -50,7 +50,7 @@ def _progress(shown: bool) -> Iterator[Callable[[int], object]]:
 
 
 def _facts(
-    dataset: Dataset, options: TestOptions, budget: Budget, shared: Memory | None, advance: Callable[[int], object]
+    dataset: Dataset, options: TestOptions, budget: Budget, shared: ResultCache | None, advance: Callable[[int], object]
 ) -> Facts:
     names = dataset.variables
     check_size(variables=len(names))
@@ -75,7 +75,7 @@ def _facts(
             "JCI 12 is used, with tests between the contexts."
         )
 
-    def campaign(part: Table, held: int) -> Campaign:
+    def tester(part: Table, held: int) -> Tester:
         required = required_contexts(part)
         if dataset.target and dataset.shift:
             place = names.index(dataset.target)
@@ -84,14 +84,14 @@ def _facts(
         test = partial(dispatch.run, part, test=options.test, jobs=options.jobs, advance=advance, budget=budget)
         if shared is not None:
             test = partial(_across_references, dataset, shared, test)
-        found = Campaign(test, Determinism(part), required, options.alpha, contexts if "3" in jci else 0, held)
+        found = Tester(test, Determinism(part), required, options.alpha, contexts if "3" in jci else 0, held)
         if dataset.is_local and len(names) - len(dataset.context) <= schedules.FULL_LATTICE:
             found.ask(_local_requests(dataset, options.max_given, required))
         else:
             schedules.follow(found.ask, len(names), exhaustive, options.max_given, mask_of(focus, names), contexts)
         return found
 
-    runs = [(cut, campaign(part, held)) for part, cut, held in _regimes(dataset, table)]
+    runs = [(cut, tester(part, held)) for part, cut, held in _regimes(dataset, table)]
     requests = Requests.joined([found.memory.requests for _, found in runs])
     results = np.concatenate([found.memory.results for _, found in runs])
     do = np.concatenate([np.full(len(found.memory.results), cut, np.uint64) for cut, found in runs])
@@ -152,7 +152,7 @@ def _regimes(dataset: Dataset, table: Table) -> Iterator[tuple[Table, int, int]]
 
 
 def _across_references(
-    dataset: Dataset, shared: Memory, test: Callable[[Requests], Results], requests: Requests
+    dataset: Dataset, shared: ResultCache, test: Callable[[Requests], Results], requests: Requests
 ) -> Results:
     """Test once the statements that split the rows in the same way under every choice of reference."""
     shift = dataset.variables.index(str(dataset.shift))

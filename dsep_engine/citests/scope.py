@@ -32,7 +32,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Neighbourhood:
     """The `neighbours` that no set separated from a variable, and the `blanket` that predicts it; strongest first.
 
     `suspects` depend on it both alone and given the blanket. A set that holds a near copy of the variable separates
@@ -44,7 +44,7 @@ class Surroundings:
     suspects: list[str]
 
 
-class Scout:
+class NeighbourSearch:
     """Looks around variables with single tests, each given the contexts.
 
     `patchy` variables are never given, since their gaps would take the power from every test.
@@ -67,7 +67,7 @@ class Scout:
 
     def around(self, asked: Sequence[str], room: int) -> Scope:
         """The variables asked about, then by turns their neighbours, their blankets and their neighbours' own."""
-        near = [self._surroundings(name) for name in asked[:room]]
+        near = [self._neighbourhood(name) for name in asked[:room]]
         kept = _first(room, asked, _by_turns(each.neighbours for each in near), _by_turns(e.blanket for e in near))
         if len(kept) < room:
             kept = _first(room, kept, _by_turns(self._blanket(name) for name in kept[len(asked) :]))
@@ -80,7 +80,7 @@ class Scout:
 
         With `pooled`, the shift is tested against all sources together, as the reference domain is open.
         """
-        near = self._surroundings(target)
+        near = self._neighbourhood(target)
         screened = self._screened(near.neighbours, shift, [()], pooled, unusable)
         shifted = [name for name in near.neighbours if name not in screened]
         steady = [name for name in near.neighbours if name in screened]
@@ -124,7 +124,7 @@ class Scout:
         log_p = np.nan_to_num(self._log_p(centre, blanket, [blanket])[:, 0])
         return [name for value, name in sorted(zip(log_p, blanket, strict=True)) if value < self.level]
 
-    def _surroundings(self, centre: str) -> Surroundings:
+    def _neighbourhood(self, centre: str) -> Neighbourhood:
         blanket = self._blanket(centre)
         weakest = dict.fromkeys((name for name in self.system if name != centre), math.nan)
 
@@ -140,7 +140,7 @@ class Scout:
             pool = [name for name in joined if name not in self.patchy][:_MAX_POOL]
             sizes = {size, max(len(pool) - size, 0)} if size < _SMALL_SET else {size}
             joined = joined_despite([given for each in sorted(sizes) for given in combinations(pool, each)])
-        return Surroundings(joined, blanket, suspects)
+        return Neighbourhood(joined, blanket, suspects)
 
     def _screened(
         self, names: Sequence[str], shift: str, sets: Sequence[Iterable[str]], pooled: bool, unusable: Collection[str]

@@ -29,25 +29,25 @@ _DATA_ONLY = tuple(name for name in (*DataOptions.names(), *TestOptions.names())
 _ENGINE = ("assume", "knowledge", "evidence", "target", "shift", *SolveOptions.names())
 _OUTPUT_SHARE, _OUTPUT_SECONDS = 0.1, 5.0  # of the time limit, kept for pictures and files
 
-Options = dict[str, Any]
+Settings = dict[str, Any]
 
 
-def given(options: Options, names: Sequence[str]) -> Options:
+def given(options: Settings, names: Sequence[str]) -> Options:
     """Those of these options that the user set."""
     return {name: options[name] for name in names if options.get(name) is not None}
 
 
-def load_engine(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> api.Engine:
+def load_engine(paths: Sequence[str], options: Settings, focus: Sequence[str] = ()) -> api.Engine:
     # Commands that do not solve have no such option, and so no limit.
     limit = SolveOptions.among(options).time_limit if "time_limit" in options else math.inf
     budget = Budget(limit - min(limit * _OUTPUT_SHARE, _OUTPUT_SECONDS))
     with reading_within(budget):
         facts = load_facts(paths, options, focus)
-    settings: Options = given(options, _ENGINE) | {"exact": not options.get("verdicts_only"), "progress": True}
+    settings: Settings = given(options, _ENGINE) | {"exact": not options.get("verdicts_only"), "progress": True}
     return api.Engine(facts, budget=budget, **settings)
 
 
-def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()) -> Facts | Study:
+def load_facts(paths: Sequence[str], options: Settings, focus: Sequence[str] = ()) -> Facts | Study:
     """Prepare data for testing, read test results, or take a graph's separations. Adaptive tests centre on `focus`."""
     focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
     if options["shift"] and options["context"]:
@@ -70,21 +70,21 @@ def load_facts(paths: Sequence[str], options: Options, focus: Sequence[str] = ()
     return study
 
 
-def _refuse(options: Options, names: Sequence[str], why: str) -> None:
+def _refuse(options: Settings, names: Sequence[str], why: str) -> None:
     for name in given(options, names):
         raise InputError(f"--{name.replace('_', '-')} {why}. Leave it out.")
 
 
-def _from_graph(graph: Graph, options: Options, focus: Sequence[str]) -> Facts:
+def _from_graph(graph: Graph, options: Settings, focus: Sequence[str]) -> Facts:
     graph = replace(graph, sigma=GRAPH_CLASSES[SolveOptions.among(options).graph].sigma)
     shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
-    hiding = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
+    masking = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
     context = options["context"] or ([shift] if shift else [])
-    facts = api.perfect_facts(graph, context=context, focus=focus, **hiding, **given(options, _SCHEDULING))
+    facts = api.perfect_facts(graph, context=context, focus=focus, **masking, **given(options, _SCHEDULING))
     return replace(facts, notes=("The input is a graph, so its separations are taken as hard facts.", *facts.notes))
 
 
-def _narrowed(facts: Facts, options: Options) -> Facts:
+def _narrowed(facts: Facts, options: Settings) -> Facts:
     _refuse(options, ("schedule",), "chooses tests to run, and these have been run")
     alternatives = tuple(_narrowed(other, options) for other in facts.alternatives)
     facts = replace(facts, alternatives=alternatives, **given(options, ("jci",)))

@@ -247,10 +247,10 @@ def _with_shift(dataset: Dataset, target: str | None, shift: str | None) -> Data
         )
     else:
         return dataset
-    return _hiding(replace(dataset, shift=shift, is_target=columns[shift].values == level), target)
+    return _masked(replace(dataset, shift=shift, is_target=columns[shift].values == level), target)
 
 
-def _hiding(dataset: Dataset, target: str | None) -> Dataset:
+def _masked(dataset: Dataset, target: str | None) -> Dataset:
     if target is None:
         return dataset
     column = dataset.columns[target]
@@ -288,7 +288,7 @@ def _from_domains(base: Dataset, name: str, domains: Column) -> list[Dataset]:
     if goal is not None:
         shift, is_target = f"{name}_{goal}", domains.values == labels.index(goal)
         base = _with_contexts(base, indicator(goal))
-        base = _hiding(replace(base, shift=shift, target_domain=goal, is_target=is_target), target)
+        base = _masked(replace(base, shift=shift, target_domain=goal, is_target=is_target), target)
     datasets = []
     for choice in [reference] if reference is not None else [other for other in sources if other not in unseen]:
         if len(sources) > MAX_INDICATED_SOURCES:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver
-from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.errors import InternalError
 from dsep_engine.values.statements import And, Statement

@@ -19,8 +19,8 @@ from dsep_engine.engine.verifying import solved_again
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import SOLVERS
 from dsep_engine.solvers.base import race
-from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
-from dsep_engine.solvers.choice import Team
+from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
+from dsep_engine.solvers.portfolio import Portfolio
 from dsep_engine.solvers.problem import INFINITE, UNITS_PER_NAT, Problem, to_nats
 from dsep_engine.solvers.program import Program
 from dsep_engine.values.answers import Answer
@@ -75,11 +75,13 @@ class Reasoner:
         )
         self._problem = self._problem_of(facts)
         self._read(each.statement for each in self.assumptions)
-        self._board, self._chances = (
-            Board(self._problem),
+        self._bounds, self._chances = (
+            Bounds(self._problem),
             Chances(facts, self._problem, self._problem_of, options.probabilities),
         )
-        self._team = Team(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
+        self._portfolio = Portfolio(
+            self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs)
+        )
 
     def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:
         """Another machine gets the problem, and starts its own solvers."""
@@ -97,16 +99,16 @@ class Reasoner:
         """Settle every verdict, then, if `exact` and time allows, the confidences, the smallest first."""
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
-        goals, margin = self._board.add(asked), self._margin_units
-        sides = Job.on_both_sides(self._board, goals, margin).goals
+        goals, margin = self._bounds.add(asked), self._margin_units
+        sides = Job.on_both_sides(self._bounds, goals, margin).goals
         once = bool(len(self._problem.pairs))
-        verdicts = Job(self._board, sides, margin, loose=once)
+        verdicts = Job(self._bounds, sides, margin, loose=once)
         self._run(verdicts, budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts")
-        self._chances.draw(self._board.witness[ANY_GRAPH], budget)
+        self._chances.draw(self._bounds.witness[ANY_GRAPH], budget)
         self._run(verdicts, budget, "verdicts")
         if exact:
             effort, seconds = (EXACT_EFFORT, EXACT_SECONDS) if once and self._problem.n > ALL_EXACT else (math.inf,) * 2
-            job = Job(self._board, sides, effort=effort)
+            job = Job(self._bounds, sides, effort=effort)
             self._run(job, budget.at_most(seconds), "exact confidences (Ctrl-C keeps the verdicts)")
         return self.so_far(asked, budget)
 
@@ -117,10 +119,10 @@ class Reasoner:
     def verify(self, answers: Sequence[Answer], budget: Budget) -> list[bool]:
         """For each answer, whether clingo or PySAT reached its verdict in time. Another verdict is a fault of ours."""
         settled = [answer.statement for answer in answers if answer.verdict != "unknown"]
-        board = solved_again(self._board, settled, self._margin_units, budget)
+        bounds = solved_again(self._bounds, settled, self._margin_units, budget)
         reached = []
-        for answer, goal in zip(answers, board.add(answer.statement for answer in answers), strict=True):
-            again = replace(answer, bounds=_bounds(board, goal)).verdict
+        for answer, goal in zip(answers, bounds.add(answer.statement for answer in answers), strict=True):
+            again = replace(answer, bounds=_confidence_bounds(bounds, goal)).verdict
             if again != answer.verdict and "unknown" not in (again, answer.verdict):
                 raise InternalError(f"'{answer.statement}' came out {answer.verdict}, and on verifying {again}")
             reached.append(again == answer.verdict != "unknown")
@@ -128,16 +130,16 @@ class Reasoner:
 
     def so_far(self, statements: Sequence[Statement], budget: Budget) -> list[Answer]:
         """The bounds that are known already, with probabilities."""
-        self._chances.draw(self._board.witness[ANY_GRAPH], budget)
-        goals, chances = self._board.add(statements), self._chances.of(statements)
+        self._chances.draw(self._bounds.witness[ANY_GRAPH], budget)
+        goals, chances = self._bounds.add(statements), self._chances.of(statements)
         return [self._answer(*each) for each in zip(statements, goals, chances, strict=True)]
 
     def best_graph(self, where: str | Statement | None = None, *, budget: Budget | None = None) -> Fit:
         """The least loss and a graph that has it, among those where a statement holds if one is given."""
-        board = self._board
-        goal = ANY_GRAPH if where is None else board.add(self._read([where]))[0]
-        self._run(Job(board, sorted({ANY_GRAPH, goal})), budget or Budget(self.time_limit), "best graph")
-        low, high, witness = to_nats(board.lower(goal)), to_nats(board.upper[goal]), board.witness[goal]
+        bounds = self._bounds
+        goal = ANY_GRAPH if where is None else bounds.add(self._read([where]))[0]
+        self._run(Job(bounds, sorted({ANY_GRAPH, goal})), budget or Budget(self.time_limit), "best graph")
+        low, high, witness = to_nats(bounds.lower(goal)), to_nats(bounds.upper[goal]), bounds.witness[goal]
         return Fit(high, (low, high), low == high, witness and witness.over(self.facts.variables))
 
     def loss(self, graph: Graph, *, budget: Budget | None = None) -> float:
@@ -161,7 +163,7 @@ class Reasoner:
         search = ConflictSearch(bare, [part.statement for part in plainest_first], list(keep))
         budget = budget or Budget(self.time_limit)
         with budget.interruptible():
-            race([search], Job(self._board, []), budget.remaining)
+            race([search], Job(self._bounds, []), budget.remaining)
         if not search.finished:
             raise TimeoutError("time ran out before a minimal set was found")
         return None if search.found is None else tuple(by_statement[statement] for statement in search.found)
@@ -196,20 +198,20 @@ class Reasoner:
                 if bar is None:
                     layout = "{desc}: {n}/{total} settled{postfix} [{elapsed}]"
                     bar = tqdm(desc=label, total=len(job.goals), leave=False, mininterval=0.5, bar_format=layout)
-                low, high = to_nats(job.board.lower(ANY_GRAPH)), to_nats(job.board.upper[ANY_GRAPH])
+                low, high = to_nats(job.bounds.lower(ANY_GRAPH)), to_nats(job.bounds.upper[ANY_GRAPH])
                 bar.set_postfix_str(f"least loss {low:.1f} to {high:.1f}", refresh=False)
                 bar.update(len(job.goals) - len(job.pending()) - bar.n)
 
         try:
             if job.pending() and not budget.expired:
-                self._team.run(job, budget.remaining, show_progress)
+                self._portfolio.run(job, budget.remaining, show_progress)
                 self.stalled = bool(job.pending()) and movement.has_stopped()
         except KeyboardInterrupt:
             budget.cancel()
         finally:
             if bar is not None:
                 bar.close()
-        if self._board.lower(ANY_GRAPH) == INFINITE:
+        if self._bounds.lower(ANY_GRAPH) == INFINITE:
             raise self._contradiction(budget)
 
     def _contradiction(self, budget: Budget) -> Contradiction:
@@ -228,9 +230,9 @@ class Reasoner:
         return Contradiction(message, conflict or ())
 
     def _answer(self, statement: Statement, goal: int, chance: float | None) -> Answer:
-        board = self._board
-        low, high = _bounds(board, goal)
-        best_false, best_true = (min(board.upper[side], board.seen[side]) for side in (goal ^ 1, goal))
+        bounds = self._bounds
+        low, high = _confidence_bounds(bounds, goal)
+        best_false, best_true = (min(bounds.upper[side], bounds.seen[side]) for side in (goal ^ 1, goal))
         estimate = _difference(best_false, best_true, 0.0)
         if math.isinf(estimate) and low != high:  # no graph was found on one side, which is not to say there is none
             estimate = 0.0
@@ -240,9 +242,9 @@ class Reasoner:
         return Answer(statement, confidence, (low, high), self.margin, scope=self.facts.variables, probability=chance)
 
 
-def _bounds(board: Board, goal: int) -> tuple[float, float]:
-    low = _difference(board.lower(goal ^ 1), board.upper[goal], -math.inf)
-    return low, _difference(board.upper[goal ^ 1], board.lower(goal), math.inf)
+def _confidence_bounds(bounds: Bounds, goal: int) -> tuple[float, float]:
+    low = _difference(bounds.lower(goal ^ 1), bounds.upper[goal], -math.inf)
+    return low, _difference(bounds.upper[goal ^ 1], bounds.lower(goal), math.inf)
 
 
 def _difference(false_loss: int, true_loss: int, if_both_infinite: float) -> float:

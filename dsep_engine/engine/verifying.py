@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
-from dsep_engine.solvers.board import Board, Job
+from dsep_engine.solvers.bounds import Bounds, Job
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import Adjusts, Separated, Statement
 
 
-def solved_again(board: Board, statements: Sequence[Statement], margin: int, budget: Budget) -> Board:
-    """A board with none of the lower bounds of this one. Its graphs carry over, since each is checked directly."""
-    problem, fresh = board.problem, Board(board.problem)
+def solved_again(bounds: Bounds, statements: Sequence[Statement], margin: int, budget: Budget) -> Bounds:
+    """A copy without the lower bounds. Its graphs carry over, since each is checked directly."""
+    problem, fresh = bounds.problem, Bounds(bounds.problem)
     goals = fresh.add(statements)
-    for graph in dict.fromkeys(filter(None, board.witness)):
+    for graph in dict.fromkeys(filter(None, bounds.witness)):
         fresh.offer(graph)
     solvers: list[Solver] = [AspSolver(problem)]
     atoms = (atom for each in (*statements, *(claim for claim, _ in problem.assumed)) for atom in each.atoms())

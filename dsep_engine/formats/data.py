@@ -18,8 +18,8 @@ from dsep_engine.data.names import is_chosen, is_named, missing_in
 from dsep_engine.data.numbers import Marks, marks_of, read_numbers
 from dsep_engine.formats.cells import is_number
 from dsep_engine.formats.delimited import Header, data_header, defused, ragged, rows_below, tidy
+from dsep_engine.formats.input_file import PARQUET, InputFile, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.formats.output import FilePath, whole_file
-from dsep_engine.formats.source import PARQUET, Source, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import DataOptions
 
@@ -60,7 +60,7 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
         safe.rename(columns=defused).to_csv(temporary, index=False, sep="," if suffix == ".csv" else "\t")
 
 
-def parse_table(source: Source, options: DataOptions) -> pd.DataFrame:
+def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
     header, sample = data_header(source)
     named = [name for name in header.names if name]
     if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:
@@ -107,7 +107,7 @@ def _may_be_grouped(column: pd.Series) -> bool:
     return column.dtype.kind == "f" and column.round(3).equals(column)
 
 
-def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
+def _without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
     """Drop notes below the table: rows with one cell of text, which no test could use. Refuse a row of totals."""
     end = len(frame)
     for row in frame.tail(20).to_numpy(object)[::-1].tolist():
@@ -123,7 +123,7 @@ def _without_footer(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 
 def _read_cells(
-    source: Source, header: Header, decimal: str, gaps: Mapping[int, list[str]], as_text: Collection[int]
+    source: InputFile, header: Header, decimal: str, gaps: Mapping[int, list[str]], as_text: Collection[int]
 ) -> pd.DataFrame:
     import pandas as pd
 
@@ -171,7 +171,9 @@ def _tidied(column: pd.Series) -> pd.Series:
     return column.map(lambda cell: tidy(cell) if isinstance(cell, str) else cell) if marked else column
 
 
-def _as_numbers(column: pd.Series, source: Source, header: Header, marks: Marks, missing: Collection[str]) -> pd.Series:
+def _as_numbers(
+    column: pd.Series, source: InputFile, header: Header, marks: Marks, missing: Collection[str]
+) -> pd.Series:
     """A column that pandas left as text, as numbers if it holds them in another spelling."""
     cells, at = Cells.of(column), int(column.name)
     try:

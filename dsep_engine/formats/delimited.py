@@ -10,7 +10,7 @@ from itertools import accumulate, chain, islice, starmap
 from typing import Any
 
 from dsep_engine.formats.cells import is_number
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 _BATCH = 250
@@ -25,7 +25,7 @@ class Header:
     line: int
     separator: str
 
-    def require_distinct(self, source: Source) -> None:
+    def require_distinct(self, source: InputFile) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if name and count > 1]:
             raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", self.line)
 
@@ -44,14 +44,14 @@ def _reader(text: str, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def first_rows(source: Source, separator: str, count: int = 60) -> list[tuple[int, list[str]]]:
+def first_rows(source: InputFile, separator: str, count: int = 60) -> list[tuple[int, list[str]]]:
     """The first rows that are not blank, with their line numbers."""
     reader = _reader(source.head, separator)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return list(islice(((line, row) for line, row in rows if any(row)), count))
 
 
-def batches_below(source: Source, header: Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+def batches_below(source: InputFile, header: Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
     """The rows below a header with the lines on which they start, in batches that fit the processor's cache."""
     reader = _reader(source.text, header.separator)
     try:
@@ -68,7 +68,7 @@ def batches_below(source: Source, header: Header) -> Iterator[tuple[Sequence[int
         raise source.error("a cell above never ends. Close its double quote.", reader.line_num) from None
 
 
-def rows_below(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+def rows_below(source: InputFile, header: Header) -> Iterator[tuple[int, list[str]]]:
     return chain.from_iterable(starmap(zip, batches_below(source, header)))
 
 
@@ -83,7 +83,7 @@ def ragged(row: list[str], width: int) -> str:
     return f"the row has {len(row)} cell{'s' * (len(row) != 1)} and the header {width}. {advice}"
 
 
-def data_header(source: Source) -> tuple[Header, list[list[str]]]:
+def data_header(source: InputFile) -> tuple[Header, list[list[str]]]:
     """The separator that gives most rows one width, the header below any title, and the first rows."""
 
     def regularity(separator: str) -> float:
@@ -120,7 +120,7 @@ def _are_row_names(rows: list[list[str]], names: list[str]) -> bool:
     return [row[0] for row in rows] in ([str(number + 1) for number in range(len(rows))], names[: len(rows)])
 
 
-def _triangle_header(source: Source, separator: str) -> tuple[Header, list[list[str]]] | None:
+def _triangle_header(source: InputFile, separator: str) -> tuple[Header, list[list[str]]] | None:
     """The names above the lower half of a matrix, whose rows hold one number, then two, and so on."""
     rows = first_rows(source, separator)
     sizes = [sum(map(is_number, row)) for _, row in rows]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dsep_engine.data.cells import NO_NUMBER
 from dsep_engine.formats.cells import is_number
 from dsep_engine.formats.delimited import SEPARATORS, Header, first_rows
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
 
 SIGN = r"_\|\|_|_\|_|[⫫⊥⟂]|\\perp\b(?:\s*(?:\\!)+\s*\\perp\b)?"
 EVIDENCE = ("p", "log_p", "independent", "dependent")
@@ -48,7 +48,7 @@ def names_tests(roles: dict[str, str]) -> bool:
     )
 
 
-def find_header(source: Source) -> tuple[Header, list[list[str]]] | None:
+def find_header(source: InputFile) -> tuple[Header, list[list[str]]] | None:
     """The header of a table of tests, wherever it stands among the first lines, and the first rows below it."""
     best, most = None, 0
     for separator in SEPARATORS:

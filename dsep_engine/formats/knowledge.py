@@ -7,10 +7,10 @@ from pathlib import Path
 
 from dsep_engine.formats.cells import QUOTED, read_number, read_set
 from dsep_engine.formats.drawings.lines import ARC_COLUMNS, arcs_of
+from dsep_engine.formats.input_file import InputFile, read_source
 from dsep_engine.formats.output import FilePath
 from dsep_engine.formats.reading import read_graph
 from dsep_engine.formats.registry import GRAPHS
-from dsep_engine.formats.source import Source, read_source
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError, require_known
@@ -44,7 +44,7 @@ def read_knowledge(path: FilePath, variables: Collection[str], *, format: str | 
     return tuple(Assumption(a.statement, a.weight, source.name + f", line {line}" * bool(line)) for line, a in claims)
 
 
-def _statements(source: Source, variables: Collection[str]) -> Claims:
+def _statements(source: InputFile, variables: Collection[str]) -> Claims:
     for number, line in source.lines():
         text = _CODE.findall(line.replace("“", '"').replace("”", '"'))[0].strip().rstrip(",;\t ")
         if re.fullmatch(QUOTED, text):  # A spreadsheet quotes a cell that holds a comma.
@@ -67,7 +67,7 @@ def _tiers(text: str, variables: Collection[str]) -> Assumption:
     return Assumption(And(tuple(bans)), read_number(weight or "inf"))
 
 
-def _arcs(source: Source, variables: Collection[str], format: str | None) -> Claims:
+def _arcs(source: InputFile, variables: Collection[str], format: str | None) -> Claims:
     kinds = [kind for kind, sign in _LISTS.items() if re.search(sign, (format or Path(source.name).name).lower())]
     if len(kinds) != 1:
         raise source.error("these arcs may be forbidden or required. Put blacklist or whitelist in the file's name.")
@@ -83,7 +83,7 @@ def _arcs(source: Source, variables: Collection[str], format: str | None) -> Cla
             yield line, Assumption(edge | Edge(y, x))
 
 
-def _tetrad(source: Source, variables: Collection[str]) -> Claims:
+def _tetrad(source: InputFile, variables: Collection[str]) -> Claims:
     """Tetrad's knowledge is about direct edges only. A tier that its file omits is there, and empty."""
     section, causes = "", None
     tiers: list[tuple[int, int, str, list[str]]] = []

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.formats.cells import cell_text, read_name, read_number, read_set, write_name, write_set
 from dsep_engine.formats.output import FilePath, whole_file
-from dsep_engine.formats.results import CORE, Results
+from dsep_engine.formats.results import CORE, RawResults
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.values.assumptions import JCI_LEVELS
 from dsep_engine.values.errors import InputError, require_known
@@ -106,7 +106,7 @@ def stored_name(column: str) -> str:
     return column.lower().replace(" ", "_") if column.lower().startswith((PREFIX, "dsep ")) else column
 
 
-def stored_parts(sheet: Sheet) -> list[Results]:
+def stored_parts(sheet: Sheet) -> list[RawResults]:
     """Split a table into the main facts and each alternative, and read their settings."""
     known = {_VARIABLES, _ALTERNATIVE, COUNTED, *(PREFIX + name for name in SETTINGS)}
     if unknown := [name for name in sheet.columns if name.startswith(PREFIX) and name not in known]:
@@ -119,7 +119,7 @@ def stored_parts(sheet: Sheet) -> list[Results]:
     return [_part(sheet.select(numbers == number)) for number in sorted(set(numbers.tolist()))]
 
 
-def _part(sheet: Sheet) -> Results:
+def _part(sheet: Sheet) -> RawResults:
     settings: dict[str, Any] = {}
     for name, (_, _, read) in SETTINGS.items():
         if (column := PREFIX + name) in sheet.columns:
@@ -138,4 +138,4 @@ def _part(sheet: Sheet) -> Results:
     if "" in columns["x"]:
         core = zip(*(columns[name] for name in (*CORE, "p", "log_p") if name in columns), strict=True)
         facts = facts.select(np.array([any(cells) for cells in core]))
-    return Results(facts, variables, settings=settings)
+    return RawResults(facts, variables, settings=settings)

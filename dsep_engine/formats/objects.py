@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from dsep_engine.formats.drawings.drawing import Drawing, is_set
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Separated
 
 
-def source_of(thing: Any) -> tuple[Source, tuple[str, ...]]:
+def source_of(thing: Any) -> tuple[InputFile, tuple[str, ...]]:
     """The text that the object would be saved as, and the names of its variables if only the object knows them."""
     name = f"the {type(thing).__name__}"
     if hasattr(thing, "G") and hasattr(thing, "test"):  # what causal-learn's pc returns
@@ -24,20 +24,20 @@ def source_of(thing: Any) -> tuple[Source, tuple[str, ...]]:
     if hasattr(thing, "get_assertions"):
         events = ((item.event1, item.event2, item.event3) for item in thing.get_assertions())
         statements = (Separated(*(tuple(sorted(map(str, event))) for event in sides)) for sides in events)
-        return Source(name, "\n".join(map(str, statements))), ()
+        return InputFile(name, "\n".join(map(str, statements))), ()
     if hasattr(thing, "get_node_names"):  # causal-learn's GeneralGraph
         return source_of(thing.graph)[0], tuple(thing.get_node_names())
     if hasattr(thing, "to_csv"):
-        return Source(name, thing.to_csv()), ()
+        return InputFile(name, thing.to_csv()), ()
     if isinstance(thing, Mapping) and "graph" in thing:  # tigramite's results, of which the rest is no JSON
         thing = {"graph": thing["graph"]}
     thing = getattr(thing, "pvalue_cache", getattr(thing, "ci_results", thing))
     if isinstance(thing, np.ndarray) and thing.ndim == 2:
-        return Source(name, "\n".join(",".join(map(str, row)) for row in thing.tolist())), ()
+        return InputFile(name, "\n".join(",".join(map(str, row)) for row in thing.tolist())), ()
     if isinstance(thing, Mapping) and not all(isinstance(key, str) for key in thing):
-        return Source(name, repr(dict(thing))), ()
+        return InputFile(name, repr(dict(thing))), ()
     if isinstance(thing, Mapping | np.ndarray):
-        return Source(name, json.dumps(thing, default=lambda value: np.asarray(value).astype(str).tolist())), ()
+        return InputFile(name, json.dumps(thing, default=lambda value: np.asarray(value).astype(str).tolist())), ()
     raise InputError(f"cannot read {name}. Give a path, a data frame, a graph, or another tool's test object.")
 
 

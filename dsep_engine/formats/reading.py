@@ -12,14 +12,14 @@ from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.data import parse_table
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing
-from dsep_engine.formats.finishing import finished, graph_facts
 from dsep_engine.formats.headers import holds_tests
+from dsep_engine.formats.input_file import InputFile, is_parquet, read_parquet, read_source
 from dsep_engine.formats.objects import networkx_drawing, source_of
 from dsep_engine.formats.output import FilePath
+from dsep_engine.formats.postprocess import graph_facts, postprocessed
 from dsep_engine.formats.registry import AS_GRAPH, TABLE, Format, settle
-from dsep_engine.formats.results import Options
+from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.sheet import sheet_of
-from dsep_engine.formats.source import Source, is_parquet, read_parquet, read_source
 from dsep_engine.formats.tables import results_of
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import member_of
@@ -128,21 +128,21 @@ def _options(
     names: Names = None,
     complete: bool = False,
     weights: str = "auto",
-) -> Options:
+) -> ReadOptions:
     listed = (read_set(n) if isinstance(n, str) else () if n is None else n for n in (context, variables, names))
     context, variables, names = (tuple(map(str, items)) for items in listed)
     tool = format and format.strip().lower().replace("_", "-").replace("causallearn", "causal-learn")
-    return Options(context, variables, names, alpha, None if tool == "auto" else tool, complete, weights)
+    return ReadOptions(context, variables, names, alpha, None if tool == "auto" else tool, complete, weights)
 
 
 def _is_graph(source: Any) -> bool:
     return isinstance(source, Graph | MarkedGraph) or hasattr(source, "is_multigraph")
 
 
-def _source(source: Any, options: Options) -> tuple[Source, Options]:
+def _source(source: Any, options: ReadOptions) -> tuple[InputFile, ReadOptions]:
     notations = (braces.DAGITTY, braces.DOT, lines.MODEL_STRING, lines.TETRAD)
     if isinstance(source, str) and any(re.search(sign, source) for sign in notations):
-        return Source("the text", source), options
+        return InputFile("the text", source), options
     if isinstance(source, str | os.PathLike):
         return read_source(source), options
     text, names = source_of(source)
@@ -150,15 +150,15 @@ def _source(source: Any, options: Options) -> tuple[Source, Options]:
     return text, replace(options, names=options.names or names, format=format)
 
 
-def _frame_facts(frame: Any, origin: str, options: Options) -> Facts:
+def _frame_facts(frame: Any, origin: str, options: ReadOptions) -> Facts:
     sheet = sheet_of(frame.to_pandas() if hasattr(frame, "to_pandas") else frame, origin)
-    return finished(results_of(sheet, options), TABLE.label, options)
+    return postprocessed(results_of(sheet, options), TABLE.label, options)
 
 
-def _content(source: Source, format: Format, options: Options) -> Facts | Graph:
+def _content(source: InputFile, format: Format, options: ReadOptions) -> Facts | Graph:
     content = format.read(source, options)
     if not isinstance(content, Drawing):
-        return finished(content, format.label, options)
+        return postprocessed(content, format.label, options)
     with source.at():
         return _observed(_member(content.graph()), options)
 
@@ -170,7 +170,7 @@ def _member(graph: Graph | MarkedGraph) -> Graph:
     return member_of(graph)
 
 
-def _observed(graph: Graph, options: Options) -> Graph:
+def _observed(graph: Graph, options: ReadOptions) -> Graph:
     """With `variables`, the other nodes are hidden: their paths stay, as edges and confounders."""
     if options.variables:
         kept = [require_known(name, graph.variables) for name in (*options.variables, *options.context)]

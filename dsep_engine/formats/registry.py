@@ -9,8 +9,8 @@ from dsep_engine.formats import tables
 from dsep_engine.formats.drawings import braces, lines, matrices
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.headers import SIGN
-from dsep_engine.formats.results import Options, Results
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.tools import asp, bnlearn, causal_learn, lists, pcalg, tigramite
 from dsep_engine.values.errors import require_known
 
@@ -23,15 +23,15 @@ class Format(NamedTuple):
 
     names: str
     label: str
-    sign: str | Callable[[Source], bool]
-    read: Callable[[Source, Options], Results | Drawing]
+    sign: str | Callable[[InputFile], bool]
+    read: Callable[[InputFile, ReadOptions], RawResults | Drawing]
     doubt: str = ""
 
     @property
     def name(self) -> str:
         return self.names.split()[0]
 
-    def fits(self, source: Source) -> bool:
+    def fits(self, source: InputFile) -> bool:
         return self.sign(source) if callable(self.sign) else bool(re.search(self.sign, source.head))
 
 
@@ -46,7 +46,7 @@ def _matrix(names: str) -> Format:
     return Format(names, f"a matrix ({names.split()[0]})", matrices.is_matrix, read, _MATRIX)
 
 
-def _is_list(source: Source) -> bool:
+def _is_list(source: InputFile) -> bool:
     first = [line for line in source.head.split("\n", 30)[:30] if line.strip() and not line.startswith("#")][:3]
     return any(re.search(SIGN, line) for line in first) and not tables.is_table(source)
 
@@ -103,7 +103,7 @@ FORMATS = tuple(sorted({"data", *(name for format in REGISTRY for name in format
 AS_GRAPH = tuple(format if format.doubt == _MATRIX else format._replace(doubt="") for format in GRAPHS)
 
 
-def settle(source: Source, name: str | None, formats: Sequence[Format] = REGISTRY) -> Format | None:
+def settle(source: InputFile, name: str | None, formats: Sequence[Format] = REGISTRY) -> Format | None:
     """The format of a source, among those that `name` allows. None if it has none of them."""
     if name:
         require_known(name, FORMATS, "format")

@@ -32,7 +32,7 @@ _WEIGHTS = ("auto", "once", "p")  # those that need only a p-value
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """What the user says about a source."""
 
     context: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Options:
 
 
 @dataclass
-class Results:
+class RawResults:
     """Test results as text, under the column names of a fact table, and what their source says about them.
 
     In a `log`, a repeated test counts once. `rounded` p-values have a fixed number of decimals.
@@ -57,10 +57,10 @@ class Results:
     log: bool = False
     rounded: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
-    alternatives: Sequence["Results"] = ()
+    alternatives: Sequence["RawResults"] = ()
 
 
-def facts_of(results: Results, options: Options) -> tuple[Facts, list[str]]:
+def facts_of(results: RawResults, options: ReadOptions) -> tuple[Facts, list[str]]:
     """The facts, and remarks on the rows that gave none."""
     sheet = results.sheet
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
@@ -162,7 +162,7 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
             )
 
 
-def _evidence(results: Results, alpha: float) -> tuple[Any, Any, Any, dict[str, NDArray[Any]]]:
+def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[str, NDArray[Any]]]:
     """For each row the claim and its weight, NaN if there is none; the ln p behind it, if any; and its numbers."""
     sheet = results.sheet
     count, columns = len(sheet.lines), sheet.columns

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.formats.cells import cell_text, is_number, read_name, write_name
 from dsep_engine.formats.delimited import Header, batches_below, data_header, ragged
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import check_size
 
@@ -65,7 +65,7 @@ def is_constant(cells: Sequence[str]) -> bool:
     return len({*cells[:: len(cells) // 8 + 1]}) == 1 and cells.count(cells[0]) == len(cells)
 
 
-def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -> Sheet:
+def read_sheet(source: InputFile, header: Header, optional: Collection[str] = ()) -> Sheet:
     """The cells below a header. A row may end early only if all its missing columns are `optional`."""
     with source.at():
         check_size(facts=source.text.count("\n") - header.line - 1)
@@ -100,7 +100,7 @@ def read_sheet(source: Source, header: Header, optional: Collection[str] = ()) -
     return Sheet(source.name, dict(named), lines, source.unit)
 
 
-def named_columns(source: Source, *wanted: str) -> Sheet:
+def named_columns(source: InputFile, *wanted: str) -> Sheet:
     """A small table whose column names, in lower case, must include `wanted`. Its cells are stripped."""
     sheet = read_sheet(source, data_header(source)[0])
     sheet.columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}

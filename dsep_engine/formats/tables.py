@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from dsep_engine.formats.cells import is_number, read_name, read_set, read_truth
 from dsep_engine.formats.headers import EVIDENCE, find_header, holds_tests, names_tests, roles_of
+from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.native import PREFIX, stored_name, stored_parts
-from dsep_engine.formats.results import Options, Results
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.sheet import Sheet, read_sheet
-from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.lists import NO_P_VALUES, named_statements, read_statement
 
 NEEDED = "A fact table has the columns x, y, given and one of p, log_p or independent."
 
 
-def is_table(source: Source) -> bool:
+def is_table(source: InputFile) -> bool:
     found = find_header(source)
     return found is not None and holds_tests(found[0].names, found[1])
 
 
-def read_results_table(source: Source, options: Options) -> Results:
+def read_results_table(source: InputFile, options: ReadOptions) -> RawResults:
     if not (found := find_header(source)):
         raise source.error(f"found no header of a table of tests. {NEEDED} For another tool's output, name --format.")
     header, sample = found
@@ -28,7 +28,7 @@ def read_results_table(source: Source, options: Options) -> Results:
     return results_of(read_sheet(source, header, optional={*header.names} - needed), options)
 
 
-def results_of(sheet: Sheet, options: Options) -> Results:
+def results_of(sheet: Sheet, options: ReadOptions) -> RawResults:
     """Give the columns of a sheet their standard names."""
     sheet.columns = {stored_name(name): cells for name, cells in sheet.columns.items()}
     roles = roles_of(list(sheet.columns), [cells[0] for cells in sheet.columns.values() if len(cells)])
@@ -58,9 +58,9 @@ def results_of(sheet: Sheet, options: Options) -> Results:
     return replace(main, alternatives=alternatives)
 
 
-def _from_statements(sheet: Sheet, options: Options) -> Results:
+def _from_statements(sheet: Sheet, options: ReadOptions) -> RawResults:
     """A table whose rows each hold a whole statement in one cell."""
-    place, entries = Source(sheet.origin, "", sheet.unit), []
+    place, entries = InputFile(sheet.origin, "", sheet.unit), []
     statements, sets = sheet.columns.pop("statement"), sheet.columns.pop("given", None)
     columns = {name: cells for name, cells in sheet.columns.items() if name not in ("x", "y", "do")}
     for row, line in enumerate(sheet.lines):

@@ -134,7 +134,7 @@ def compare(task: Task, estimator: Any, known: Known, budget: Budget) -> Compari
 
 
 def _round(task: Task, source: int, estimator: Any, known: Known) -> Round:
-    hidden = task.hiding(source)
+    hidden = task.holding_out(source)
     rows, sources = hidden.new, Sources(hidden, estimator)
     truth, forecast = task.outcome.values[rows], Predictor(sources, known)(sources.x[rows])
     errors = [error_of(forecast.values, truth, sources.coding)]

@@ -138,7 +138,7 @@ def _earned(sources: Sources, known: Known) -> float:
     large = [source for source in task.sources if np.sum(task.domain == source) >= 2 * MIN_ROWS][:_BACKTESTS]
     losses = np.zeros(len(_SHARES))
     for source in large if len(large) > 1 else ():
-        hidden = Sources(task.hiding(source))
+        hidden = Sources(task.holding_out(source))
         found, rows = account(hidden, Known(known.doubt)), hidden.task.new
         plain, corrected = (average(found.trusted(share), hidden.x[rows]) for share in (0, 1))
         residuals = hidden.coding.outcomes(task.outcome.values[rows]) - plain

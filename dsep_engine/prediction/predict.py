@@ -17,7 +17,7 @@ from dsep_engine.prediction.proofs import known, prove, usual_doubt
 from dsep_engine.prediction.result import Prediction
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
-from dsep_engine.queries.panels import Panels
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
@@ -31,15 +31,15 @@ _PROVING_SHARE = 0.4
 
 
 def predict(
-    panels: Panels, budget: Budget, *, model: Any, labels: bool, comparing: bool, top: int | None
+    ensembles: Ensembles, budget: Budget, *, model: Any, labels: bool, comparing: bool, top: int | None
 ) -> Prediction:
     """The budget ends the proofs and the comparison, never the prediction."""
-    data = _rows_of(panels.source)
+    data = _rows_of(ensembles.source)
     task = Task.of(data, str(data.target), labels=labels)
     estimator = named_model(model, bool(task.outcome.levels))
     sources = Sources(task, estimator)
-    proofs = prove(panels, data, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
-    predictor, coding = Predictor(sources, known(data, panels.assumptions, proofs)), sources.coding
+    proofs = prove(ensembles, data, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
+    predictor, coding = Predictor(sources, known(data, ensembles.assumptions, proofs)), sources.coding
     forecast, truth = predictor(sources.x[task.new]), np.asarray(data.target_values)[task.new]
     used = tuple(sources.ranking[0][: sources.ranking[1]])
     warnings = [f"{name} is not used: {why}." for name, why in coding.dropped.items()]

@@ -12,8 +12,8 @@ from dsep_engine.adaptation.sets import SeparatingSets
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.prediction.level import CLASS_DOUBT, DOUBT, Known
 from dsep_engine.prediction.task import Task
-from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.panels import Panels
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.queries.results import Basis
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
@@ -43,21 +43,23 @@ class Proofs:
     helps: Answer | None = None
 
 
-def prove(panels: Panels, data: Dataset, modelled: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
+def prove(
+    ensembles: Ensembles, data: Dataset, modelled: Sequence[str], budget: Budget, top: int | None = None
+) -> Proofs:
     """One problem around the outcome answers most. The `modelled` features that it lacks get problems of their own."""
-    named = [name for assumption in panels.assumptions for name in assumption.statement.names()]
+    named = [name for assumption in ensembles.assumptions for name in assumption.statement.names()]
     # No set transfers if the shift is known to act on the outcome, so that is kept from the search for one.
     acting = Edge(str(data.shift), str(data.target))
-    stated = [each for each in panels.assumptions if each.hard and each.statement in (acting, ~acting)]
-    panels = replace(panels, assumptions=[each for each in panels.assumptions if each not in stated])
-    panel = panels.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
-    panel.start(budget)
-    sets = separating_sets(panel, top=top, budget=budget.share(0.4))
+    stated = [each for each in ensembles.assumptions if each.hard and each.statement in (acting, ~acting)]
+    ensembles = replace(ensembles, assumptions=[each for each in ensembles.assumptions if each not in stated])
+    ensemble = ensembles.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
+    ensemble.start(budget)
+    sets = separating_sets(ensemble, top=top, budget=budget.share(0.4))
     if any(each.statement == acting for each in stated):
         sets = replace(sets, answers=[])
-    target, shift, free = sets.target, sets.shift, _unassuming(stated, panel)
-    features = [name for name in panel.variables if name != target and name not in panel.facts.context]
-    partial = not {*data.columns} <= {*panel.variables, *sets.unusable, *data.context}
+    target, shift, free = sets.target, sets.shift, _unassuming(stated, ensemble)
+    features = [name for name in ensemble.variables if name != target and name not in ensemble.facts.context]
+    partial = not {*data.columns} <= {*ensemble.variables, *sets.unusable, *data.context}
     if not features:
         return Proofs(free.basis(), sets, partial)
     asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
@@ -65,20 +67,20 @@ def prove(panels: Panels, data: Dataset, modelled: Sequence[str], budget: Budget
     found: dict[str, dict[str, Answer]] = defaultdict(dict)
     for (topic, name), answer in zip(asked[0], answers, strict=True):
         found[topic][name] = answer
-    others = [name for name in modelled if name not in (*panel.variables, *panel.facts.context)]
+    others = [name for name in modelled if name not in (*ensemble.variables, *ensemble.facts.context)]
     for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
         if not budget.expired:
-            further = _unassuming(stated, panels.within(SCOPE, group, budget.share(0.6)))
+            further = _unassuming(stated, ensembles.within(SCOPE, group, budget.share(0.6)))
             answers = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
             found["changes"] |= zip(group, answers, strict=True)
     changes = {name: _on_the_table(answer) if partial else answer for name, answer in found["changes"].items()}
     return Proofs(free.basis(), sets, partial, changes, found["kinds"], found["effects"], found["helps"][""])
 
 
-def _unassuming(stated: Sequence[Assumption], panel: Panel) -> Panel:
+def _unassuming(stated: Sequence[Assumption], ensemble: Ensemble) -> Ensemble:
     """The same problem, assuming of the shift's edge into the outcome only what the user `stated`."""
-    free = Panel(panel.facts, [*stated, *panel.assumptions[1:]], None, panel.options, panel.study)
-    free.remarks = panel.remarks
+    free = Ensemble(ensemble.facts, [*stated, *ensemble.assumptions[1:]], None, ensemble.options, ensemble.study)
+    free.remarks = ensemble.remarks
     return free
 
 

@@ -73,7 +73,7 @@ class Task:
             unit=None if self.unit is None else self.unit[rows],
         )
 
-    def hiding(self, source: int) -> Task:
+    def holding_out(self, source: int) -> Task:
         """The labelled source rows alone, with one source as the target domain."""
         kept = self.at(self.train)
         hidden = replace(kept.outcome, values=np.where(kept.domain == source, np.nan, kept.outcome.values))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
-from dsep_engine.queries.panel import Panel
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.classes import GRAPH_CLASSES
@@ -96,31 +96,31 @@ def _behind(edge: MarkedEdge, known: Mapping[Statement, Answer]) -> tuple[Answer
     return adjacent, known[Ancestor(edge.x, edge.y)], known[Ancestor(edge.y, edge.x)]
 
 
-def discover(panel: Panel, *, explain: bool = False) -> Discovery:
-    budget, names = panel.budget, panel.variables
+def discover(ensemble: Ensemble, *, explain: bool = False) -> Discovery:
+    budget, names = ensemble.budget, ensemble.variables
     pairs, ordered = list(combinations(names, 2)), list(permutations(names, 2))
     relations: list[Statement] = [Adjacent(*pair) for pair in pairs]
     relations += [kind(*pair) for kind in (Ancestor, Edge) for pair in ordered]
     relations += [Confounded(*pair) for pair in pairs]
-    system = [name for name in names if name not in panel.facts.context] if panel.facts.context else []
+    system = [name for name in names if name not in ensemble.facts.context] if ensemble.facts.context else []
     wordings = [
         [*relations, *(Or(tuple(Edge(context, name) for context in choice.context)) for name in system)]
-        for choice in panel.choices
+        for choice in ensemble.choices
     ]
-    answers = panel.answer_each(wordings, budget.share(SOLVING_SHARE if explain else 1.0))
+    answers = ensemble.answer_each(wordings, budget.share(SOLVING_SHARE if explain else 1.0))
     answers, changes = answers[: len(relations)], answers[len(relations) :]
     known = {answer.statement: answer for answer in answers}
-    pag = equivalence_class(names, known, cpdag=not GRAPH_CLASSES[panel.options.graph].confounders)
+    pag = equivalence_class(names, known, cpdag=not GRAPH_CLASSES[ensemble.options.graph].confounders)
     drawn = [a for edge in pag.edges for a in _behind(edge, known) if a.verdict in ("proved", "refuted")]
     undecided = [known[Adjacent(*pair)] for pair in pag.undecided]
-    hidden = [quote(name) for name in panel.facts.variables if name not in names]
+    hidden = [quote(name) for name in ensemble.facts.variables if name not in names]
     notes = [f"Not drawn, since they depend on the reference domain: {', '.join(hidden)}."] if hidden else []
     return Discovery(
         answers=answers,
-        explanations=explain_all(panel, drawn + undecided if explain else [], budget),
+        explanations=explain_all(ensemble, drawn + undecided if explain else [], budget),
         pag=pag,
         changing=tuple(name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved"),
-        basis=panel.basis(*notes),
+        basis=ensemble.basis(*notes),
     )
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.discover import Discovery
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
 from dsep_engine.values.errors import InputError
@@ -72,15 +72,15 @@ def check_drift(source: Facts | Study) -> None:
         raise InputError("--drift compares domains or times. Name them with --domain, --time or --context.")
 
 
-def drift(panel: Panel) -> Drift:
+def drift(ensemble: Ensemble) -> Drift:
     """Each variable is regressed on those neighbours that it is proved not to cause."""
     from dsep_engine.evidence import mechanism_of
     from dsep_engine.queries.evidence import Outline, data_behind
 
-    check_drift(panel.facts if panel.study is None else panel.study)
-    outline, mechanisms = Outline(panel, panel.budget), []
+    check_drift(ensemble.facts if ensemble.study is None else ensemble.study)
+    outline, mechanisms = Outline(ensemble, ensemble.budget), []
     for name in filter(outline.changing, outline.system):
         neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
         causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
-        mechanisms.append(mechanism_of(data_behind(panel, "--drift"), name, causes))
-    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=panel.basis())
+        mechanisms.append(mechanism_of(data_behind(ensemble, "--drift"), name, causes))
+    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=ensemble.basis())

@@ -10,7 +10,7 @@ from dsep_engine.citests import Study
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.evidence import SOURCES, Pair, Source, pair_of, read_source
 from dsep_engine.evidence.changes import MIN_GROUPS
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
 from dsep_engine.values.answers import Verdict
@@ -25,23 +25,23 @@ _SHARE = 0.6  # of the time limit; the rest is kept for the question itself
 Names = tuple[str, str]
 
 
-def data_behind(panel: Panel, need: str) -> Dataset:
-    if panel.data is None:
+def data_behind(ensemble: Ensemble, need: str) -> Dataset:
+    if ensemble.data is None:
         raise InputError(f"{need} needs the data themselves, and these facts come without. Give the data table.")
-    return panel.data
+    return ensemble.data
 
 
 class Outline:
     """The verdicts on every adjacency and ancestry. Contexts are those of the first choice of reference."""
 
-    def __init__(self, panel: Panel, budget: Budget) -> None:
-        self.context = panel.facts.context
-        self.system = [name for name in panel.variables if name not in self.context]
+    def __init__(self, ensemble: Ensemble, budget: Budget) -> None:
+        self.context = ensemble.facts.context
+        self.system = [name for name in ensemble.variables if name not in self.context]
         shared: list[Statement] = [Adjacent(*pair) for pair in combinations(self.system, 2)]
         shared += [Ancestor(*pair) for pair in permutations(self.system, 2)]
-        answers = panel.answer(shared, budget.share(0.7), exact=False)
+        answers = ensemble.answer(shared, budget.share(0.7), exact=False)
         own = [Adjacent(context, name) for context in self.context for name in self.system]
-        answers += panel.reasoners[0].answer(own, exact=False, budget=budget)
+        answers += ensemble.reasoners[0].answer(own, exact=False, budget=budget)
         self.verdicts: Mapping[Statement, Verdict] = {answer.statement: answer.verdict for answer in answers}
 
     def adjacent(self, x: str, y: str) -> Verdict:
@@ -74,8 +74,8 @@ class Outline:
         return (*known, *filter(touches, self.context))
 
 
-class EvidencePanel(Panel):
-    """A panel that consults its sources before the first question, within that question's time limit."""
+class EvidenceEnsemble(Ensemble):
+    """An ensemble that consults its sources before the first question, within that question's time limit."""
 
     def __init__(
         self,
@@ -106,10 +106,10 @@ class EvidencePanel(Panel):
         asked: dict[Names, list[tuple[str, ...]]] = {}
         said: dict[tuple[Source, Names], list[Assumption]] = {}
         found: tuple[Assumption, ...] = ()
-        settled, panel = False, self._with(found)
+        settled, ensemble = False, self._with(found)
         with budget.interruptible():
             while not (settled or budget.expired):
-                outline = Outline(panel, budget.share(0.5))
+                outline = Outline(ensemble, budget.share(0.5))
                 heard = {names for _, names in said}
                 for names in outline.edges():
                     causes = outline.causes(names)
@@ -119,9 +119,9 @@ class EvidencePanel(Panel):
                         said |= self._consult(names, causes, all(map(outline.changing, names)))
                 before, found = found, tuple(claim for claims in said.values() for claim in claims)
                 if not (settled := found == before):
-                    panel = self._with(found)
+                    ensemble = self._with(found)
             settled = settled and not budget.expired and "unknown" not in outline.verdicts.values()
-        self.assumptions, self.reasoners = panel.assumptions, panel.reasoners
+        self.assumptions, self.reasoners = ensemble.assumptions, ensemble.reasoners
         self.notes = [self._tally(source, said, len(asked)) for source in self.sources]
         if not settled:
             self.notes.append(
@@ -136,8 +136,8 @@ class EvidencePanel(Panel):
         basis = super().basis(*notes, every_choice=every_choice)
         return replace(basis, notes=(*basis.notes, *self.notes))
 
-    def _with(self, found: Sequence[Assumption]) -> Panel:
-        return Panel(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
+    def _with(self, found: Sequence[Assumption]) -> Ensemble:
+        return Ensemble(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
 
     def _consult(
         self, names: Names, causes: tuple[str, ...], both_change: bool

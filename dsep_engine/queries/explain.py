@@ -10,7 +10,7 @@ import numpy as np
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
 from dsep_engine.queries.results import Shown
 from dsep_engine.render import text
@@ -105,11 +105,11 @@ class Explanation(Shown):
         return parts
 
 
-def explain_all(panel: Panel, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
+def explain_all(ensemble: Ensemble, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
     explanations = [Explanation(answer=answer) for answer in answers]
     for done, explanation in enumerate(explanations):
         try:
-            _fill(explanation, panel, budget.share(min(1.0, 2 / (len(answers) - done))))
+            _fill(explanation, ensemble, budget.share(min(1.0, 2 / (len(answers) - done))))
         except TimeoutError:
             explanation.complete = False
         except KeyboardInterrupt:
@@ -118,11 +118,11 @@ def explain_all(panel: Panel, answers: Sequence[Answer], budget: Budget) -> list
     return explanations
 
 
-def _fill(explanation: Explanation, panel: Panel, budget: Budget) -> None:
+def _fill(explanation: Explanation, ensemble: Ensemble, budget: Budget) -> None:
     answer = explanation.answer
-    for_it, against = _deciding(panel, answer, budget)
-    holds, holds_exact = _witness(for_it, answer.statement, panel, budget.share(1 / 3))
-    fails, fails_exact = _witness(against, ~answer.statement, panel, budget.share(1 / 2))
+    for_it, against = _deciding(ensemble, answer, budget)
+    holds, holds_exact = _witness(for_it, answer.statement, ensemble, budget.share(1 / 3))
+    fails, fails_exact = _witness(against, ~answer.statement, ensemble, budget.share(1 / 2))
     explanation.holds, explanation.fails = holds, fails
     if answer.verdict in ("proved", "refuted"):
         proved = answer.verdict == "proved"
@@ -152,12 +152,12 @@ def _kept_by(graph: Graph, facts: Facts) -> list[Fact]:
     return [*kept, *(replace(fact, independent=True, weight=0.0) for fact in doubtful)]
 
 
-def _deciding(panel: Panel, answer: Answer, budget: Budget) -> tuple[Reasoner, Reasoner]:
+def _deciding(ensemble: Ensemble, answer: Answer, budget: Budget) -> tuple[Reasoner, Reasoner]:
     """The choices of reference in which to look for a graph for, and one against, the statement."""
-    if len(panel.reasoners) == 1:
-        return panel.reasoners[0], panel.reasoners[0]
-    share = 1 / (2 * len(panel.reasoners))
-    heard = [(r.answer([answer.statement], budget=budget.share(share))[0], r) for r in panel.reasoners]
+    if len(ensemble.reasoners) == 1:
+        return ensemble.reasoners[0], ensemble.reasoners[0]
+    share = 1 / (2 * len(ensemble.reasoners))
+    heard = [(r.answer([answer.statement], budget=budget.share(share))[0], r) for r in ensemble.reasoners]
     weakest, reasoner = min(heard, key=lambda pair: abs(pair[0].confidence))
     if weakest.verdict == answer.verdict:
         return reasoner, reasoner
@@ -165,10 +165,10 @@ def _deciding(panel: Panel, answer: Answer, budget: Budget) -> tuple[Reasoner, R
     return heard[-1][1], heard[0][1]
 
 
-def _witness(reasoner: Reasoner, where: Statement, panel: Panel, budget: Budget) -> tuple[Witness | None, bool]:
+def _witness(reasoner: Reasoner, where: Statement, ensemble: Ensemble, budget: Budget) -> tuple[Witness | None, bool]:
     """The best graph in which a statement holds, and whether it is certain that none is better."""
     fit = reasoner.best_graph(where, budget=budget)
     if fit.graph is None:
         return None, fit.exact
-    reference = reasoner.facts.reference if len(panel.choices) > 1 else None
+    reference = reasoner.facts.reference if len(ensemble.choices) > 1 else None
     return Witness(fit.graph, fit.loss, fit.exact, overruled_by(fit.graph, reasoner), reference), fit.exact

@@ -10,7 +10,7 @@ from dsep_engine.engine import Fit, Reasoner
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
@@ -136,24 +136,24 @@ def _scored(fit: Fit, reasoner: Reasoner) -> dict[str, Any]:
     return vars(fit) | {"overruled": () if fit.graph is None else overruled_by(fit.graph, reasoner)}
 
 
-def best_graph(panel: Panel, budget: Budget, *, explain: bool = False) -> BestGraph:
-    reasoner = panel.reasoners[0]
+def best_graph(ensemble: Ensemble, budget: Budget, *, explain: bool = False) -> BestGraph:
+    reasoner = ensemble.reasoners[0]
     fit = reasoner.best_graph(budget=budget)
-    return BestGraph(**_scored(fit, reasoner), explain=explain, basis=panel.basis(every_choice=False))
+    return BestGraph(**_scored(fit, reasoner), explain=explain, basis=ensemble.basis(every_choice=False))
 
 
-def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
-    names = panel.facts.variables
+def check_graph(ensemble: Ensemble, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
+    names = ensemble.facts.variables
     for name in claim.variables:
         require_known(name, names, "variable in the graph")
-    budget, reasoner = panel.budget, panel.reasoners[0]
+    budget, reasoner = ensemble.budget, ensemble.reasoners[0]
     absent = [name for name in names if name not in claim.variables]
     notes = [f"The graph lacks {text.listed(absent)}, so it is taken to give them no edges."] if absent else []
     if isinstance(claim, Graph):
         claim = Graph.of(claim.edges, names, sigma=GRAPH_CLASSES[reasoner.graph_class].sigma)
     else:
         claim = replace(claim, variables=names)
-    if isinstance(claim, Graph) and not (panel.options.rules or GRAPH_CLASSES[reasoner.graph_class].asp_only):
+    if isinstance(claim, Graph) and not (ensemble.options.rules or GRAPH_CLASSES[reasoner.graph_class].asp_only):
         loss = reasoner.loss(claim)
         fit = Fit(loss, (loss, loss), True, claim)
     else:
@@ -161,6 +161,6 @@ def check_graph(panel: Panel, claim: Graph | MarkedGraph, *, explain: bool = Fal
     return GraphCheck(
         **_scored(fit, reasoner),
         explain=explain,
-        best=best_graph(panel, budget),
-        basis=panel.basis(*notes, every_choice=False),
+        best=best_graph(ensemble, budget),
+        basis=ensemble.basis(*notes, every_choice=False),
     )

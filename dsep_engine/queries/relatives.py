@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dsep_engine.queries.answers import Answers
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import require_known
@@ -44,15 +44,15 @@ def _describe(title: str, members: Members) -> str:
     )
 
 
-def relatives(panel: Panel, variable: str) -> Relatives:
-    require_known(variable, panel.variables)
-    others = [name for name in panel.variables if name != variable]
+def relatives(ensemble: Ensemble, variable: str) -> Relatives:
+    require_known(variable, ensemble.variables)
+    others = [name for name in ensemble.variables if name != variable]
 
     def wording(names: tuple[str, ...]) -> list[Statement]:
         blanket = [~Separated.pair(x, variable, (z for z in names if z not in (x, variable))) for x in others]
         return [*(kind(x, variable) for kind in (Edge, Ancestor) for x in others), *blanket]
 
-    answers = panel.answer_each([wording(choice.variables) for choice in panel.choices], panel.budget)
+    answers = ensemble.answer_each([wording(choice.variables) for choice in ensemble.choices], ensemble.budget)
 
     def members(group: int) -> Members:
         verdicts = dict(zip(others, (answer.verdict for answer in answers[group * len(others) :]), strict=False))
@@ -65,5 +65,5 @@ def relatives(panel: Panel, variable: str) -> Relatives:
         parents=members(0),
         ancestors=members(1),
         blanket=members(2),
-        basis=panel.basis(),
+        basis=ensemble.basis(),
     )

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from dsep_engine.queries.answers import Answers
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles, jobs_apart, survives_dropping
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
-from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.panels import Panels, jobs_apart, survives_dropping
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Facts
@@ -23,20 +23,22 @@ _NOT_CARRIED = (
 )
 
 
-def answer_all(panels: Panels, statements: Sequence[Statement], budget: Budget, *, explain: bool) -> Answers[Answer]:
+def answer_all(
+    ensembles: Ensembles, statements: Sequence[Statement], budget: Budget, *, explain: bool
+) -> Answers[Answer]:
     groups: defaultdict[frozenset[str], list[Statement]] = defaultdict(list)
     for statement in statements:
         groups[frozenset(statement.names())].append(statement)
-    if isinstance(study := panels.source, Facts) or not panels.is_wide:
-        return _answered(panels.whole(budget), statements, budget, explain)
+    if isinstance(study := ensembles.source, Facts) or not ensembles.is_wide:
+        return _answered(ensembles.whole(budget), statements, budget, explain)
     fits = len(study.data.variables) <= MAX_VARIABLES
     if not groups or (fits and len(groups) > _MOST_SCOPES):
-        return _answered(panels.whole(budget), statements, budget, explain)
-    jobs, count = jobs_apart(study, panels.evidence, panels.options), len(groups)
-    # With a target, most statements share one panel, which takes one call at a time.
-    width = 1 if panels.target else workers(jobs)
+        return _answered(ensembles.whole(budget), statements, budget, explain)
+    jobs, count = jobs_apart(study, ensembles.evidence, ensembles.options), len(groups)
+    # With a target, most statements share one ensemble, which takes one call at a time.
+    width = 1 if ensembles.target else workers(jobs)
     tasks = [
-        partial(_locally, panels, group, budget, min(1.0, width / (count - place)), explain)
+        partial(_locally, ensembles, group, budget, min(1.0, width / (count - place)), explain)
         for place, group in enumerate(groups.values())
     ]
     parts: list[Answers[Answer]] = []
@@ -46,7 +48,7 @@ def answer_all(panels: Panels, statements: Sequence[Statement], budget: Budget, 
     found = {answer.statement: answer for part in parts for answer in part}
     doubtful = [each for each, answer in found.items() if not _carries(answer)]
     if doubtful and fits:
-        parts.append(_answered(panels.whole(budget), doubtful, budget, explain))
+        parts.append(_answered(ensembles.whole(budget), doubtful, budget, explain))
         found |= {answer.statement: answer for answer in parts[-1]}
     found |= {each: replace(found[each], confidence=0.0, bounds=(0.0, 0.0)) for each in doubtful if not fits}
     reasons = {why.answer.statement: why for part in parts for why in part.explanations}
@@ -73,15 +75,15 @@ def _carries(answer: Answer) -> bool:
 
 
 def _locally(
-    panels: Panels, statements: Sequence[Statement], budget: Budget, share: float, explain: bool
+    ensembles: Ensembles, statements: Sequence[Statement], budget: Budget, share: float, explain: bool
 ) -> Answers[Answer]:
     budget = budget.share(share)
-    return _answered(panels.around(statements[0].names(), budget), statements, budget, explain)
+    return _answered(ensembles.around(statements[0].names(), budget), statements, budget, explain)
 
 
-def _answered(panel: Panel, statements: Sequence[Statement], budget: Budget, explain: bool) -> Answers[Answer]:
-    asked = [panel.read(statement) for statement in statements]
-    panel.start(budget)
-    answers = panel.answer(asked, budget.share(SOLVING_SHARE if explain else 1.0))
-    explanations = explain_all(panel, answers if explain else [], budget)
-    return Answers(answers=answers, explanations=explanations, basis=panel.basis())
+def _answered(ensemble: Ensemble, statements: Sequence[Statement], budget: Budget, explain: bool) -> Answers[Answer]:
+    asked = [ensemble.read(statement) for statement in statements]
+    ensemble.start(budget)
+    answers = ensemble.answer(asked, budget.share(SOLVING_SHARE if explain else 1.0))
+    explanations = explain_all(ensemble, answers if explain else [], budget)
+    return Answers(answers=answers, explanations=explanations, basis=ensemble.basis())

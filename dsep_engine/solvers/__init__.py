@@ -10,9 +10,9 @@ def warm_up() -> None:
 
     from dsep_engine.solvers import compilation
     from dsep_engine.solvers.ancestral import Ancestral
-    from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
+    from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
     from dsep_engine.solvers.branching import Branch, BranchAndCut
-    from dsep_engine.solvers.lp import LpWorker, Workshop
+    from dsep_engine.solvers.lp import LpWorker, WorkQueue
     from dsep_engine.solvers.problem import Problem
     from dsep_engine.solvers.sampling import sample, shares
     from dsep_engine.solvers.sat import SatSolver
@@ -22,10 +22,10 @@ def warm_up() -> None:
 
     clashing = [Fact("a", "b", (), True, 1), Fact("a", "b", ("c",), False, 2), Fact("a", "c", (), True, 3)]
     problem = Problem(Facts.of(clashing))
-    workshop, job, stop = Workshop(problem), Job(Board(problem), [ANY_GRAPH]), threading.Event()
-    list(BranchAndCut(*workshop.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
-    LpWorker(workshop, 0).work(Job(Board(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
+    queue, job, stop = WorkQueue(problem), Job(Bounds(problem), [ANY_GRAPH]), threading.Event()
+    list(BranchAndCut(*queue.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
+    LpWorker(queue, 0).work(Job(Bounds(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
     problem = Problem(replace(Facts.of(clashing), once=True))
-    SatSolver(problem, Ancestral).work(Job(Board(problem), [ANY_GRAPH]), stop)
+    SatSolver(problem, Ancestral).work(Job(Bounds(problem), [ANY_GRAPH]), stop)
     shares(problem, sample(problem, None, Budget()), [Edge("a", "c")])
     compilation.mark_compiled()

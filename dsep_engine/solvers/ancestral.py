@@ -16,18 +16,18 @@ from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
 from dsep_engine.solvers.encoding import Encoding, Outdated
 from dsep_engine.solvers.faces import PLACES
-from dsep_engine.solvers.kernels.reasons import Checks, Desk, object_to
+from dsep_engine.solvers.kernels.reasons import Checks, Workspace, violated_clauses
 from dsep_engine.solvers.kernels.scoring import Shape, Walks
-from dsep_engine.solvers.landscape import walks_for
 from dsep_engine.solvers.problem import MAX_LATTICE, Problem
+from dsep_engine.solvers.search_space import walks_for
 from dsep_engine.values.sets import members, membership
 
-LESSONS = 1  # for each pair and model
+REFINEMENTS = 1  # for each pair and model
 ROOM = 20_000  # literals in the clauses against one model
 
 
 class Ancestral(Encoding):
-    """`_checks` has the columns of `Checks`, which each model is held to, and `_lessons` the clauses not yet given out.
+    """`_checks` has the columns of `Checks`, which each model is held to; `_refinements` are yet to be given out.
 
     With cycles, all this is stated on the acyclic graph that has the same separations.
     """
@@ -40,8 +40,8 @@ class Ancestral(Encoding):
         graph = Tables(self.edge, self.confounded, self.ancestor)
         self._graph = graph if problem.acyclic else acyclify(self, graph, membership(problem.n))
         self._joins = self._marks(self._graph)
-        self._ready: tuple[Walks, Checks, Desk] | None = None
-        self._lessons: list[list[int]] = []
+        self._ready: tuple[Walks, Checks, Workspace] | None = None
+        self._refinements: list[list[int]] = []
         self._misfit_of: dict[int, dict[int, int]] = {}  # by pair and set: what is true if that separation holds
         connected = self.fresh(problem.cost != 0)
         columns = problem.x, problem.y, problem.given.view(np.int64), -connected, connected
@@ -51,7 +51,7 @@ class Ancestral(Encoding):
         self.hints = self.adjacent[self._upper & (problem.against_joining == 0)].tolist()
 
     def _marks(self, graph: Tables) -> Literals:
-        """Tie the graph to the one edge that each adjacent pair has in its ancestral graph, and return `Desk.joins`."""
+        """Tie the graph to the one edge that each adjacent pair has in its ancestral graph: `Workspace.joins`."""
         edge, confounded, ancestor = graph
         self._order(edge, ancestor)
         # A directed path has a first and a last edge. One would do, but both shorten proofs a hundredfold.
@@ -115,8 +115,8 @@ class Ancestral(Encoding):
         if atom.kind != "connected":
             return int(getattr(self, atom.kind)[atom.x, atom.y])
         self.count += 1
-        self._lessons.append([-int(self.adjacent[atom.x, atom.y]), self.count])
-        self._lessons += ([self.count, misfit] for misfit in self._implied_misfits(atom))
+        self._refinements.append([-int(self.adjacent[atom.x, atom.y]), self.count])
+        self._refinements += ([self.count, misfit] for misfit in self._implied_misfits(atom))
         given = np.uint64(atom.given).view(np.int64)
         self._checks.append(np.array([[atom.x], [atom.y], [given], [-self.count], [self.count]]))
         self._ready = None
@@ -137,29 +137,29 @@ class Ancestral(Encoding):
 
     def new_clauses(self) -> Iterator[list[int]]:
         yield from super().new_clauses()
-        lessons, self._lessons = self._lessons, []
-        yield from lessons
+        refinements, self._refinements = self._refinements, []
+        yield from refinements
 
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
-        walks, checks, desk = self._ready = self._ready or self._prepare()
-        flat = desk.clauses[: object_to(walks, checks, desk, truth, LESSONS)]
+        walks, checks, workspace = self._ready = self._ready or self._prepare()
+        flat = workspace.clauses[: violated_clauses(walks, checks, workspace, truth, REFINEMENTS)]
         literals, ends = flat.tolist(), np.flatnonzero(flat == 0).tolist()
-        self._lessons += [literals[start + 1 : end] for start, end in pairwise([-1, *ends])]
-        self._lessons += self._wrong_adjacencies(truth) if not ends else ()
-        if self._lessons:
+        self._refinements += [literals[start + 1 : end] for start, end in pairwise([-1, *ends])]
+        self._refinements += self._wrong_adjacencies(truth) if not ends else ()
+        if self._refinements:
             raise Outdated
         return super().graph(truth)
 
-    def _prepare(self) -> tuple[Walks, Checks, Desk]:
+    def _prepare(self) -> tuple[Walks, Checks, Workspace]:
         n, table = self.problem.n, np.hstack(self._checks)
         x, y, given, *literals = table[:, np.argsort(table[0] * n + table[1], kind="stable")].copy()
         walks, places = walks_for(n, x, y, given.view(np.uint64), np.zeros(len(x), np.uint64), 0 * x)
         connections = np.zeros_like(walks.source)
         scratch = np.zeros((2, 3 * n), np.int64), np.zeros(ROOM, np.int64)
-        desk = Desk(
+        workspace = Workspace(
             self._joins.astype(np.int64), Shape(*np.zeros((5, n), np.int64)), connections, connections.ravel(), *scratch
         )
-        return walks, Checks(x, y, given, places, *literals), desk
+        return walks, Checks(x, y, given, places, *literals), workspace
 
     def _wrong_adjacencies(self, truth: NDArray[np.bool_]) -> Iterator[list[int]]:
         """Clauses against each pair that is adjacent without an inducing path, or has one and is not adjacent."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.base import GroupSolver, confirm
-from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.problem import INFINITE, SMALL, Problem
 from dsep_engine.solvers.program import Program
 from dsep_engine.values.errors import InputError
@@ -41,16 +41,16 @@ class AspSolver(GroupSolver):
             control.interrupt()
 
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
-        board = job.board
-        control, assumed = self._prepare([Or(tuple(board.goals[goal] for goal in group))], stop)
+        bounds = job.bounds
+        control, assumed = self._prepare([Or(tuple(bounds.goals[goal] for goal in group))], stop)
         offset, graphs = self._program.offset, []
 
         def on_model(model: clingo.Model) -> None:
             graphs.append(self._graph(model))
-            confirm(job, group, board.offer(graphs[-1]))
+            confirm(job, group, bounds.offer(graphs[-1]))
 
         def on_bound(bound: Sequence[int]) -> None:
-            board.prove(group, offset + sum(bound))
+            bounds.prove(group, offset + sum(bound))
             if not set(group) & set(job.pending()):
                 control.interrupt()
 
@@ -61,12 +61,12 @@ class AspSolver(GroupSolver):
         if result.interrupted or result.unknown:
             return
         if result.unsatisfiable:
-            board.prove(group, target if bounded else INFINITE)
+            bounds.prove(group, target if bounded else INFINITE)
             return
         # The statistics hold the whole cost; a model's own is cut to 32 bits, as may be a bound, which only lowers it.
         cost = offset + round(sum(control.statistics["summary"].get("costs", ())))
-        loss = board.offer(graphs[-1], cost if self.rows.all() else None)
-        board.prove(group, cost)
+        loss = bounds.offer(graphs[-1], cost if self.rows.all() else None)
+        bounds.prove(group, cost)
         if cost < loss and not self._refine(graphs[-1]):
             stop.set()
 

@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.problem import INFINITE, Problem
 from dsep_engine.values.errors import InternalError
 
@@ -19,7 +19,7 @@ class Solver(ABC):
 
     @abstractmethod
     def work(self, job: Job, stop: threading.Event) -> None:
-        """Write graphs and bounds to the job's board until no goal is pending, or `stop` is set."""
+        """Record graphs and lower bounds in `job.bounds` until no goal is pending, or `stop` is set."""
 
     def interrupt(self) -> None:  # noqa: B027
         """Break out of a long library call. Called from another thread, after `stop` is set."""
@@ -38,12 +38,12 @@ class GroupSolver(Solver):
     def work(self, job: Job, stop: threading.Event) -> None:
         while (pending := job.pending()) and not stop.is_set():
             alone = ANY_GRAPH in pending or job.margin == INFINITE
-            self.minimise(job, [min(pending, key=job.board.upper.__getitem__)] if alone else pending, stop)
+            self.minimise(job, [min(pending, key=job.bounds.upper.__getitem__)] if alone else pending, stop)
 
 
 def confirm(job: Job, group: list[int], loss: int) -> None:
     """Check that the graph just offered, at this loss, really met a goal of the group."""
-    if min(job.board.upper[goal] for goal in group) > loss:
+    if min(job.bounds.upper[goal] for goal in group) > loss:
         raise InternalError("a solver returned a graph that does not meet the condition it was given")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsep_engine.solvers.base import confirm
-from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
@@ -43,8 +43,8 @@ class BranchAndCut:
 
     def slices(self, job: Job, branch: Branch) -> Iterator[None]:
         """Search the branch to its end, pausing after each slice with `branch.bound` brought up to date."""
-        board, tree, state, group = job.board, self._tree, self._state, list(branch.group)
-        literals = np.array([self._lattice.literal(board.goals[goal]) for goal in group])
+        bounds, tree, state, group = job.bounds, self._tree, self._state, list(branch.group)
+        literals = np.array([self._lattice.literal(bounds.goals[goal]) for goal in group])
         cases = np.array([self._lattice.cases(literal) for literal in literals], np.int64)
         goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE), cases)
         undo(state, self._root_size)
@@ -54,13 +54,13 @@ class BranchAndCut:
         tree.depth[0] = tree.rounds[0] = tree.retry_from[0] = 0
         tree.bound[0], tree.step[0] = branch.bound - self._constant, FIRST_STEP
         while status != EXHAUSTED:
-            targets = [job.target(goal) if board.lower(goal) < job.target(goal) else 0 for goal in group]
-            goals.target[:] = np.minimum(targets, board.problem.ceiling) - self._constant
+            targets = [job.target(goal) if bounds.lower(goal) < job.target(goal) else 0 for goal in group]
+            goals.target[:] = np.minimum(targets, bounds.problem.ceiling) - self._constant
             status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
             if status == MODEL:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)
-                confirm(job, group, board.offer(self._lattice.graph(truth), loss))
+                confirm(job, group, bounds.offer(self._lattice.graph(truth), loss))
             elif status == t.STUCK:
                 self._hand_over(job, group, goals)
             if status in (PAUSED, t.STUCK):

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dsep_engine.solvers.board import Board
+from dsep_engine.solvers.bounds import Bounds
 from dsep_engine.solvers.problem import INFINITE, conjuncts
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated, Statement
 
 
-def prove_evident(board: Board, goals: Iterable[int]) -> None:
-    problem = board.problem
+def prove_evident(bounds: Bounds, goals: Iterable[int]) -> None:
+    problem = bounds.problem
     n, (required, allowed) = problem.n, problem.envelope
     plain = problem.do == 0
     pair_of = problem.x * n + problem.y
@@ -37,5 +37,5 @@ def prove_evident(board: Board, goals: Iterable[int]) -> None:
         return 0
 
     for goal in goals:
-        costs = (least_cost(*part) for part in conjuncts([board.goals[goal]]))
-        board.prove([goal], problem.offset + max(costs, default=0))
+        costs = (least_cost(*part) for part in conjuncts([bounds.goals[goal]]))
+        bounds.prove([goal], problem.offset + max(costs, default=0))

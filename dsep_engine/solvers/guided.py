@@ -4,7 +4,7 @@ import threading
 from itertools import count
 
 from dsep_engine.solvers.ancestral import Ancestral
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.local import Annealer
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.solvers.sat import SatSolver
@@ -19,7 +19,7 @@ class GuidedSolver(SatSolver):
 
     def work(self, job: Job, stop: threading.Event) -> None:
         if not self._annealed >= set(job.goals):
-            annealer, every_bound = Annealer(job.board, list(job.goals), next(self._seeds)), Job(job.board, job.goals)
+            annealer, every_bound = Annealer(job.bounds, list(job.goals), next(self._seeds)), Job(job.bounds, job.goals)
             for afresh in (not self._annealed, False):
                 annealer.run(every_bound, ANY_GRAPH, MOVES * min(self.problem.n, 12) ** 3, stop, afresh=afresh)
             self._annealed |= set(job.goals)

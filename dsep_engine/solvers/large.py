@@ -3,10 +3,10 @@
 import threading
 import time
 
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.branching import Branch
 from dsep_engine.solvers.local import LocalSearch
-from dsep_engine.solvers.lp import IDLE_SECONDS, LpWorker, Workshop
+from dsep_engine.solvers.lp import IDLE_SECONDS, LpWorker, WorkQueue
 
 EVEN_SHARE = 26  # at this many variables both get half the time; with more, proofs are rarer and estimates harder
 
@@ -14,8 +14,8 @@ EVEN_SHARE = 26  # at this many variables both get half the time; with more, pro
 class LargeWorker(LpWorker):
     """Local search supplies the graphs and, should time run out, the estimates."""
 
-    def __init__(self, workshop: Workshop, number: int) -> None:
-        super().__init__(workshop, number)
+    def __init__(self, queue: WorkQueue, number: int) -> None:
+        super().__init__(queue, number)
         self._local = LocalSearch(self.problem, number)
         self._ratio = (self.problem.n / EVEN_SHARE) ** 4
         self._owed = 0.0  # seconds, to local search

@@ -8,10 +8,10 @@ from itertools import count
 import numpy as np
 
 from dsep_engine.solvers.base import Solver
-from dsep_engine.solvers.board import ANY_GRAPH, Board, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
 from dsep_engine.solvers.kernels.annealing import LEAST_SCALE, anneal
-from dsep_engine.solvers.landscape import landscape, masks_of, walker_on
 from dsep_engine.solvers.problem import Problem
+from dsep_engine.solvers.search_space import masks_of, search_space, walker_on
 
 HOT, WARM, COLD = 0.5, 0.2, 0.01  # temperatures, as shares of the loss for each variable
 REHEATS, SETTLED = (3000, 5000, 8000, 3000), 300  # temperatures in units of loss
@@ -20,43 +20,43 @@ CHECKED_GOALS = 600  # with more, the graphs of single goals only feed estimates
 
 
 class Annealer:
-    def __init__(self, board: Board, goals: list[int], seed: int) -> None:
-        self.board, self.goals = board, sorted({ANY_GRAPH, *goals})
+    def __init__(self, bounds: Bounds, goals: list[int], seed: int) -> None:
+        self.bounds, self.goals = bounds, sorted({ANY_GRAPH, *goals})
         self._place = {goal: place for place, goal in enumerate(self.goals)}
-        self._land = land = landscape(board.problem, [board.goals[goal] for goal in self.goals])
-        self._walker = walker_on(land, seed)
-        self._walker.best_loss[:] = [min(board.upper[goal], land.penalty) for goal in self.goals]
+        self._space = space = search_space(bounds.problem, [bounds.goals[goal] for goal in self.goals])
+        self._walker = walker_on(space, seed)
+        self._walker.best_loss[:] = [min(bounds.upper[goal], space.penalty) for goal in self.goals]
 
     def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
-        start = None if afresh else self.board.witness[goal]
-        self._walker.accepted[:] = masks_of(start) if start and start.acyclic else self._land.required
+        start = None if afresh else self.bounds.witness[goal]
+        self._walker.accepted[:] = masks_of(start) if start and start.acyclic else self._space.required
         self._cool(goal, moves, WARM if start else HOT, COLD, stop)
         self.report(job)
 
     def reheat(self, moves: int, heat: int, stop: threading.Event) -> None:
         """Reheat the last graph and let it settle."""
-        scale = max(int(self._walker.best_loss[0]), LEAST_SCALE) / self.board.problem.n
+        scale = max(int(self._walker.best_loss[0]), LEAST_SCALE) / self.bounds.problem.n
         self._cool(ANY_GRAPH, moves, max(heat / scale, WARM / 4), max(SETTLED / scale, COLD), stop)
 
     def _cool(self, goal: int, moves: int, hot: float, cold: float, stop: threading.Event) -> None:
-        land = self._land
-        calls = moves * (land.walks.source.size + len(land.goals)) // WORDS_PER_CALL + 1
+        space = self._space
+        calls = moves * (space.walks.source.size + len(space.goals)) // WORDS_PER_CALL + 1
         for call in range(calls):
             if not stop.is_set():
                 heat = (hot * (cold / hot) ** (step / calls) for step in (call, call + 1))
-                anneal(land, self._walker, int(land.goals[self._place[goal]]), moves // calls + 1, *heat)
+                anneal(space, self._walker, int(space.goals[self._place[goal]]), moves // calls + 1, *heat)
 
     def report(self, job: Job) -> None:
         """Note every goal's least loss, and have the graphs checked that bring the job forward."""
-        board, walker = self.board, self._walker
+        bounds, walker = self.bounds, self._walker
         few = len(self.goals) <= CHECKED_GOALS
         for place, (goal, loss) in enumerate(zip(self.goals, walker.best_loss.tolist(), strict=True)):
-            if loss < self._land.penalty:
-                board.seen[goal] = min(board.seen[goal], loss)
+            if loss < self._space.penalty:
+                bounds.seen[goal] = min(bounds.seen[goal], loss)
                 if (few or goal == ANY_GRAPH) and loss < job.target(goal):
-                    graph = board.problem.graph(*walker.best_graph[place].view(np.uint64))
-                    board.offer(graph, loss, [goal] if few else None)
+                    graph = bounds.problem.graph(*walker.best_graph[place].view(np.uint64))
+                    bounds.offer(graph, loss, [goal] if few else None)
 
 
 class LocalSearch(Solver):
@@ -74,13 +74,13 @@ class LocalSearch(Solver):
     def aim(self, job: Job, goal: int, stop: threading.Event) -> None:
         """Look for a better graph for one goal."""
         assert self._annealer
-        self._annealer.run(Job(job.board, job.goals), goal, self._moves, stop)
+        self._annealer.run(Job(job.bounds, job.goals), goal, self._moves, stop)
 
     def work_for(self, seconds: float, job: Job, stop: threading.Event) -> None:
         """Take at least one turn, and more until the seconds are spent."""
-        every_bound, moves, end = Job(job.board, job.goals), self._moves, time.monotonic() + seconds
+        every_bound, moves, end = Job(job.bounds, job.goals), self._moves, time.monotonic() + seconds
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
-            self._annealer = Annealer(job.board, list(job.goals), self._seed)
+            self._annealer = Annealer(job.bounds, list(job.goals), self._seed)
             self._annealer.run(every_bound, ANY_GRAPH, 2 * moves, stop)
         annealer = self._annealer
         while (pending := job.pending()) and not stop.is_set():

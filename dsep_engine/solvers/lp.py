@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count, cycle, islice
 
 from dsep_engine.solvers.base import Solver
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.encoding import Encoding, Outdated
@@ -22,7 +22,7 @@ FIRST_PATIENCE = 32  # slices, after which a hard group lets the others go first
 IDLE_SECONDS = 0.002
 
 
-class Workshop:
+class WorkQueue:
     """What the workers share: the encoding, and the branches that remain for each group of goals.
 
     A verdict job is one tree for all its goals. Exact losses take a tree for each set of goals with equal targets.
@@ -46,7 +46,7 @@ class Workshop:
                 self._unfinished: dict[tuple[int, ...], list[Branch]] = {}
                 with lattice.lock:
                     for goal in job.goals:
-                        lattice.literal(job.board.goals[goal])
+                        lattice.literal(job.bounds.goals[goal])
             with lattice.lock:
                 lattice.flush()
                 version = lattice.count, len(lattice.blocks)
@@ -61,7 +61,7 @@ class Workshop:
             if not (groups := self._untaken(job)):
                 return None
             group = tuple(groups[min(groups)])
-            self._unfinished[group] = [Branch(group, [], min(map(job.board.lower, group)))]
+            self._unfinished[group] = [Branch(group, [], min(map(job.bounds.lower, group)))]
             return self._unfinished[group][0]
 
     def _untaken(self, job: Job) -> dict[tuple[int, int], list[int]]:
@@ -107,13 +107,13 @@ class Workshop:
 def prove(job: Job, group: tuple[int, ...], bound: int) -> None:
     """A search ignores graphs that reach a goal's target, so it proves no more than that."""
     for goal in group:
-        job.board.prove([goal], min(bound, job.target(goal)))
+        job.bounds.prove([goal], min(bound, job.target(goal)))
 
 
 class LpWorker(Solver):
-    def __init__(self, workshop: Workshop, number: int) -> None:
-        super().__init__(workshop.problem)
-        self._shop, self._number = workshop, number
+    def __init__(self, queue: WorkQueue, number: int) -> None:
+        super().__init__(queue.problem)
+        self._queue, self._number = queue, number
         self._seeds = count(number, 1000)
         self._rules: Rules | None = None
         self._search: BranchAndCut | None = None
@@ -122,28 +122,28 @@ class LpWorker(Solver):
     def work(self, job: Job, stop: threading.Event) -> None:
         if self._number and stop.wait(HEAD_START):
             return
-        shop = self._shop
+        queue = self._queue
         self._catch_up(job, stop)
         self._begin(job, stop)
         while not stop.is_set() and job.pending():
-            if branch := shop.take(job):
+            if branch := queue.take(job):
                 self._explore(job, branch, stop)
             else:
-                with shop.lock:
-                    shop.idle += 1
+                with queue.lock:
+                    queue.idle += 1
                 self._rest(job, stop)
-                with shop.lock:
-                    shop.idle -= 1
+                with queue.lock:
+                    queue.idle -= 1
 
     def _catch_up(self, job: Job, stop: threading.Event) -> None:
-        self._lattice, rules = self._shop.open(job, stop)
+        self._lattice, rules = self._queue.open(job, stop)
         if rules is not self._rules:
             self._rules, self._refuter, self._search = rules, Refuter(self._lattice, rules), None
 
     def _begin(self, job: Job, stop: threading.Event) -> None:
         """Find a first graph, whose loss cuts the searches off."""
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
-            self._annealer = Annealer(job.board, list(job.goals), next(self._seeds))
+            self._annealer = Annealer(job.bounds, list(job.goals), next(self._seeds))
             if not self._number:
                 self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
         self._annealer.report(job)
@@ -163,23 +163,23 @@ class LpWorker(Solver):
                 annealer.run(job, goal, min(slices, 8) * 1000, stop, afresh=(turn + slices.bit_length()) % 2 == 0)
 
     def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
-        shop = self._shop
+        queue = self._queue
         self._improve(job, branch, 0, stop)
         for slices, _ in enumerate(self._renewed_slices(job, branch, stop), 1):
-            shop.report(job, branch, stop)
+            queue.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
                 break
-            if shop.sets_aside(job, branch, slices, stop):
+            if queue.sets_aside(job, branch, slices, stop):
                 self._probe(job, branch.group, slices, stop)
                 return
-            if shop.wants_work() and self._search:
-                shop.add(self._search.give_away(branch), stop)
+            if queue.wants_work() and self._search:
+                queue.add(self._search.give_away(branch), stop)
             self._improve(job, branch, slices, stop)
             if slices.bit_count() == 1 and slices >= 256 and not branch.path and len(branch.group) > 1:
                 self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():
             branch.bound = INFINITE
-            shop.report(job, branch, stop)
+            queue.report(job, branch, stop)
 
     def _renewed_slices(self, job: Job, branch: Branch, stop: threading.Event) -> Iterator[None]:
         """Search the branch, from its start again whenever the encoding has had to grow."""
@@ -216,11 +216,11 @@ class LpWorker(Solver):
         search = BranchAndCut(self._lattice, self._rules)
         goals = [goal for goal in job.pending() if goal in group]
         if job.margin < INFINITE:
-            goals = [goal for goal in goals if job.target(goal) < job.board.upper[goal]]
+            goals = [goal for goal in goals if job.target(goal) < job.bounds.upper[goal]]
         for goal in goals:
             if stop.is_set():
                 return
-            branch, allowed = Branch((goal,), [], job.board.lower(goal)), slices // len(goals) + 1
+            branch, allowed = Branch((goal,), [], job.bounds.lower(goal)), slices // len(goals) + 1
             spent = allowed
             with suppress(Outdated):
                 spent = sum(1 for _ in islice(search.slices(job, branch), allowed))

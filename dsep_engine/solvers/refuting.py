@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.solvers.base import confirm
-from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels.learning import FULL, Learner, refute
 from dsep_engine.solvers.kernels.propagation import Assignment, start_over
@@ -29,16 +29,16 @@ class Refuter:
 
     def attempt(self, job: Job, goal: int, effort: int) -> bool:
         """Whether no graph is left that beats the goal's target. Each better graph found renews the effort."""
-        board, learner = job.board, self._learner
-        wanted = self._lattice.literal(board.goals[goal])
-        while (target := min(job.target(goal), board.problem.ceiling)) > board.lower(goal):
+        bounds, learner = job.bounds, self._learner
+        wanted = self._lattice.literal(bounds.goals[goal])
+        while (target := min(job.target(goal), bounds.problem.ceiling)) > bounds.lower(goal):
             if target - self._least > self._budget:
                 learner.spent[0] = not start_over(self._rules, self._state, self._given)
             self._budget = target - self._least
             status = refute(self._rules, self._state, learner, wanted, self._budget, effort)
             if status == MODEL:
                 loss = self._least + int(learner.paid[len(learner.cost)])
-                confirm(job, [goal], board.offer(self._lattice.graph(learner.phase), loss))
+                confirm(job, [goal], bounds.offer(self._lattice.graph(learner.phase), loss))
                 continue
             if status == FULL:
                 self._budget = -INFINITE

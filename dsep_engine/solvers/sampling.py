@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.kernels.annealing import anneal, tally
-from dsep_engine.solvers.landscape import landscape, links, masks_of, walker_on
 from dsep_engine.solvers.local import COLD, HOT
 from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
+from dsep_engine.solvers.search_space import links, masks_of, search_space, walker_on
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import TRUE, Adjusts, Statement
 
@@ -27,14 +27,14 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
 
     The chains start from a graph of their own, unless `best` is better than any that they find.
     """
-    land, rng = landscape(problem, [TRUE]), np.random.default_rng(0)
-    walker, anything = walker_on(land, 0), int(land.goals[0])
-    moves = min(max(3 * problem.n**2, 256), MOST_WORDS // (land.walks.source.size * ROUNDS * len(HEATS)))
+    space, rng = search_space(problem, [TRUE]), np.random.default_rng(0)
+    walker, anything = walker_on(space, 0), int(space.goals[0])
+    moves = min(max(3 * problem.n**2, 256), MOST_WORDS // (space.walks.source.size * ROUNDS * len(HEATS)))
     moves = KEPT * (moves // KEPT + 1)
     for step in range(BURN_IN):
         if not budget.expired:
             heat = (HOT * (COLD / HOT) ** (share / BURN_IN) for share in (step, step + 1))
-            anneal(land, walker, anything, 2 * moves, *heat)
+            anneal(space, walker, anything, 2 * moves, *heat)
     better = best is not None and best.acyclic and problem.loss(best) < walker.best_loss[0]
     states = [masks_of(best) if best and better else walker.best_graph[0].copy() for _ in HEATS]
     walker = walker._replace(links=links(**PRIOR), trail=np.zeros((KEPT, 2, problem.n), np.int64))
@@ -44,9 +44,9 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
             break
         for chain in reversed(range(len(HEATS))):
             walker.accepted[:], temperature = states[chain], HEATS[chain] * UNITS_PER_NAT
-            losses[chain] = anneal(land, walker, anything, moves, temperature, temperature)
+            losses[chain] = anneal(space, walker, anything, moves, temperature, temperature)
             states[chain] = walker.accepted.copy()
-        if (turn >= BURN_IN or budget.expired) and losses[0] < land.penalty:
+        if (turn >= BURN_IN or budget.expired) and losses[0] < space.penalty:
             kept.append(walker.trail.copy())
         for cold in range(turn % 2, len(HEATS) - 1, 2):
             gain = (losses[cold] - losses[cold + 1]) * (1 / HEATS[cold] - 1 / HEATS[cold + 1]) / UNITS_PER_NAT
@@ -58,9 +58,9 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
 def shares(bare: Problem, graphs: Graphs, statements: Sequence[Statement]) -> list[float]:
     """How often each statement holds, kept off 0 and 1, which no sample can show. `bare` needs no facts."""
     slow = [any(isinstance(atom, Adjusts) for atom in statement.atoms()) for statement in statements]
-    land = landscape(bare, [TRUE if direct else each for each, direct in zip(statements, slow, strict=True)])
+    space = search_space(bare, [TRUE if direct else each for each, direct in zip(statements, slow, strict=True)])
     counts = np.zeros(len(statements), np.int64)
-    tally(land, walker_on(land, 0), graphs, counts)
+    tally(space, walker_on(space, 0), graphs, counts)
     drawn = [bare.graph(*masks.view(np.uint64)) for masks in graphs] if any(slow) else []
     for place in np.flatnonzero(slow).tolist():
         counts[place] = sum(graph.holds(statements[place]) for graph in drawn)

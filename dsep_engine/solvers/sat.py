@@ -10,7 +10,7 @@ from pysat.card import ITotalizer
 from pysat.solvers import Solver as PySat
 
 from dsep_engine.solvers.base import GroupSolver, confirm
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.encoding import BATCH, Encoding, Outdated
 from dsep_engine.solvers.problem import INFINITE, Problem
@@ -38,13 +38,13 @@ class SatSolver(GroupSolver):
         self._sat.interrupt()
 
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
-        board = job.board
+        bounds = job.bounds
         if self._lattice is None:
             self._lattice = self._kind(self.problem)
             self._base = self.problem.offset, self._lattice.soft
         lattice = self._lattice
         new = [goal for goal in job.pending() + group if goal not in self._literals]
-        self._literals |= {goal: lattice.literal(board.goals[goal]) for goal in new}
+        self._literals |= {goal: lattice.literal(bounds.goals[goal]) for goal in new}
         wanted = lattice.any_of(self._literals[goal] for goal in group)
         self._sat.clear_interrupt()
         self._load(stop)
@@ -53,7 +53,7 @@ class SatSolver(GroupSolver):
         level = 0 if job.near >= 0 else max(weights.values(), default=0) // STRATUM_RATIO
         cores: list[tuple[list[int], int]] = []
         while not stop.is_set() and job.effort > 0 and bound < (target := min(map(job.target, group))):
-            if min(board.upper[goal] for goal in group) <= job.near:
+            if min(bounds.upper[goal] for goal in group) <= job.near:
                 break
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
@@ -63,7 +63,7 @@ class SatSolver(GroupSolver):
                 core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)
                 bound += weight
-                board.prove(group, bound)
+                bounds.prove(group, bound)
                 for literal in core:
                     weights[literal] -= weight
                     if not weights[literal]:
@@ -87,7 +87,7 @@ class SatSolver(GroupSolver):
                 self._unloaded = self._lattice.new_clauses()
 
     def _solve(self, job: Job, group: list[int], assumed: list[int], stop: threading.Event) -> bool | None:
-        """Whether a graph meets the literals, which is then put on the board. None if stopped."""
+        """Whether a graph meets the literals, which is then offered as a witness. None if stopped."""
         lattice = self._lattice
         assert lattice
         hints: list[int] | None = None
@@ -110,7 +110,7 @@ class SatSolver(GroupSolver):
             paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
             paid += self.problem.offset
             met = [goal for goal, literal in self._literals.items() if truth[abs(literal)] == (literal > 0)]
-            confirm(job, group, min(paid, job.board.offer(graph, paid if lattice.exact_costs else None, met)))
+            confirm(job, group, min(paid, job.bounds.offer(graph, paid if lattice.exact_costs else None, met)))
             return True
         return None
 

@@ -15,13 +15,13 @@ from dsep_engine.solvers import faces
 from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, TRUE
 from dsep_engine.solvers.encoding import Encoding, Outdated
-from dsep_engine.solvers.lessons import Lessons
 from dsep_engine.solvers.problem import Problem
+from dsep_engine.solvers.refinement import Explainer
 from dsep_engine.values.sets import members
 
 # A face gets a point for each of its statements that is asked, and another once a model has got that one wrong.
 INTEREST = 3  # the points at which it is taken in
-LESSONS = 50  # the most pairs to learn about from one model
+REFINEMENTS = 50  # the most pairs to learn about from one model
 
 Connection = tuple[int, int, int]  # x, y and the set given, with x < y
 
@@ -115,21 +115,21 @@ class SparseLattice(Encoding):
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
         graph = super().graph(truth)
         with self.lock:
-            lessons = Lessons(self, graph)
+            explainer = Explainer(self, graph)
             checks = self._check_ancestors, self._check_connections, self._check_adjacency
-            if sum(check(graph, truth, lessons) for check in checks):
+            if sum(check(graph, truth, explainer) for check in checks):
                 raise Outdated
         return graph
 
-    def _check_ancestors(self, graph: Graph, truth: NDArray[np.bool_], lessons: Lessons) -> int:
+    def _check_ancestors(self, graph: Graph, truth: NDArray[np.bool_], explainer: Explainer) -> int:
         claimed = np.argwhere(truth[np.abs(self.ancestor)] & (self.ancestor > 0)).tolist()
         wrong = [(x, y) for x, y in claimed if not graph.ancestors[y] >> x & 1]
-        for x, y in wrong[:LESSONS]:
-            for edges in lessons.exits(x, y):
+        for x, y in wrong[:REFINEMENTS]:
+            for edges in explainer.exits(x, y):
                 self._clause([-self._ancestor[x][y], *edges])
         return len(wrong)
 
-    def _check_connections(self, graph: Graph, truth: NDArray[np.bool_], lessons: Lessons) -> int:
+    def _check_connections(self, graph: Graph, truth: NDArray[np.bool_], explainer: Explainer) -> int:
         asked = [each for each, literal in self._asked.items() if literal < len(truth)]
         xs, ys, sets = np.array(asked, np.uint64).reshape(-1, 3).T
         real = graph.connects(xs.astype(np.intp), ys.astype(np.intp), sets, np.zeros_like(sets))
@@ -137,30 +137,30 @@ class SparseLattice(Encoding):
         plainest: dict[tuple[int, int], int] = {}
         for row in wrong[np.argsort(np.bitwise_count(sets[wrong]), kind="stable")].tolist():
             plainest.setdefault(asked[row][:2], row)
-        for row in list(plainest.values())[:LESSONS]:
+        for row in list(plainest.values())[:REFINEMENTS]:
             x, y, given = asked[row]
             literal = self._asked[x, y, given]
             if real[row]:
-                self._clause([literal, *(-edge for edge in lessons.walk(x, y, given)[0])])
+                self._clause([literal, *(-edge for edge in explainer.walk(x, y, given)[0])])
             else:
-                self._needs_more_edges(literal, lessons, x, y, given)
+                self._needs_more_edges(literal, explainer, x, y, given)
             if asked[row] not in self._got_wrong:
                 self._got_wrong.add(asked[row])
                 self._attend(x, y, given)
         return len(wrong)
 
-    def _check_adjacency(self, graph: Graph, truth: NDArray[np.bool_], lessons: Lessons) -> int:
+    def _check_adjacency(self, graph: Graph, truth: NDArray[np.bool_], explainer: Explainer) -> int:
         wrong = [(x, y) for x, y in self._asked_pairs if graph.adjacent(x, y) != truth[self._adjacent[x][y]]]
-        for x, y in wrong[:LESSONS]:
+        for x, y in wrong[:REFINEMENTS]:
             literal, pair = self._adjacent[x][y], 1 << x | 1 << y
             given = (graph.ancestors[x] | graph.ancestors[y]) & ~pair
             if truth[literal]:
-                self._needs_more_edges(literal, lessons, x, y, given)
+                self._needs_more_edges(literal, explainer, x, y, given)
             else:  # given the pair's ancestors, a shortest open walk is an inducing path
-                edges, colliders = lessons.walk(x, y, given)
+                edges, colliders = explainer.walk(x, y, given)
                 self._clause([literal, *(-edge for edge in edges), *(-self._is_above(w, pair) for w in colliders)])
         return len(wrong)
 
-    def _needs_more_edges(self, literal: int, lessons: Lessons, x: int, y: int, given: int) -> None:
+    def _needs_more_edges(self, literal: int, explainer: Explainer, x: int, y: int, given: int) -> None:
         for end in (x, y):
-            self._clause([-literal, *sorted(lessons.frontier(end, given))])
+            self._clause([-literal, *sorted(explainer.frontier(end, given))])

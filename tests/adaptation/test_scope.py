@@ -14,7 +14,7 @@ from backends import cache_kernels
 from click.testing import CliRunner
 
 import dsep_engine as dsep
-from dsep_engine.citests.scope import Scout
+from dsep_engine.citests.scope import NeighbourSearch
 from dsep_engine.cli import main
 
 
@@ -40,7 +40,9 @@ def test_dropping_variables_never_makes_an_edge_from_the_shift_to_the_target():
     rng, outcomes = np.random.default_rng(0), set()
     for case in range(60):
         graph, names = random_system(rng, 11)
-        scope = Scout(oracle(graph), names, "CD", 0.05).for_transfer("Y", "C", (), 3 + case % 3, pooled=case % 2 == 0)
+        scope = NeighbourSearch(oracle(graph), names, "CD", 0.05).for_transfer(
+            "Y", "C", (), 3 + case % 3, pooled=case % 2 == 0
+        )
         bridged = nx.has_path(graph.subgraph(set(graph) - set(scope.kept) - {"D"} | {"Y"}), "C", "Y")
         assert scope.mediators or not bridged
         outcomes.add((nx.has_path(graph, "C", "Y"), bool(scope.mediators)))
@@ -48,7 +50,7 @@ def test_dropping_variables_never_makes_an_edge_from_the_shift_to_the_target():
 
 
 def test_a_variable_that_could_not_be_tested_is_not_cleared():
-    scout = Scout(lambda questions: np.full(len(questions), np.nan), [*"abcdY"], "C", 0.05)
+    scout = NeighbourSearch(lambda questions: np.full(len(questions), np.nan), [*"abcdY"], "C", 0.05)
     scope = scout.for_transfer("Y", "C", (), 3, pooled=False)
     assert {*scope.kept, *scope.mediators} == {*"abcdY"}
 

@@ -156,15 +156,15 @@ def test_with_no_time_nothing_is_claimed(command):
 
 
 def test_ctrl_c_returns_what_is_known(monkeypatch):
-    from dsep_engine.solvers.choice import Team
+    from dsep_engine.solvers.portfolio import Portfolio
 
-    calls, solve = [], Team.run
+    calls, solve = [], Portfolio.run
 
     def run_then_interrupt(*arguments):
         calls.append(solve(*arguments))
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Team, "run", run_then_interrupt)
+    monkeypatch.setattr(Portfolio, "run", run_then_interrupt)
     reply = as_json("query", TESTS, "tar ~> cough", "--explain")
     assert (len(calls), reply["interrupted"], reply["answers"][0]["verdict"]) == (1, True, "proved")
 

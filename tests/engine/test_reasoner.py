@@ -13,7 +13,7 @@ from dsep_engine.engine import Reasoner
 from dsep_engine.simulate import random_graph, simulate
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
-from dsep_engine.solvers.board import ANY_GRAPH, Job
+from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.local import LocalSearch
 from dsep_engine.values.assumptions import Assumption
@@ -44,7 +44,7 @@ def test_ctrl_c_returns_what_is_known():
 
     reasoner = Reasoner(CHAIN, solver="asp")
     reasoner.answer(["a -- c"])
-    reasoner._team.named = Interrupting(reasoner._problem)
+    reasoner._portfolio.named = Interrupting(reasoner._problem)
     known, new = reasoner.answer(["a -- c", "a -> b and not a -> b"], budget=(budget := Budget(60)))
     assert budget.cancelled
     assert (known.confidence, new.verdict) == (-2, "unknown")
@@ -53,10 +53,10 @@ def test_ctrl_c_returns_what_is_known():
 def test_a_wrong_loss_from_a_solver_is_an_internal_error():
     class Lying(Solver):
         def work(self, job, stop):
-            job.board.offer(self.problem.graph([0, 0, 0], [0, 0, 0]), claimed=0)
+            job.bounds.offer(self.problem.graph([0, 0, 0], [0, 0, 0]), claimed=0)
 
     reasoner = Reasoner(CHAIN, solver="asp")
-    reasoner._team.named = Lying(reasoner._problem)
+    reasoner._portfolio.named = Lying(reasoner._problem)
     with pytest.raises(InternalError):
         reasoner.best_graph()
 
@@ -97,9 +97,9 @@ def test_bounds_on_the_path_for_many_variables_contain_the_exact_confidence(n):
         soft = [Assumption(each.statement, min(each.weight, 9)) for each in assumptions]
         exact, large = (Reasoner(facts, assume=soft, jci=jci) for _ in range(2))
         expected = [answer.confidence for answer in exact.answer(queries)]
-        goals = large._board.add(queries)
-        job = Job(large._board, [ANY_GRAPH, *goals, *(goal ^ 1 for goal in goals)])
-        prove_evident(large._board, job.goals)
+        goals = large._bounds.add(queries)
+        job = Job(large._bounds, [ANY_GRAPH, *goals, *(goal ^ 1 for goal in goals)])
+        prove_evident(large._bounds, job.goals)
         solvers = [LocalSearch(large._problem, seed), AspSolver(large._problem, lattice=False, lazy=True)]
         earlier = [(-math.inf, math.inf)] * len(queries)
         for seconds in (0, 0.02, 0.1):

@@ -26,9 +26,9 @@ def test_a_verdict_that_was_not_reached_is_not_verified():
 
 def test_a_false_bound_is_caught():
     reasoner = Reasoner(dsep.Facts.of([dsep.Fact("a", "b", (), False, 2)]))
-    (goal,) = reasoner._board.add(reasoner._read(["a -> b"]))
-    reasoner._board.offer(dsep.Graph.of(["a -> b"]))
-    reasoner._board.prove([goal ^ 1], INFINITE)
+    (goal,) = reasoner._bounds.add(reasoner._read(["a -> b"]))
+    reasoner._bounds.offer(dsep.Graph.of(["a -> b"]))
+    reasoner._bounds.prove([goal ^ 1], INFINITE)
     answers = reasoner.answer(["a -> b"])
     assert answers[0].verdict == "proved"
     with pytest.raises(InternalError, match="on verifying open"):

@@ -37,10 +37,10 @@ def least_loss(facts, **options):
 
 
 def test_workers_that_share_a_tree_reach_the_same_optimum(monkeypatch):
-    facts, shared, add = clashing_facts(), [], lp.Workshop.add
+    facts, shared, add = clashing_facts(), [], lp.WorkQueue.add
     monkeypatch.setattr(lp, "SLICE", 1)  # or conflict learning would finish first
-    monkeypatch.setattr(lp.Workshop, "wants_work", lambda shop: True)
-    monkeypatch.setattr(lp.Workshop, "add", lambda shop, *args: (shared.append(args[0]), add(shop, *args)))
+    monkeypatch.setattr(lp.WorkQueue, "wants_work", lambda queue: True)
+    monkeypatch.setattr(lp.WorkQueue, "add", lambda queue, *args: (shared.append(args[0]), add(queue, *args)))
     monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 20_000)
     assert least_loss(facts, jobs=3) == least_loss(facts, solver="asp")
     assert any(shared)

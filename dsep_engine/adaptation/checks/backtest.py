@@ -12,8 +12,8 @@ import numpy as np
 from dsep_engine.adaptation.checks.transfer import Transfer, Trial
 from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
 from dsep_engine.data.dataset import Dataset, among_sources
-from dsep_engine.queries.panel import Panel
-from dsep_engine.queries.panels import Panels, jobs_apart
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles, jobs_apart
 from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
@@ -26,7 +26,7 @@ _SCREENING_SETS = 60
 _LATE, _SKIPPED = "not run: out of time", "not run"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
-Prover = Callable[[Panel], tuple[list[Given], bool]]
+Prover = Callable[[Ensemble], tuple[list[Given], bool]]
 
 
 @dataclass(frozen=True)
@@ -128,49 +128,49 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     return sources
 
 
-def backtest(panel: Panel, chosen: Given | None, prove: Prover, budget: Budget, work: float) -> Backtest | None:
+def backtest(ensemble: Ensemble, chosen: Given | None, prove: Prover, budget: Budget, work: float) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part.
 
     Sets are proved for as many of the largest sources as `work` seconds should cover. That goes by a count of the
     tests and not by the clock, so the result is the same on every run.
     """
-    if panel.study is None or len(sources := sources_of(data := panel.study.parent.samples[0])) < 2:
+    if ensemble.study is None or len(sources := sources_of(data := ensemble.study.parent.samples[0])) < 2:
         return None
-    evidence = getattr(panel, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
-    jobs = jobs_apart(panel.study, evidence, panel.options)
+    evidence = getattr(ensemble, "sources", ())  # asked afresh: what they said rests on the labels that are now hidden
+    jobs = jobs_apart(ensemble.study, evidence, ensemble.options)
     jobs = jobs or (None if threads_pay(len(data.rows)) else 1)
     width = min(workers(jobs), len(sources))
     alone: dict[str, Any] = {"progress": False, "jobs": 1 if width > 1 else jobs}
-    rehearsal = _Rehearsal(
+    hold_out = _HoldOut(
         data,
         sources,
-        replace(panel.study.options, focus=(), **alone),
-        replace(panel.options, rules="", exact=False, probabilities=False, verify=False, **alone),
-        [each for each in panel.stated if set(each.statement.names()) <= set(data.columns) - set(data.context)],
+        replace(ensemble.study.options, focus=(), **alone),
+        replace(ensemble.options, rules="", exact=False, probabilities=False, verify=False, **alone),
+        [each for each in ensemble.stated if set(each.statement.names()) <= set(data.columns) - set(data.context)],
         evidence,
         prove,
         None if chosen is None or set(chosen) & set(data.context) else chosen,  # others cannot teach an indicator
     )
-    count = int(min(max(work / _work_of_a_round(panel), chosen is not None), len(sources)))
+    count = int(min(max(work / _work_of_a_round(ensemble), chosen is not None), len(sources)))
     proving = sorted(sources, key=lambda name: -len(sources[name]))[:count]
     seconds = max(budget.remaining * width / max(count, 1), _LEAST_SECONDS)
-    rounds = {hidden: rehearsal.scoring(hidden, (), _SKIPPED) for hidden in sources if not budget.expired}
+    rounds = {hidden: hold_out.scoring(hidden, (), _SKIPPED) for hidden in sources if not budget.expired}
     with budget.interruptible():
-        tasks = [partial(rehearsal.hiding, hidden, budget, seconds) for hidden in proving]
+        tasks = [partial(hold_out.run, hidden, budget, seconds) for hidden in proving]
         rounds |= zip(proving, side_by_side(tasks, jobs), strict=True)
     return Backtest(tuple(rounds.get(hidden) or Round(hidden, (), None, _LATE) for hidden in sources))
 
 
-def _work_of_a_round(panel: Panel) -> float:
+def _work_of_a_round(ensemble: Ensemble) -> float:
     """Rough seconds: tests cost by the given set and the row, and a solve by the statement."""
-    rows = 0 if panel.data is None else len(panel.data.rows)
-    sets = len(np.unique(panel.facts.given))
-    sets += _SCREENING_SETS * (panel.data is not None and panel.data.is_local)
-    return 0.05 * len(panel.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
+    rows = 0 if ensemble.data is None else len(ensemble.data.rows)
+    sets = len(np.unique(ensemble.facts.given))
+    sets += _SCREENING_SETS * (ensemble.data is not None and ensemble.data.is_local)
+    return 0.05 * len(ensemble.choices) + sets * (0.004 + min(rows, 50_000) * 5e-7)
 
 
 @dataclass(frozen=True)
-class _Rehearsal:
+class _HoldOut:
     """All that a round needs, in a form that can go to another machine."""
 
     data: Dataset
@@ -182,7 +182,7 @@ class _Rehearsal:
     prove: Prover
     chosen: Given | None
 
-    def hiding(self, hidden: str, budget: Budget, seconds: float) -> Round:
+    def run(self, hidden: str, budget: Budget, seconds: float) -> Round:
         from dsep_engine.citests import Study
 
         if budget.expired:
@@ -190,10 +190,10 @@ class _Rehearsal:
         budget, data, proved = budget.at_most(seconds), self.data, list[Given]()
         try:
             study = Study(among_sources(data, self.sources, hidden), self.testing)
-            panel = Panels(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
-            panel.start(budget)
-            proved, settled = self.prove(panel)
-            unfinished = "" if settled and panel.study is not None and panel.study.is_complete else "time ran out"
+            ensemble = Ensembles(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
+            ensemble.start(budget)
+            proved, settled = self.prove(ensemble)
+            unfinished = "" if settled and ensemble.study is not None and ensemble.study.is_complete else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"
         return self.scoring(hidden, proved, unfinished)

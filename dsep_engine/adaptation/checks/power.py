@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import part_to_dict
-from dsep_engine.queries.panel import Panel
 from dsep_engine.render import text
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact
@@ -46,18 +46,18 @@ def detectable(rows: float, df: float, alpha: float) -> float:
     return math.tanh(math.sqrt(noncentrality / rows))
 
 
-def sensitivity(panel: Panel, proved: Statement, budget: Budget) -> Sensitivity | None:
+def sensitivity(ensemble: Ensemble, proved: Statement, budget: Budget) -> Sensitivity | None:
     """The decisive tests are the independences that the nearest graph that disagrees has to overrule.
 
     None if there are none that record their rows, or if that graph was not found in time.
     """
-    alpha = DEFAULT_ALPHA if panel.study is None else panel.study.options.alpha
-    if len(panel.variables) > _MOST_EXACT:  # the nearest graph found stands in: proving it so can take minutes
+    alpha = DEFAULT_ALPHA if ensemble.study is None else ensemble.study.options.alpha
+    if len(ensemble.variables) > _MOST_EXACT:  # the nearest graph found stands in: proving it so can take minutes
         budget = budget.at_most(0)
     limits: dict[Fact, float] = {}
-    for reasoner in panel.reasoners:
+    for reasoner in ensemble.reasoners:
         best, rival = (reasoner.best_graph(side, budget=budget) for side in (proved, ~proved))
-        if best.graph is None or rival.graph is None or not (rival.exact or len(panel.variables) > _MOST_EXACT):
+        if best.graph is None or rival.graph is None or not (rival.exact or len(ensemble.variables) > _MOST_EXACT):
             return None
         facts = reasoner.facts
         overruled = rival.graph.overrules(facts) & ~best.graph.overrules(facts)

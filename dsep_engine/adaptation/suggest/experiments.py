@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.separation import Lanes
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.values.sets import all_statements, contains, mask_of, names_of, singletons
 from dsep_engine.values.statements import Ancestor, Confounded, Edge, Separated, Statement
 
@@ -26,20 +26,20 @@ Rows = NDArray[np.uint64]  # one separation a column: x, y, given, do
 
 @dataclass(frozen=True)
 class Experiment:
-    """A step that reveals the truth of the menu's statements in `columns`. A domain randomises `variable`."""
+    """A step that reveals the truth of the catalogue's statements in `columns`. A domain randomises `variable`."""
 
     kind: str
     columns: range
     variable: str | None = None
 
 
-class Menu:
+class Catalogue:
     """Experiments on `scope`: system variables first, then every context that all choices of reference share."""
 
-    def __init__(self, panel: Panel, scope: Sequence[str], kinds: Collection[str]) -> None:
-        self._choices = panel.choices
-        system = [name for name in scope if name not in panel.facts.context]
-        parts = [_unrun_tests(panel, scope) if "test" in kinds else np.zeros((4, 0), np.uint64)]
+    def __init__(self, ensemble: Ensemble, scope: Sequence[str], kinds: Collection[str]) -> None:
+        self._choices = ensemble.choices
+        system = [name for name in scope if name not in ensemble.facts.context]
+        parts = [_unrun_tests(ensemble, scope) if "test" in kinds else np.zeros((4, 0), np.uint64)]
         self.experiments = [Experiment("test", range(column, column + 1)) for column in range(parts[0].shape[1])]
         for name in system if "domain" in kinds else ():
             start = sum(part.shape[1] for part in parts)
@@ -49,13 +49,13 @@ class Menu:
         self._relations: list[Statement] = []
         if "knowledge" in kinds:
             # Whether the shift reaches the target is the question itself, and no help in answering it.
-            ordered = [pair for pair in permutations(scope, 2) if pair != (panel.facts.shift, panel.target)]
+            ordered = [pair for pair in permutations(scope, 2) if pair != (ensemble.facts.shift, ensemble.target)]
             self._relations += [*starmap(Ancestor, ordered), *starmap(Edge, ordered)]
             self._relations += starmap(Confounded, combinations(scope, 2))
         columns = range(self._rows.shape[1], self._rows.shape[1] + len(self._relations))
         self.experiments += [Experiment("knowledge", range(column, column + 1)) for column in columns]
-        self._names = [tuple(dict.fromkeys([*scope, *choice.variables])) for choice in panel.choices]
-        self._lanes = [self._lanes_under(choice) for choice in range(len(panel.choices))]
+        self._names = [tuple(dict.fromkeys([*scope, *choice.variables])) for choice in ensemble.choices]
+        self._lanes = [self._lanes_under(choice) for choice in range(len(ensemble.choices))]
 
     def statement(self, column: int, choice: int = 0) -> Statement:
         if column >= self._rows.shape[1]:
@@ -93,8 +93,8 @@ def _tests_in_domain(scope: Sequence[str], system: Sequence[str], randomised: st
     return rows
 
 
-def _unrun_tests(panel: Panel, scope: Sequence[str]) -> Rows:
-    facts, n = panel.facts, len(scope)
+def _unrun_tests(ensemble: Ensemble, scope: Sequence[str]) -> Rows:
+    facts, n = ensemble.facts, len(scope)
     counts = np.cumsum([comb(n, 2) * comb(n - 2, size) for size in range(n - 1)], dtype=np.float64)
     rows = _separations(n, int((counts <= _MAX_TESTS).sum()) - 1)
     run = facts.select(facts.do == 0).over(scope)
@@ -102,7 +102,7 @@ def _unrun_tests(panel: Panel, scope: Sequence[str]) -> Rows:
     pairs, given = singletons(rows[0]) | singletons(rows[1]), rows[2]
     wanted = np.array([key not in seen for key in zip(pairs.tolist(), given.tolist(), strict=True)], np.bool_)
     required = {str(facts.target): {str(facts.shift)}}
-    if (study := panel.study) is not None:
+    if (study := ensemble.study) is not None:
         from dsep_engine.citests.schedule import is_exhaustive
         from dsep_engine.data.dataset import unseen_levels
 

@@ -5,8 +5,8 @@ from itertools import product
 from typing import NoReturn
 
 from dsep_engine.formats.drawings.drawing import Drawing, is_set
-from dsep_engine.formats.results import Options
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import ReadOptions
 from dsep_engine.graphs.members import SELECTION
 from dsep_engine.values.limits import MAX_NESTING
 
@@ -23,12 +23,12 @@ _DOT_ENDS = {"tail": "none", "arrow": "normal", "circle": "odot"}
 _DOT_MARKS = {"none": "-", "odot": "o"}
 
 
-def read_braces(source: Source, _: Options) -> Drawing:
+def read_braces(source: InputFile, _: ReadOptions) -> Drawing:
     return _Parser(source).whole()
 
 
 class _Parser:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self.source, self.dot = source, bool(re.search(DOT, source.head))
         found = [match for match in _TOKEN.finditer(source.text) if match.lastgroup != "skip"]
         self.tokens = [("end", "", len(source.text.rstrip())), *map(self.token, reversed(found))]

@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 from dsep_engine.data.labels import name_key
 from dsep_engine.formats.cells import QUOTED, read_name, read_number
 from dsep_engine.formats.drawings.drawing import Drawing
-from dsep_engine.formats.results import Options
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.sheet import named_columns
-from dsep_engine.formats.source import Source
 from dsep_engine.graphs.members import SELECTION
 from dsep_engine.values.errors import InputError, require_known
 
@@ -26,7 +26,7 @@ ARROWS = rf"\A(?:\s|#[^\n]*\n)*+{_NAME} *(?:<?--?>|<-| o-[>o] | --- )"
 NO_LAGS = "the graph has lagged links, which a graph on one time step cannot hold. Give tigramite's ci_results."
 
 
-def read_tetrad(source: Source, _: Options) -> Drawing:
+def read_tetrad(source: InputFile, _: ReadOptions) -> Drawing:
     drawing, section = Drawing(), ""
     for number, line in source.lines():
         with source.at(number):
@@ -60,7 +60,7 @@ def tetrad_text(drawing: Drawing) -> str:
     return "\n".join(["Graph Nodes:", ";".join(names.values()), "", "Graph Edges:", *edges, ""])
 
 
-def read_model_string(source: Source, _: Options) -> Drawing:
+def read_model_string(source: InputFile, _: ReadOptions) -> Drawing:
     drawing = Drawing()
     if not re.search(MODEL_STRING, source.text):
         raise source.error("this is not a model string such as [A][B|A][C|A:B].")
@@ -73,7 +73,7 @@ def read_model_string(source: Source, _: Options) -> Drawing:
     return drawing
 
 
-def arcs_of(source: Source) -> list[tuple[int, str, str, str]]:
+def arcs_of(source: InputFile) -> list[tuple[int, str, str, str]]:
     """(line, from, to, type) from a table with those columns, or from a Python list of pairs."""
     if source.text.lstrip().startswith("[("):
         pair = re.compile(r"""\(('[^']*'|"[^"]*"), ('[^']*'|"[^"]*")\),?\s*""")
@@ -85,11 +85,11 @@ def arcs_of(source: Source) -> list[tuple[int, str, str, str]]:
     return list(zip(sheet.lines, sheet.columns["from"], sheet.columns["to"], types, strict=False))
 
 
-def read_arc_table(source: Source, options: Options) -> Drawing:
+def read_arc_table(source: InputFile, options: ReadOptions) -> Drawing:
     return _from_arcs(source, arcs_of(source), options)
 
 
-def read_tigramite_table(source: Source, options: Options) -> Drawing:
+def read_tigramite_table(source: InputFile, options: ReadOptions) -> Drawing:
     names = ("time lag of i", "variable i", "variable j", "link type i --- j")
     sheet = named_columns(source, *names)
     if any(sheet.distinct(names[0], read_number).values()):
@@ -98,7 +98,7 @@ def read_tigramite_table(source: Source, options: Options) -> Drawing:
     return _from_arcs(source, list(arcs), options)
 
 
-def _from_arcs(source: Source, arcs: list[tuple[int, str, str, str]], options: Options) -> Drawing:
+def _from_arcs(source: InputFile, arcs: list[tuple[int, str, str, str]], options: ReadOptions) -> Drawing:
     drawing, spellings = Drawing(), dict[str, str]()
     with source.at():
         drawing.add(*options.names)
@@ -115,7 +115,7 @@ def _from_arcs(source: Source, arcs: list[tuple[int, str, str, str]], options: O
     return drawing
 
 
-def read_arrows(source: Source, options: Options) -> Drawing:
+def read_arrows(source: InputFile, options: ReadOptions) -> Drawing:
     """Edges as this package prints them, one a line. A name alone declares a node."""
     drawing = Drawing()
     drawing.add(*options.names)

@@ -11,8 +11,8 @@ from dsep_engine.formats.cells import is_number, read_name, read_number, write_n
 from dsep_engine.formats.delimited import SEPARATORS, first_rows
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.drawings.lines import NO_LAGS
-from dsep_engine.formats.results import Options
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.tools.entries import column_names
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MAX_VARIABLES
@@ -44,7 +44,7 @@ CONVENTIONS: dict[str, Codes] = {
 }
 
 
-def _square(source: Source) -> tuple[list[str], list[list[str]]] | None:
+def _square(source: InputFile) -> tuple[list[str], list[list[str]]] | None:
     """The labels, if any, and the cells of a square matrix of numbers with a zero diagonal."""
     for separator in SEPARATORS:
         rows = [row for _, row in first_rows(source, separator, MAX_VARIABLES + 10)]
@@ -65,11 +65,11 @@ def _square(source: Source) -> tuple[list[str], list[list[str]]] | None:
     return None
 
 
-def is_matrix(source: Source) -> bool:
+def is_matrix(source: InputFile) -> bool:
     return _square(source) is not None
 
 
-def read_matrix(convention: str, source: Source, options: Options) -> Drawing:
+def read_matrix(convention: str, source: InputFile, options: ReadOptions) -> Drawing:
     if not (found := _square(source)):
         raise source.error(
             f"found no square matrix of up to {MAX_VARIABLES} variables with zeros on its diagonal. "
@@ -114,7 +114,7 @@ def matrix_text(convention: str, drawing: Drawing) -> str:
     return text.getvalue()
 
 
-def read_tigramite(source: Source, options: Options) -> Drawing:
+def read_tigramite(source: InputFile, options: ReadOptions) -> Drawing:
     """The graph array as JSON, alone or under the key "graph"."""
     try:
         content = json.loads(source.text)

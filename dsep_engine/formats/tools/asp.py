@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from dsep_engine.formats.cells import read_name, read_number, read_set, write_name, write_set
+from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.native import PREFIX, SETTINGS, settings_as_cells
-from dsep_engine.formats.results import CORE, Options, Results, skipped
+from dsep_engine.formats.results import CORE, RawResults, ReadOptions, skipped
 from dsep_engine.formats.sheet import Sheet
-from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, column_names, positions, result_lines
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import COUNTED, ONCE, Facts
@@ -29,7 +29,7 @@ _SETTINGS_LINE, _HARD_COMMENT = "% dsep-engine: ", "hard"
 _CLINGO_BITS = 31
 
 
-def read_ind(source: Source, options: Options) -> Results:
+def read_ind(source: InputFile, options: ReadOptions) -> RawResults:
     """Weights are thousandths of a nat. X and Y count from 0 or from 1; masks always start at the lowest bit."""
     atoms, failed, header = _scan(source)
     once = {number for number, line in source.lines() if line.partition("%")[2].strip() == ONCE}
@@ -54,10 +54,10 @@ def read_ind(source: Source, options: Options) -> Results:
     columns: dict[str, Any] = dict(zip((*CORE, COUNTED), (x, y, given, do, claims, weights, counted), strict=True))
     sheet = Sheet(source.name, columns, lines, notes=remarks)
     settings = {"context": tuple(dict.fromkeys(names[place] for place in contexts))}
-    return Results(sheet, names, settings=settings if options.names else settings | stored)
+    return RawResults(sheet, names, settings=settings if options.names else settings | stored)
 
 
-def _scan(source: Source) -> tuple[list[Any], list[int], dict[str, str]]:
+def _scan(source: InputFile) -> tuple[list[Any], list[int], dict[str, str]]:
     """Atoms as (line, X, Y, C, J, M or -1, independent, weight), the lines of failed tests, and the header's parts."""
     atoms, failed, header = list[Any](), [], dict[str, str]()
     for number, line in source.lines():
@@ -101,7 +101,7 @@ def _whole_numbers(text: str) -> list[int]:
         return []
 
 
-def _base(source: Source, atoms: list[Any], header: dict[str, str], format: str | None) -> int:
+def _base(source: InputFile, atoms: list[Any], header: dict[str, str], format: str | None) -> int:
     if format in ("ind-0", "ind-1"):
         return int(format[-1])
     if "#const" in header or "node" in header:
@@ -120,7 +120,7 @@ def _base(source: Source, atoms: list[Any], header: dict[str, str], format: str 
     return bases[0]
 
 
-def _stored(source: Source, header: dict[str, str]) -> dict[str, Any]:
+def _stored(source: InputFile, header: dict[str, str]) -> dict[str, Any]:
     """The exact names and the settings that `ind_text` keeps in a comment."""
     readers = {PREFIX + name: read for name, (_, _, read) in SETTINGS.items()}
     readers[PREFIX + "variables"] = lambda cell: tuple(read_set(cell))
@@ -160,7 +160,7 @@ def _atoms(facts: Facts) -> Iterator[str]:
         yield f"{'in' * independent}dep({arguments}).{comment}"
 
 
-def read_named(source: Source, options: Options) -> Results:
+def read_named(source: InputFile, options: ReadOptions) -> RawResults:
     """aci's .debug.txt, which has names, and weights in its comments."""
     entries = []
     form = r"(% *UNKNOWN *)?(in)?dep\((.+?), (.+?), \{(.*)\}, \{(.*)\}\)\.(?:.*\bw=(\S+)|.*)"
@@ -172,7 +172,7 @@ def read_named(source: Source, options: Options) -> Results:
     return replace(collect(source, entries, options), log=False)
 
 
-def read_arguments(source: Source, options: Options) -> Results:
+def read_arguments(source: InputFile, options: ReadOptions) -> RawResults:
     """ArgCausalDisco's strengths lie between 0 and 1, and its weak constraints weigh -2e14 times as much."""
     form = (
         r"(?:#external |:~ )?(?:ext_)?(in)?dep\( *(\d+) *, *(\d+) *, *(empty|s\d+(?:y\d+)*) *\)\."

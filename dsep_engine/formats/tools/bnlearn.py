@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from dsep_engine.formats.cells import read_number
-from dsep_engine.formats.results import Options, Results, skipped
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions, skipped
 from dsep_engine.formats.sheet import named_columns
-from dsep_engine.formats.source import Source
 from dsep_engine.formats.tools.entries import Entry, collect, r_p_value, result_lines
 from dsep_engine.formats.tools.lists import read_formula
 
@@ -21,7 +21,7 @@ _LOG_FORMS = (
 )
 
 
-def read_printout(source: Source, options: Options) -> Results:
+def read_printout(source: InputFile, options: ReadOptions) -> RawResults:
     """Each test has one line with its statement and one with its p-value; `str` prints them the other way round."""
     forms = r'(?:#+>? *)?(?:data: +(.+)|\$ data\.name *: chr "(.+)"|.*p-value ([=<] *\S+)|\$ p\.value *:.*num (\S+))'
     # R wraps a long line at any blank. The line break moves behind the value, so that later lines keep their numbers.
@@ -41,7 +41,7 @@ def read_printout(source: Source, options: Options) -> Results:
     return collect(source, entries, options, rounded=True)
 
 
-def read_log(source: Source, options: Options) -> Results:
+def read_log(source: InputFile, options: ReadOptions) -> RawResults:
     tests: list[list[str]] = []
     lines, setless = [], []
     for number, line in source.lines():
@@ -63,7 +63,7 @@ def read_log(source: Source, options: Options) -> Results:
     return collect(source, entries, options, remarks=remarks)
 
 
-def read_strengths(source: Source, options: Options) -> Results:
+def read_strengths(source: InputFile, options: ReadOptions) -> RawResults:
     """Each arc was tested given the other parents of its head."""
     sheet = named_columns(source, "from", "to", "strength")
     if "direction" in sheet.columns:

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import replace
 
-from dsep_engine.formats.results import Options, Results
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.tools.entries import Entry, by_position, positions, result_lines
 
 CACHE = r'\A\s*\{\s*"(?:data_hash|method_name|parameters_hash|[\d.]+;[\d.|]+)"'
@@ -13,7 +13,7 @@ LOG = r"\b\d+ (?:ind|dep) \d+ \|"
 SEPSETS = r"\A\s*\[\[None, "
 
 
-def read_cache(source: Source, options: Options) -> Results:
+def read_cache(source: InputFile, options: ReadOptions) -> RawResults:
     source = replace(source, unit="key")
     try:
         cache = json.loads(source.text, parse_float=str, parse_int=str, parse_constant=str)
@@ -31,14 +31,14 @@ def read_cache(source: Source, options: Options) -> Results:
     return by_position(source, entries, options)
 
 
-def read_log(source: Source, options: Options) -> Results:
+def read_log(source: InputFile, options: ReadOptions) -> RawResults:
     # A progress bar can stand in front of a test.
     lines = result_lines(source, r".*?\b(\d+) (?:ind|dep) (\d+) \| [(\[](.*)[)\]] with p-value (\S+)", f"{LOG}|p-value")
     entries = (Entry(n, positions(m[1]), positions(m[2]), positions(m[3]), {"p": m[4]}) for n, m in lines)
     return by_position(source, entries, options, rounded=True)
 
 
-def refuse_sepsets(source: Source, _: Options) -> Results:
+def refuse_sepsets(source: InputFile, _: ReadOptions) -> RawResults:
     raise source.error(
         "causal-learn's sepset has no p-values and merges the sets that separate a pair, so it lists no tests. "
         "Save them with json.dump(cg.test.pvalue_cache, file)."

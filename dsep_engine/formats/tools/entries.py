@@ -8,9 +8,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dsep_engine.formats.cells import read_number, read_p, read_truth, write_name
-from dsep_engine.formats.results import CORE, Options, Results, skipped
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import CORE, RawResults, ReadOptions, skipped
 from dsep_engine.formats.sheet import Sheet
-from dsep_engine.formats.source import Source
 from dsep_engine.values.facts import weigh
 from dsep_engine.values.limits import MAX_VARIABLES, check_size
 
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
         return Entry(self.line, left, right, given, self.cells, do)
 
 
-def result_lines(source: Source, pattern: str, hint: str) -> Iterator[tuple[int, re.Match[str]]]:
+def result_lines(source: InputFile, pattern: str, hint: str) -> Iterator[tuple[int, re.Match[str]]]:
     """The lines that match `pattern`. One that only matches `hint` holds a test in an unknown form, and is refused."""
     whole, suspicious = re.compile(pattern), re.compile(hint)
     for number, line in source.lines():
@@ -51,7 +51,7 @@ def positions(text: str, base: int = 0) -> list[int]:
     return [int(number[:18]) - base for number in re.findall(r"(?<![\dt])\d+", text)]
 
 
-def column_names(source: Source, count: int, names: Sequence[str], remarks: list[str]) -> Sequence[str]:
+def column_names(source: InputFile, count: int, names: Sequence[str], remarks: list[str]) -> Sequence[str]:
     """Names for a source that only numbers its variables."""
     if max(count, len(names)) > MAX_VARIABLES:
         raise source.error(f"{max(count, len(names)):,} variables exceed the limit of {MAX_VARIABLES}. Test fewer.")
@@ -64,8 +64,8 @@ def column_names(source: Source, count: int, names: Sequence[str], remarks: list
 
 
 def by_position(
-    source: Source, entries: Iterable[Entry], options: Options, count: int = 0, *, rounded: bool = False
-) -> Results:
+    source: InputFile, entries: Iterable[Entry], options: ReadOptions, count: int = 0, *, rounded: bool = False
+) -> RawResults:
     """Collect entries whose variables are column positions."""
     entries, remarks = list(entries), list[str]()
     for entry in entries:
@@ -77,14 +77,14 @@ def by_position(
 
 
 def collect(
-    source: Source,
+    source: InputFile,
     entries: Iterable[Entry],
-    options: Options,
+    options: ReadOptions,
     variables: Sequence[str] = (),
     remarks: Iterable[str] = (),
     *,
     rounded: bool = False,
-) -> Results:
+) -> RawResults:
     """Collect entries whose variables are names."""
     rows: list[tuple[int, str, str, str, str, Mapping[str, str]]] = []
     joint, cell = [], cache(write_name)
@@ -104,7 +104,7 @@ def collect(
     for name in dict.fromkeys(name for row in rows for name in row[5]):
         columns[name] = [row[5].get(name, "") for row in rows]
     notes = [*remarks, *([skipped("on sets of variables, with no claim about any one pair", joint)] if joint else [])]
-    return Results(Sheet(source.name, columns, lines, source.unit, notes), variables, log=True, rounded=rounded)
+    return RawResults(Sheet(source.name, columns, lines, source.unit, notes), variables, log=True, rounded=rounded)
 
 
 def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str] | None:

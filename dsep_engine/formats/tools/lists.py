@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.headers import SIGN
-from dsep_engine.formats.results import Options, Results
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.tools.entries import HARD, Entry, collect, result_lines
 from dsep_engine.formats.tools.short_names import with_full_names
 from dsep_engine.values.errors import InputError
@@ -61,7 +61,7 @@ def read_formula(text: str, line: int, cells: Mapping[str, str]) -> Entry:
     return Entry(line, [match[1]], [match[2]], match[3].split(" + ") if match[3] else [], cells)
 
 
-def read_list(source: Source, options: Options) -> Results:
+def read_list(source: InputFile, options: ReadOptions) -> RawResults:
     """Hard independences, unless a line starts with ``not`` or ends in ``@ weight`` or ``p = 0.3``."""
     entries = []
     for number, line in source.lines():
@@ -88,13 +88,15 @@ def _listed(line: str, number: int) -> Entry:
     return read_statement(text, number, {**HARD[not denied], "weight": weight or "inf"})
 
 
-def named_statements(source: Source, entries: Iterable[Entry], options: Options, *, rounded: bool = False) -> Results:
+def named_statements(
+    source: InputFile, entries: Iterable[Entry], options: ReadOptions, *, rounded: bool = False
+) -> RawResults:
     """Collect statements whose names dagitty may have shortened."""
     entries, remarks = with_full_names(source, list(entries), options)
     return collect(source, entries, options, options.names, remarks, rounded=rounded)
 
 
-def read_tetrad_log(source: Source, options: Options) -> Results:
+def read_tetrad_log(source: InputFile, options: ReadOptions) -> RawResults:
     entries = []
     for number, match in result_lines(source, rf"{TETRAD_LOG}(.+?)\s+p = (\S+)", rf"{TETRAD_LOG}|\sp = "):
         verdict = "false" if match[0].startswith("Dependent") else "true"
@@ -105,7 +107,7 @@ def read_tetrad_log(source: Source, options: Options) -> Results:
     return collect(source, entries, options, remarks=[advice] * one_sided, rounded=True)
 
 
-def read_dagitty_printout(source: Source, options: Options) -> Results:
+def read_dagitty_printout(source: InputFile, options: ReadOptions) -> RawResults:
     """R prints a wide table in blocks, each under its own header."""
     entries, header = [], list[str]()
     for number, line in source.lines():
@@ -122,13 +124,13 @@ def read_dagitty_printout(source: Source, options: Options) -> Results:
     return named_statements(source, entries, options, rounded=True)
 
 
-def read_pgmpy_printout(source: Source, options: Options) -> Results:
+def read_pgmpy_printout(source: InputFile, options: ReadOptions) -> RawResults:
     lines = result_lines(source, r"\d+ +(\S.*?)  +(\S.*?) +\[((?:(?!\.\.\.).)*)\] +(\S+)", r"^(?:\d+|\.\.+) ")
     entries = (Entry(n, [m[1]], [m[2]], read_set(m[3]), {"p": m[4]}) for n, m in lines)
     return collect(source, entries, options, rounded=True)
 
 
-def read_pgmpy_sepsets(source: Source, options: Options) -> Results:
+def read_pgmpy_sepsets(source: InputFile, options: ReadOptions) -> RawResults:
     item = re.compile(r"frozenset\((\{[^{}]*\})\):\s*(\((?:[^()']|'[^']*')*\)),?\s*")
     if rest := item.sub("", source.text).strip().removeprefix("{").removesuffix("}"):
         raise source.error(f"cannot read the separating set at {rest[:60]!r}. Save repr(separating_sets_) unchanged.")

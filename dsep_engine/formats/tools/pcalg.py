@@ -1,7 +1,7 @@
 """pcalg: the verbose log of skeleton, pc and fci."""
 
-from dsep_engine.formats.results import Options, Results
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.tools.entries import Entry, by_position, positions, r_p_value, result_lines
 
 LOG = r"\bx ?= ?\d+,? +y ?= ?\d+,? +S ?="
@@ -11,7 +11,7 @@ _FORMS = (
 )
 
 
-def read_log(source: Source, options: Options) -> Results:
+def read_log(source: InputFile, options: ReadOptions) -> RawResults:
     """The conservative rule tests the ends of each triple again, in lines that name only the set."""
     entries, ends = [], None
     for number, match in result_lines(source, _FORMS, f"{LOG}|pval *="):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from dsep_engine.formats.results import Options
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.tools.entries import Entry
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.limits import check_size
@@ -13,7 +13,7 @@ _SHORT = 4
 _EXPORT = "Export again with abbreviate.names=FALSE"
 
 
-def with_full_names(source: Source, entries: Sequence[Entry], options: Options) -> tuple[list[Entry], list[str]]:
+def with_full_names(source: InputFile, entries: Sequence[Entry], options: ReadOptions) -> tuple[list[Entry], list[str]]:
     """Spell names out by `options.names`. Without those, refuse short forms that evidently collide."""
     first_lines = {name: entry.line for entry in reversed(entries) for name in entry.variables}
     if options.names:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from dsep_engine.formats.results import Options, Results
-from dsep_engine.formats.source import Source
+from dsep_engine.formats.input_file import InputFile
+from dsep_engine.formats.results import RawResults, ReadOptions
 from dsep_engine.formats.tools.entries import Entry, collect, column_names, result_lines
 
 RESULTS = r"\A\s*\{\(\(\((?:np\.int\d+\()?\d+\)?, "
@@ -14,7 +14,7 @@ _NODES = r"\(((?:\(\d+,-?\d+\),?)*)\)"
 _RESULT = re.compile(rf"\({_NODES},{_NODES},{_NODES}\):\([^,]*,([^,()]*)(?:,[^,()]*)?\),?")
 
 
-def read_results(source: Source, options: Options) -> Results:
+def read_results(source: InputFile, options: ReadOptions) -> RawResults:
     """A variable at each lag is a variable of its own, such as ``dose(t-1)``."""
     text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", "".join(source.text.split()))
     if rest := _RESULT.sub("", text).removeprefix("{").removesuffix("}"):
@@ -29,7 +29,7 @@ def read_results(source: Source, options: Options) -> Results:
     return collect(replace(source, unit="key"), (entry.renamed(names) for entry in entries), options, columns, remarks)
 
 
-def read_log(source: Source, options: Options) -> Results:
+def read_log(source: InputFile, options: ReadOptions) -> RawResults:
     forms = (
         rf"(?:Link|Triple) \((.+?) +(-?\d+)\) (?:{_EDGE} .+ )?{_EDGE} (.+) \(\d+/\d+\):?"
         r"|Subset \d+: (.*)gives pval = (\S+) / val.*|with conds_[xy] = \[(.*)\]"

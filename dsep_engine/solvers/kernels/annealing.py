@@ -9,7 +9,7 @@ from dsep_engine.solvers.kernels.scoring import Gates, Shape, Tests, Walks, arra
 LEAST_SCALE = 20_000  # the temperature follows the loss, but not below this
 
 
-class Landscape(NamedTuple):
+class SearchSpace(NamedTuple):
     walks: Walks
     tests: Tests
     gates: Gates
@@ -58,33 +58,33 @@ def _neighbour(walker: Walker, node: int) -> int:
 
 
 @kernel
-def _redraw(land: Landscape, walker: Walker, x: int, y: int) -> None:
+def _redraw(space: SearchSpace, walker: Walker, x: int, y: int) -> None:
     link = walker.links[_draw(walker, len(walker.links))]
     forward, backward, confounded = link & 1, link >> 1 & 1, link >> 2
     for kind, a, b, on in ((0, x, y, forward), (0, y, x, backward), (1, x, y, confounded), (1, y, x, confounded)):
         masks = walker.shape.siblings if kind else walker.shape.parents
-        masks[b] = (masks[b] & ~(1 << a) | on << a) & land.allowed[kind, b] | land.required[kind, b]
+        masks[b] = (masks[b] & ~(1 << a) | on << a) & space.allowed[kind, b] | space.required[kind, b]
 
 
 @kernel
-def _propose(land: Landscape, walker: Walker) -> bool:
+def _propose(space: SearchSpace, walker: Walker) -> bool:
     """Change a pair, and sometimes others next to it. False if that changed nothing."""
     shape = walker.shape
-    x, y = land.pairs[_draw(walker, len(land.pairs))]
+    x, y = space.pairs[_draw(walker, len(space.pairs))]
     sampling = len(walker.trail) > 0  # then the choice of pairs must not depend on the graph
     if not sampling and _draw(walker, 2):
         y = _neighbour(walker, x)
-    _redraw(land, walker, x, y)
+    _redraw(space, walker, x, y)
     while _draw(walker, 5) < 2:
         if sampling:
-            a, b = land.pairs[_draw(walker, len(land.pairs))]
+            a, b = space.pairs[_draw(walker, len(space.pairs))]
             while a != x and a != y:
-                a, b = land.pairs[_draw(walker, len(land.pairs))]
+                a, b = space.pairs[_draw(walker, len(space.pairs))]
             x, y = a, b
         else:
             other = _neighbour(walker, y)
             x, y = (x, other) if _draw(walker, 3) == 0 else (y, other)
-        _redraw(land, walker, x, y)
+        _redraw(space, walker, x, y)
     differences = 0
     for node in range(len(shape.parents)):
         differences |= shape.parents[node] ^ walker.accepted[0, node] | shape.siblings[node] ^ walker.accepted[1, node]
@@ -98,7 +98,7 @@ def _save(shape: Shape, masks: Any) -> None:
 
 
 @kernel
-def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> int:
+def anneal(space: SearchSpace, walker: Walker, wanted: int, moves: int, hot: float, cold: float) -> int:
     """Walk from the accepted graph, cooling from `hot` to `cold`, and keep to graphs where literal `wanted` holds.
 
     Temperatures are shares of the loss for each variable or, in sampling, units of loss.
@@ -106,30 +106,30 @@ def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float,
     """
     shape, side = walker.shape, 0
     walker.connections[0] = 0
-    for pair in range(len(land.tests.credit)):
-        walker.paid[0, pair] = land.tests.misfit[land.tests.start[2 * pair + 1]]
-    facts_loss, energy, scale = land.empty_loss, 1 << 62, 1 << 62
+    for pair in range(len(space.tests.credit)):
+        walker.paid[0, pair] = space.tests.misfit[space.tests.start[2 * pair + 1]]
+    facts_loss, energy, scale = space.empty_loss, 1 << 62, 1 << 62
     for move in range(moves):
         for node in range(len(shape.parents)):
             shape.parents[node], shape.siblings[node] = walker.accepted[0, node], walker.accepted[1, node]
         if len(walker.trail):
             _save(shape, walker.trail[move * len(walker.trail) // moves])
-        if (move and not _propose(land, walker)) or not arrange(shape):
+        if (move and not _propose(space, walker)) or not arrange(shape):
             continue
         trial_facts_loss = facts_loss + rescore(
-            land.walks, shape, walker.connections[side], walker.connections[1 - side]
+            space.walks, shape, walker.connections[side], walker.connections[1 - side]
         )
-        evaluate(land.gates, shape, walker.words[1 - side])
+        evaluate(space.gates, shape, walker.words[1 - side])
         loss = trial_facts_loss + repay(
-            land.tests, walker.words[side], walker.words[1 - side], walker.paid[side], walker.paid[1 - side]
+            space.tests, walker.words[side], walker.words[1 - side], walker.paid[side], walker.paid[1 - side]
         )
-        for literal, cost in land.assumed:
-            loss += 0 if holds(land.gates, literal) else cost
-        for goal in range(len(land.goals)):
-            if loss < walker.best_loss[goal] and holds(land.gates, land.goals[goal]):
+        for literal, cost in space.assumed:
+            loss += 0 if holds(space.gates, literal) else cost
+        for goal in range(len(space.goals)):
+            if loss < walker.best_loss[goal] and holds(space.gates, space.goals[goal]):
                 walker.best_loss[goal] = loss
                 _save(shape, walker.best_graph[goal])
-        trial = loss + (0 if holds(land.gates, wanted) else land.penalty)
+        trial = loss + (0 if holds(space.gates, wanted) else space.penalty)
         temperature = hot * (cold / hot) ** (move / moves) * max(scale, LEAST_SCALE) / len(shape.parents)
         temperature = hot if len(walker.trail) else temperature
         if trial - energy <= -temperature * math.log((_draw(walker, 1 << 30) + 1) / (1 << 30)):
@@ -140,14 +140,14 @@ def anneal(land: Landscape, walker: Walker, wanted: int, moves: int, hot: float,
 
 
 @kernel
-def tally(land: Landscape, walker: Walker, graphs: Any, counts: Any) -> None:
+def tally(space: SearchSpace, walker: Walker, graphs: Any, counts: Any) -> None:
     """Count the graphs in which each goal holds."""
     shape = walker.shape
     for graph in graphs:
         for node in range(len(shape.parents)):
             shape.parents[node], shape.siblings[node] = graph[0, node], graph[1, node]
         arrange(shape)
-        rescore(land.walks, shape, walker.connections[0], walker.connections[0])
-        evaluate(land.gates, shape, walker.words[0])
-        for goal in range(len(land.goals)):
-            counts[goal] += holds(land.gates, land.goals[goal])
+        rescore(space.walks, shape, walker.connections[0], walker.connections[0])
+        evaluate(space.gates, shape, walker.words[0])
+        for goal in range(len(space.goals)):
+            counts[goal] += holds(space.gates, space.goals[goal])

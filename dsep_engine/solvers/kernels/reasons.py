@@ -27,7 +27,7 @@ class Checks(NamedTuple):
     if_connected: Any
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     joins: Any  # [mark at a, mark at b, a, b]: the literal for such an edge
     shape: Shape
     connections: Any
@@ -64,9 +64,9 @@ def _spread(shape: Shape, given: int, free: int, held: int) -> tuple[int, int]:
 
 
 @kernel
-def _cut(desk: Desk, x: int, y: int, given: int, size: int) -> int:
+def _cut(workspace: Workspace, x: int, y: int, given: int, size: int) -> int:
     """Write the edges that lead out of a largest region that holds x, that no open walk leaves, and that lacks y."""
-    shape, n = desk.shape, len(desk.shape.parents)
+    shape, n = workspace.shape, len(workspace.shape.parents)
     free, held = _spread(shape, given, 1 << x, 1 << x)
     for attempt in range(2 * n):
         bit = 1 << attempt % n
@@ -78,16 +78,16 @@ def _cut(desk: Desk, x: int, y: int, given: int, size: int) -> int:
             leaving = HEAD if given >> a & 1 else ANY if free >> a & 1 else TAIL
             for b in range(n):
                 if not (free | held & given) >> b & 1:
-                    literal = desk.joins[leaving, HEAD if given >> b & 1 else TAIL if held >> b & 1 else ANY, a, b]
+                    literal = workspace.joins[leaving, HEAD if given >> b & 1 else TAIL if held >> b & 1 else ANY, a, b]
                     if literal != FALSE:
-                        desk.clauses[size], size = literal, size + 1
+                        workspace.clauses[size], size = literal, size + 1
     return size
 
 
 @kernel
-def _walk(desk: Desk, truth: Any, x: int, y: int, given: int, size: int) -> int:
+def _walk(workspace: Workspace, truth: Any, x: int, y: int, given: int, size: int) -> int:
     """Write the negated edges of a shortest open walk, each with no more marks than the walk needs."""
-    n, queue, before = len(desk.shape.parents), desk.steps[0], desk.steps[1]
+    n, queue, before = len(workspace.shape.parents), workspace.steps[0], workspace.steps[1]
     before[:] = -1
     queue[0] = before[3 * x + ANY] = 3 * x + ANY
     at, end = 0, 1
@@ -96,40 +96,40 @@ def _walk(desk: Desk, truth: Any, x: int, y: int, given: int, size: int) -> int:
         for step in range(3 * n):
             b, way = divmod(step, 3)
             possible = before[step] < 0 and (way == HEAD) == (given >> b & 1)
-            if possible and _is_true(truth, desk.joins[leaving, _arrival(way), a, b]):
+            if possible and _is_true(truth, workspace.joins[leaving, _arrival(way), a, b]):
                 queue[end], before[step], end = step, queue[at], end + 1
         at += 1
     step = 3 * y + TAIL
     while before[step] != step:
         a, leaving = divmod(before[step], 3)
-        desk.clauses[size], size = -desk.joins[leaving, _arrival(step % 3), a, step // 3], size + 1
+        workspace.clauses[size], size = -workspace.joins[leaving, _arrival(step % 3), a, step // 3], size + 1
         step = before[step]
     return size
 
 
 @kernel
-def object_to(walks: Walks, checks: Checks, desk: Desk, truth: Any, most: int) -> int:
+def violated_clauses(walks: Walks, checks: Checks, workspace: Workspace, truth: Any, most: int) -> int:
     """Write clauses that the model breaks, for the first failed checks of each pair. Return their total length."""
-    shape, n = desk.shape, len(desk.shape.parents)
+    shape, n = workspace.shape, len(workspace.shape.parents)
     for b in range(n):
         shape.parents[b] = shape.siblings[b] = 0
         for a in range(n):
-            shape.parents[b] |= _is_true(truth, desk.joins[TAIL, HEAD, a, b]) << a
-            shape.siblings[b] |= _is_true(truth, desk.joins[HEAD, HEAD, a, b]) << a
+            shape.parents[b] |= _is_true(truth, workspace.joins[TAIL, HEAD, a, b]) << a
+            shape.siblings[b] |= _is_true(truth, workspace.joins[HEAD, HEAD, a, b]) << a
     arrange(shape)
-    rescore(walks, shape, desk.connections, desk.connections)
+    rescore(walks, shape, workspace.connections, workspace.connections)
     size, pair, failed = int64(0), -1, 0
     for check in range(len(checks.x)):
-        connected = desk.words[checks.place[check] >> 6] >> (checks.place[check] & 63) & 1
+        connected = workspace.words[checks.place[check] >> 6] >> (checks.place[check] & 63) & 1
         literal = checks.if_connected[check] if connected else checks.if_separated[check]
         if _is_true(truth, literal):
             continue
         x, y, given = checks.x[check], checks.y[check], checks.given[check]
         pair, failed = x * n + y, failed + 1 if pair == x * n + y else 1
-        if failed > most or size + 2 * (n * n + 3 * n) > len(desk.clauses):
+        if failed > most or size + 2 * (n * n + 3 * n) > len(workspace.clauses):
             continue
         for _ in range(1 if connected else 2):
-            size = _walk(desk, truth, x, y, given, size) if connected else _cut(desk, x, y, given, size)
-            desk.clauses[size], desk.clauses[size + 1] = literal, 0
+            size = _walk(workspace, truth, x, y, given, size) if connected else _cut(workspace, x, y, given, size)
+            workspace.clauses[size], workspace.clauses[size + 1] = literal, 0
             size, x, y = size + 2, y, x
     return size

@@ -12,7 +12,7 @@ from dsep_engine.values.sets import singletons
 
 
 @dataclass
-class Memory:
+class ResultCache:
     """The statements tested so far, each once, with their results."""
 
     requests: Requests = field(default_factory=Requests.none)
@@ -30,7 +30,7 @@ class Memory:
 
 
 @dataclass
-class Campaign:
+class Tester:
     """Answers a schedule's questions, and remembers the statements that were really tested.
 
     `required` maps a variable to those that any test with it must be given. `held` variables join every set, and no
@@ -43,7 +43,7 @@ class Campaign:
     alpha: float
     untested: int = 0
     held: int = 0
-    memory: Memory = field(default_factory=Memory)
+    memory: ResultCache = field(default_factory=ResultCache)
 
     def ask(self, requests: Requests) -> Floats:
         requests = conditioned(Requests(requests.x, requests.y, requests.given | np.uint64(self.held)), self.required)

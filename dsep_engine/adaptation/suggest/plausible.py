@@ -16,7 +16,7 @@ from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 
 Flags = NDArray[np.bool_]
-Reading = dict[int, bool]  # what an experiment shows, by column of `Pool.predicts`
+Reading = dict[int, bool]  # what an experiment shows, by column of `GraphSample.predicts`
 Row = tuple[float, float, list[bool], Flags]
 
 ROUNDING = 1e-6
@@ -30,8 +30,8 @@ _WARM_UP = 0.2  # the share of each walk that is not sampled
 
 
 @dataclass
-class Pool:
-    """Rival graphs, one a row: their belief, their loss above the least, and what holds in them."""
+class GraphSample:
+    """Plausible graphs, one a row: their belief, their loss above the least, and what holds in them."""
 
     belief: NDArray[np.float64]
     excess: NDArray[np.float64]
@@ -67,7 +67,7 @@ class Pool:
         return [labels == label for label in np.argsort(-np.bincount(labels, self.belief), stable=True)]
 
 
-def sample_rivals(reasoner: Reasoner, starts: Sequence[Graph], ceiling: float, budget: Budget) -> dict[Graph, float]:
+def sample_plausible(reasoner: Reasoner, starts: Sequence[Graph], ceiling: float, budget: Budget) -> dict[Graph, float]:
     """Graphs whose loss is at most `ceiling`, each with its estimated share of belief: prior times exp(-loss).
 
     A Metropolis walk leaves from each start. The starts are always among the graphs, if only with no share.

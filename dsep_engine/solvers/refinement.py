@@ -9,7 +9,7 @@ from dsep_engine.values.sets import members
 State = tuple[int, bool]  # a variable, and whether the walk arrived there by an arrowhead
 
 
-class Lessons:
+class Explainer:
     """Gives edges as the encoding's literals."""
 
     def __init__(self, encoding: Encoding, graph: Graph) -> None:

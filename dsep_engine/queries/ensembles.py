@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.queries.hiding import hide_target, hiding_study
-from dsep_engine.queries.panel import Panel
+from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.masking import hide_target, masked_study
 from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
@@ -45,8 +45,8 @@ def jobs_apart(study: Study, evidence: Sequence[object], options: SolveOptions) 
 
 
 @dataclass
-class Panels:
-    """Makes each panel when it is first needed, and keeps it for later calls. With `target`, that is hidden."""
+class Ensembles:
+    """Makes each ensemble when it is first needed, and keeps it for later calls. With `target`, that is hidden."""
 
     source: Facts | Study
     assumptions: Sequence[Assumption]
@@ -54,25 +54,25 @@ class Panels:
     evidence: Sequence[str | Source] = ()
     target: str | None = None
     shift: str | None = None
-    _made: dict[tuple[str, ...] | None, Panel] = field(default_factory=dict)
+    _made: dict[tuple[str, ...] | None, Ensemble] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.target is not None and not isinstance(self.source, Facts):
-            self.source = hiding_study(self.source, self.target, self.shift)
+            self.source = masked_study(self.source, self.target, self.shift)
 
     @property
     def is_wide(self) -> bool:
         """Whether questions are answered locally. Extra rules may speak of any variable, so they need all."""
         return not isinstance(self.source, Facts) and self.source.is_wide and not self.options.rules
 
-    def whole(self, budget: Budget) -> Panel:
+    def whole(self, budget: Budget) -> Ensemble:
         if None not in self._made:
             study = None if isinstance(self.source, Facts) else self.source.whole()
-            self._made[None] = self._panel(study, self.assumptions, self.options, budget)
+            self._made[None] = self._ensemble(study, self.assumptions, self.options, budget)
         return self._made[None]
 
-    def around(self, names: Iterable[str], budget: Budget) -> Panel:
-        """A panel that holds these variables. With a target, that for separating sets serves wherever it can."""
+    def around(self, names: Iterable[str], budget: Budget) -> Ensemble:
+        """An ensemble that holds these variables. With a target, that for separating sets serves wherever it can."""
         if isinstance(self.source, Facts) or not self.is_wide:
             return self.whole(budget)
         key = tuple(sorted(set(names)))
@@ -82,35 +82,35 @@ class Panels:
             self._made[key] = self._local(self.source.around(key, budget.share(_TESTING_SHARE / 2)), budget)
         return self._made[key]
 
-    def within(self, size: int, names: Sequence[str], budget: Budget) -> Panel:
-        """A new panel on about so many variables, these among them, for a caller that cannot wait for more."""
+    def within(self, size: int, names: Sequence[str], budget: Budget) -> Ensemble:
+        """A new ensemble on about so many variables, these among them, for a caller that cannot wait for more."""
         source = self.source
         if isinstance(source, Facts) or self.options.rules:
             return self.whole(budget)
         if len(source.data.variables) <= size and len(source.choices) <= 2:
-            return self._panel(source, self.assumptions, self.options, budget)
+            return self._ensemble(source, self.assumptions, self.options, budget)
         return self._local(source.around(names, budget.share(_TESTING_SHARE / 2), size), budget)
 
-    def _local(self, study: Study, budget: Budget) -> Panel:
+    def _local(self, study: Study, budget: Budget) -> Ensemble:
         kept, notes = _carried(self.assumptions, study.data.variables)
         options = self.options
         if (marginal := GRAPH_CLASSES[options.graph].marginal) != options.graph:
             options = replace(options, graph=marginal)
             notes.append(f"The variables left out are latent, so graphs among the rest are of the class {marginal}.")
-        panel = self._panel(study, kept, options, budget)
-        panel.remarks += notes
-        return panel
+        ensemble = self._ensemble(study, kept, options, budget)
+        ensemble.remarks += notes
+        return ensemble
 
-    def _panel(
+    def _ensemble(
         self, study: Study | None, assumptions: Sequence[Assumption], options: SolveOptions, budget: Budget
-    ) -> Panel:
+    ) -> Ensemble:
         facts = self.source if study is None else study.tested(budget.share(_TESTING_SHARE))
         assert isinstance(facts, Facts)
-        make: Callable[..., Panel] = Panel
+        make: Callable[..., Ensemble] = Ensemble
         if self.evidence:
-            from dsep_engine.queries.evidence import EvidencePanel
+            from dsep_engine.queries.evidence import EvidenceEnsemble
 
-            make = partial(EvidencePanel, evidence=self.evidence)
+            make = partial(EvidenceEnsemble, evidence=self.evidence)
         facts = facts if self.target is None else hide_target(facts, self.target, self.shift)
         return make(facts, assumptions, self.target, options, study)
 

@@ -12,7 +12,7 @@ from dsep_engine.values.statements import TRUE, Statement
 ANY_GRAPH = 0
 
 
-class Board:
+class Bounds:
     """A goal is one side of a statement: goal g ^ 1 is the opposite of goal g, and `ANY_GRAPH` always holds.
 
     `upper[g]` is the directly checked loss of `witness[g]`. No graph that meets g has a loss below `lower(g)`.
@@ -90,26 +90,31 @@ class Job:
     """
 
     def __init__(
-        self, board: Board, goals: Sequence[int], margin: int = INFINITE, effort: float = math.inf, loose: bool = False
+        self,
+        bounds: Bounds,
+        goals: Sequence[int],
+        margin: int = INFINITE,
+        effort: float = math.inf,
+        loose: bool = False,
     ) -> None:
-        self.board, self.goals, self.margin, self.effort, self.loose = board, goals, margin, effort, loose
+        self.bounds, self.goals, self.margin, self.effort, self.loose = bounds, goals, margin, effort, loose
 
     @classmethod
-    def on_both_sides(cls, board: Board, goals: Sequence[int], margin: int) -> "Job":
+    def on_both_sides(cls, bounds: Bounds, goals: Sequence[int], margin: int) -> "Job":
         """The job that settles the statements of these goals."""
-        return cls(board, [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))], margin)
+        return cls(bounds, [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))], margin)
 
     def target(self, goal: int) -> int:
         """The lower bound that would finish a goal."""
-        return min(self.board.upper[goal], self.board.upper[ANY_GRAPH] + self.margin + 1)
+        return min(self.bounds.upper[goal], self.bounds.upper[ANY_GRAPH] + self.margin + 1)
 
     @property
     def near(self) -> int:
         """The loss up to which a graph finishes the goals that it meets."""
-        least = self.board.upper[ANY_GRAPH]
-        return least + self.margin if self.loose and self.board.lower(ANY_GRAPH) == least else -1
+        least = self.bounds.upper[ANY_GRAPH]
+        return least + self.margin if self.loose and self.bounds.lower(ANY_GRAPH) == least else -1
 
     def pending(self) -> list[int]:
-        board = self.board
+        bounds = self.bounds
         goals, near = self.goals if self.effort > 0 else (), self.near
-        return [goal for goal in goals if board.upper[goal] > near and board.lower(goal) < self.target(goal)]
+        return [goal for goal in goals if bounds.upper[goal] > near and bounds.lower(goal) < self.target(goal)]

@@ -30,7 +30,7 @@ PARQUET = (".parquet", ".pq")
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """Text whose lines end in a line feed, and what to call it and its places in messages."""
 
     name: str
@@ -64,15 +64,15 @@ def is_parquet(path: FilePath) -> bool:
     return Path(path).suffix.lower() in PARQUET
 
 
-def read_source(path: FilePath) -> Source:
+def read_source(path: FilePath) -> InputFile:
     """Read a text file or a workbook. ``book.xlsx#Sheet2`` chooses a sheet."""
     from bs4 import UnicodeDammit
 
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
-        return Source(str(path), _sheet_as_csv(*workbook.groups()), "row", from_workbook=True)
+        return InputFile(str(path), _sheet_as_csv(*workbook.groups()), "row", from_workbook=True)
     text = UnicodeDammit(_read_bytes(path) or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     text = unicodedata.normalize("NFC", text).removesuffix("\x1a")  # how DOS ended a file
-    source = Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
+    source = InputFile(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:
         raise source.error("this is not a text file. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
     if not text or text.isspace():

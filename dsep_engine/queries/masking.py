@@ -30,7 +30,7 @@ def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
     return replace(_from_sources(facts, target, shift), alternatives=alternatives)
 
 
-def hiding_study(study: Study, target: str, shift: str | None) -> Study:
+def masked_study(study: Study, target: str, shift: str | None) -> Study:
     """The study of the same table in which `target` is hidden in the target domain."""
     data = study.data
     _check(target, shift, data.variables, data.context)

@@ -9,7 +9,7 @@ from typing import ClassVar
 from dsep_engine.solvers import compilation
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
-from dsep_engine.solvers.board import Job
+from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.problem import MAX_LATTICE, SMALL, Problem
 from dsep_engine.values.statements import Adjusts, Separated
@@ -22,7 +22,7 @@ MOST_SPARSE_FACTS = 30_000
 CLINGO_SHARE = 0.25  # of the time, beside local search
 
 
-class Team:
+class Portfolio:
     """The solvers of one problem, made when first needed and kept for later jobs."""
 
     _spent_before_loading: ClassVar[float] = 0.0
@@ -48,7 +48,7 @@ class Team:
             return bool(job.pending()) and time.monotonic() < end
 
         if self.problem.n > SMALL:
-            prove_evident(job.board, job.pending())
+            prove_evident(job.bounds, job.pending())
         turns = self._plan(job)
         if turns is None:
             attempt([self.named])
@@ -56,8 +56,8 @@ class Team:
         small = self.problem.n <= SMALL or len(self.problem.cost) <= FEW_FACTS
         if small and "dsep_engine.solvers.kernels" not in sys.modules:
             start = time.monotonic()
-            unfinished = attempt([self._asp], CLINGO_SECONDS - Team._spent_before_loading)
-            Team._spent_before_loading += time.monotonic() - start
+            unfinished = attempt([self._asp], CLINGO_SECONDS - Portfolio._spent_before_loading)
+            Portfolio._spent_before_loading += time.monotonic() - start
             if not unfinished:
                 return
         if not compilation.wait(lambda is_over: attempt([self._asp], seconds, is_over)):
@@ -70,7 +70,7 @@ class Team:
     def _plan(self, job: Job) -> Callable[[], list[tuple[list[Solver], float]]] | None:
         """How to make the line-ups that take turns, each with its share of the time; None if one solver works alone."""
         problem = self.problem
-        statements = [*(job.board.goals[goal] for goal in job.goals), *(each for each, _ in problem.assumed)]
+        statements = [*(job.bounds.goals[goal] for goal in job.goals), *(each for each, _ in problem.assumed)]
         atoms = [atom for statement in statements for atom in statement.atoms()]
         if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
             return None
@@ -94,19 +94,19 @@ class Team:
 
     @cached_property
     def _workers(self) -> list[Solver]:
-        from dsep_engine.solvers.lp import LpWorker, Workshop
+        from dsep_engine.solvers.lp import LpWorker, WorkQueue
 
-        workshop = Workshop(self.problem)
-        return [LpWorker(workshop, number) for number in range(self.cores)]
+        queue = WorkQueue(self.problem)
+        return [LpWorker(queue, number) for number in range(self.cores)]
 
     @cached_property
     def _large_workers(self) -> list[Solver]:
         from dsep_engine.solvers.large import LargeWorker
-        from dsep_engine.solvers.lp import Workshop
+        from dsep_engine.solvers.lp import WorkQueue
         from dsep_engine.solvers.sparse import SparseLattice
 
-        workshop = Workshop(self.problem, SparseLattice)
-        return [LargeWorker(workshop, number) for number in range(self.cores)]
+        queue = WorkQueue(self.problem, SparseLattice)
+        return [LargeWorker(queue, number) for number in range(self.cores)]
 
     @cached_property
     def _walkers(self) -> list[Solver]:

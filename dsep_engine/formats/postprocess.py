@@ -7,7 +7,7 @@ from string import digits
 import numpy as np
 
 from dsep_engine.data.labels import is_typo
-from dsep_engine.formats.results import Options, Results, counted, facts_of
+from dsep_engine.formats.results import RawResults, ReadOptions, counted, facts_of
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
@@ -16,7 +16,7 @@ from dsep_engine.values.limits import MAX_FACTS
 from dsep_engine.values.sets import all_statements, contains, members, singletons
 
 
-def finished(results: Results, label: str, options: Options) -> Facts:
+def postprocessed(results: RawResults, label: str, options: ReadOptions) -> Facts:
     sheet = results.sheet
     facts, remarks = facts_of(results, options)
     if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.lines)):
@@ -31,7 +31,7 @@ def finished(results: Results, label: str, options: Options) -> Facts:
             raise sheet.error("--complete is for a plain list of independences, with no weights or p-values. Drop it.")
         remarks.append(f"{len(facts):,} were listed, and --complete makes the other statements dependences")
         facts = _completed(facts)
-    alternatives = tuple(finished(other, label, options) for other in results.alternatives)
+    alternatives = tuple(postprocessed(other, label, options) for other in results.alternatives)
     if alternatives:
         remarks.append(f"it also holds the facts for {counted(len(alternatives), 'other reference domain')}")
     return _described(replace(facts, alternatives=alternatives), sheet.origin, label, options, remarks)
@@ -54,7 +54,7 @@ def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
     return remarks
 
 
-def graph_facts(graph: Graph, origin: str, label: str, options: Options) -> Facts:
+def graph_facts(graph: Graph, origin: str, label: str, options: ReadOptions) -> Facts:
     """Every separation and connection of a graph, as hard facts."""
     facts = _every_statement(Facts.of([], graph.variables))
     facts = replace(facts, independent=~graph.connects(facts.x, facts.y, facts.given, facts.do))
@@ -93,7 +93,7 @@ def _renamed(facts: Facts, names: tuple[str, ...], sheet: Sheet, remarks: list[s
     return replace(facts, variables=tuple(names[number - bases[0]] for number in numbers)).over(names)
 
 
-def _over_variables(facts: Facts, options: Options, remarks: list[str]) -> Facts:
+def _over_variables(facts: Facts, options: ReadOptions, remarks: list[str]) -> Facts:
     """A list with two or more known variables is the whole problem. Any other list only adds to it."""
     selects = len(set(options.variables) & set(facts.variables)) > 1
     needed = {*(options.context or facts.context), facts.target, facts.shift}
@@ -108,7 +108,7 @@ def _over_variables(facts: Facts, options: Options, remarks: list[str]) -> Facts
     return kept
 
 
-def _described(facts: Facts, origin: str, label: str, options: Options, remarks: list[str]) -> Facts:
+def _described(facts: Facts, origin: str, label: str, options: ReadOptions, remarks: list[str]) -> Facts:
     independent, hard = int(facts.independent.sum()), int(np.isinf(facts.weight).sum())
     counts = [counted(independent, "independence"), counted(len(facts) - independent, "dependence")]
     summary = f"{counted(len(facts), 'fact')} ({', '.join(counts + [f'{hard:,} hard'] * bool(hard))})"

@@ -45,7 +45,7 @@ def _tighter(earlier: Answer, later: Answer) -> Answer:
     return later if earlier.bounds[0] <= later.bounds[0] and later.bounds[1] <= earlier.bounds[1] else earlier
 
 
-class Panel:
+class Ensemble:
     """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it.
 
     `study` is the data behind the facts, if at hand. `budget` is that of the call in progress.

@@ -7,7 +7,7 @@ import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.circuit import Atom, Circuit
-from dsep_engine.solvers.kernels.annealing import Landscape, Walker
+from dsep_engine.solvers.kernels.annealing import SearchSpace, Walker
 from dsep_engine.solvers.kernels.scoring import CONJUNCTION, KINDS, Gates, Shape, Tests, Walks
 from dsep_engine.solvers.pairs import Pairs
 from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
@@ -40,7 +40,7 @@ def masks_of(graph: Graph) -> Any:
     return np.array([graph.parents, graph.siblings], np.uint64).view(np.int64)
 
 
-def landscape(problem: Problem, goals: Sequence[Statement]) -> Landscape:
+def search_space(problem: Problem, goals: Sequence[Statement]) -> SearchSpace:
     circuit = _GateList(problem)
     penalty = problem.ceiling
     assumed = np.array([(circuit.literal(each), min(cost, penalty)) for each, cost in problem.formulas], np.int64)
@@ -55,7 +55,7 @@ def landscape(problem: Problem, goals: Sequence[Statement]) -> Landscape:
     empty_loss = problem.offset - int(cost[cost < 0].sum())
     required, allowed = map(masks_of, problem.envelope)
     tests = _tests(problem.pairs, places[problem.pairs.row])
-    return Landscape(
+    return SearchSpace(
         walks, tests, gates, empty_loss, penalty, assumed.reshape(-1, 2), required, allowed, _pairs(problem), literals
     )
 
@@ -65,18 +65,18 @@ def links(none: int, cause: int, confounder: int, both: int) -> Any:
     return np.repeat([0, 1, 2, 4, 5, 6], [none, cause, cause, confounder, both, both])
 
 
-def walker_on(land: Landscape, seed: int) -> Walker:
+def walker_on(space: SearchSpace, seed: int) -> Walker:
     """A walker at the graph with only the required edges, which has met no graph yet."""
-    n, goals = land.required.shape[1], len(land.goals)
-    connections = np.zeros((2, *land.walks.source.shape), np.int64)
+    n, goals = space.required.shape[1], len(space.goals)
+    connections = np.zeros((2, *space.walks.source.shape), np.int64)
     return Walker(
         Shape(*np.zeros((5, n), np.int64)),
-        accepted=land.required.copy(),
+        accepted=space.required.copy(),
         connections=connections,
         words=connections.reshape(2, -1),
-        paid=np.zeros((2, len(land.tests.credit)), np.int64),
-        best_loss=np.full(goals, land.penalty),
-        best_graph=np.repeat(land.required[None], goals, axis=0),
+        paid=np.zeros((2, len(space.tests.credit)), np.int64),
+        best_loss=np.full(goals, space.penalty),
+        best_graph=np.repeat(space.required[None], goals, axis=0),
         random=np.random.default_rng(seed).integers(1, 2**63, 1),
         links=links(none=3, cause=3, confounder=2, both=1),
         trail=np.zeros((0, 2, n), np.int64),

@@ -32,7 +32,7 @@ _OUTPUT_SHARE, _OUTPUT_SECONDS = 0.1, 5.0  # of the time limit, kept for picture
 Settings = dict[str, Any]
 
 
-def given(options: Settings, names: Sequence[str]) -> Options:
+def given(options: Settings, names: Sequence[str]) -> Settings:
     """Those of these options that the user set."""
     return {name: options[name] for name in names if options.get(name) is not None}
 

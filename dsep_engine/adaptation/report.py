@@ -20,6 +20,7 @@ from dsep_engine.render import text
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import all_statements, mask_of, names_of
+from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Separated
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def write_page(package: str, path: FilePath, **values: Any) -> None:
     loader = jinja2.FileSystemLoader([str(files(package)), str(files(__package__))])
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     pages.globals.update(columns=_filled_columns, caveat=CAVEAT)
+    pages.finalize = lambda value: spelled(value) if type(value) is str else value
     write_text(pages.get_template("report.html").render(**values), path)
 
 

@@ -130,7 +130,7 @@ def _test_of_summary(dataset: Dataset, asked: Any) -> str:
     counted = all(column.levels for column in dataset.columns.values())
     if asked not in ("auto", "gaussian", *["g2"] * counted):
         source = "a covariance matrix" if dataset.summary == "covariance" else "counts this large"
-        raise InputError(f"this --test needs a row for each case, and cannot work from {source}. Leave it out.")
+        raise InputError(f"this test needs a row for each case, and cannot work from {source}. Leave out --test.")
     return ("g2" if counted else "gaussian") if asked == "auto" else str(asked)
 
 

@@ -11,6 +11,7 @@ import click
 
 from dsep_engine.cli.stopping import terminated_like_ctrl_c
 from dsep_engine.values.errors import Contradiction, InputError
+from dsep_engine.values.spelling import on_command_line
 
 COMMANDS = (
     "predict",
@@ -39,6 +40,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
+        ctx.with_resource(on_command_line())
         try:
             with warnings.catch_warnings(), terminated_like_ctrl_c():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)

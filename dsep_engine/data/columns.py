@@ -172,7 +172,7 @@ class _Reading:
         if np.isinf(values).any():
             raise InputError(
                 f"column {name!r}, data row {self.first_row(np.isinf(values))}: the value is infinite. "
-                "Correct it, or pass --missing inf and --missing=-inf if it means that there is no value."
+                "Correct it, or name inf and -inf with --missing if it means that there is no value."
             )
         if kind is None and _numbers_rows(name, values):
             raise _identifies(name)

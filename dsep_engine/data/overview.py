@@ -22,7 +22,7 @@ def overview(columns: Mapping[str, Column], left_out: Mapping[str, str], domains
     remarked = {**columns, **({} if domains is None else {"the domains": domains})}
     if changes := [f"{some(column.remarks)} in {name}" for name, column in remarked.items() if column.remarks]:
         coded = next((name for name, column in columns.items() if column.remarks and column.codes), None)
-        yield f"Took {some(changes, '; ')}." + f" If they are real values, say so as in --missing {coded}=." * bool(
+        yield f"Took {some(changes, '; ')}." + f" If they are real values, give --missing the code '{coded}='." * bool(
             coded
         )
     gaps = {name: gap for name, column in columns.items() if (gap := np.isnan(column.values)).any()}

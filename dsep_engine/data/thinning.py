@@ -23,5 +23,5 @@ def thinned(data: Dataset, most: int) -> Dataset:
     for done, part in enumerate(parts):
         kept.append(evenly(part, room // (len(parts) - done)))
         room -= len(kept[-1])
-    note = f"The tests use a sample of {most - room:,} of the {len(data.rows):,} rows; a named --test uses them all."
+    note = f"The tests use a sample of {most - room:,} of the {len(data.rows):,} rows; to use all, name a --test."
     return replace(data.at(np.sort(np.concatenate(kept))), notes=(*data.notes, note))

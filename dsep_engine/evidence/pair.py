@@ -99,7 +99,7 @@ def pair_of(data: Dataset, x: str, y: str, causes: Sequence[str], *, both_change
 def usable_rows(data: Dataset, effects: Sequence[str], causes: Sequence[str]) -> Indices:
     """The complete rows in which no intervention replaces the mechanism of one of `effects`."""
     if data.cases is not None:
-        raise InputError("--evidence and drift need a row for each case, and the table only sums them up.")
+        raise InputError("sources of evidence and drift need a row for each case, and the table only sums them up.")
     usable = np.isfinite([data.columns[name].values for name in (*effects, *causes)]).all(axis=0)
     for domain, cut in (data.options.do or {}).items():
         if set(effects) & set(listed(cut, data.variables)):

@@ -121,7 +121,7 @@ def settle(source: InputFile, name: str | None, formats: Sequence[Format] = REGI
             forms = ", ".join(dict.fromkeys(format.label for format in formats))
             raise source.error(f"this is none of the forms read under --format {name}: {forms}. Save it unchanged.")
         return None
-    rivals = [first, *(format for format in fitting if format.doubt == first.doubt)] if first.doubt else []
-    if len(rivals) > bool(name):
-        raise source.error(f"{first.doubt}. Settle it with --format {' or '.join(rival.name for rival in rivals)}.")
+    fits = [first, *(format for format in fitting if format.doubt == first.doubt)] if first.doubt else []
+    if len(fits) > bool(name):
+        raise source.error(f"{first.doubt}. Settle it with --format {' or '.join(each.name for each in fits)}.")
     return first

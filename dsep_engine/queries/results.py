@@ -16,6 +16,7 @@ from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.spelling import spelled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,6 +49,9 @@ class Basis:
     stalled: bool = False
     timed_out: bool = False
     clash: Clash | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", tuple(map(spelled, self.notes)))
 
     def warning(self) -> str:
         """What must be read before the findings."""

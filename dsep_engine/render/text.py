@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.facts import Fact
+from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import quote
 
 WIDTH = 100
@@ -16,7 +17,7 @@ _GLUE = "\0"
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
-    later = indent if hanging is None else hanging
+    text, later = spelled(text), indent if hanging is None else hanging
     return textwrap.fill(
         text, WIDTH, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
     ).replace(_GLUE, " ")
@@ -47,7 +48,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, limi
         if any(column[1:])
     ]
     lines = [("  " + "   ".join(cells)).rstrip() for cells in zip(*columns, strict=True)]
-    rest = [f"  ... and {len(body) - len(shown):,} more (all are in --json and .to_pandas())"]
+    rest = [spelled(f"  ... and {len(body) - len(shown):,} more (all are in --json and .to_pandas())")]
     return "\n".join(lines + rest * (len(shown) < len(body)))
 
 

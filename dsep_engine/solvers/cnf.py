@@ -121,7 +121,7 @@ def require_lattice(problem: Problem) -> None:
     if not problem.fits_lattice or problem.rules:
         raise InputError(
             f"the SAT encoding covers up to {MAX_LATTICE} variables, without interventions, extra ASP rules or a "
-            "--graph other than admg, dag and cyclic. Use --solver auto, or convert to .lp."
+            "graph class other than admg, dag and cyclic. Use --solver auto, or convert to .lp."
         )
 
 

@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Collection, Sequence
 
+from dsep_engine.values.spelling import spelled
+
 
 class InputError(ValueError):
     """The input is at fault. The message names the place, the cause and a way forward."""
+
+    def __str__(self) -> str:
+        return spelled(super().__str__())
 
 
 class NoTargetDomain(InputError):

@@ -14,6 +14,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT, check_size
 from dsep_engine.values.options import DEFAULT_ALPHA
 from dsep_engine.values.sets import Masks, distinct_rows, mask_of, names_of, renumbered, singletons
+from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Separated, Statement
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ class Facts:
     def __post_init__(self) -> None:
         check_size(variables=len(self.variables), facts=len(self))
         object.__setattr__(self, "once", np.isfinite(self.weight) & self.once)
+        object.__setattr__(self, "notes", tuple(map(spelled, self.notes)))
         for name in self.context:
             require_known(name, self.variables, "context")
         overlapping = (self.x == self.y) | (self.given & (singletons(self.x) | singletons(self.y)) != 0)

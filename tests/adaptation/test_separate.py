@@ -112,10 +112,10 @@ def test_no_provable_set_is_a_normal_result():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("Y",), "Name it with --shift"),
+        (("Y",), "Name it with `shift=`"),
         (("y", "C1"), "Did you mean 'Y'"),
         (("C2", "C1"), "also a context"),
-        ((), "--target"),
+        ((), "`target=`"),
     ],
 )
 def test_a_task_that_is_not_well_posed_is_refused(arguments, message):

@@ -90,7 +90,7 @@ def test_the_order_of_the_variables_does_not_matter():
 
 def test_without_time_nothing_is_claimed():
     steps = dsep.Engine(PAIR, time_limit=0).suggest("Y")
-    assert not len(steps) and "--time-limit" in steps.advice
+    assert not len(steps) and "`time_limit=`" in steps.to_dict()["advice"]
 
 
 @pytest.mark.parametrize(

@@ -77,11 +77,11 @@ def test_it_ignores_the_order_of_the_variables():
 
 def test_input_past_a_limit_is_refused_with_the_option_that_helps():
     rng = np.random.default_rng(0)
-    with pytest.raises(InputError, match="--variables"):
+    with pytest.raises(InputError, match="`variables=`"):
         len(run_tests(rng.normal(size=(10, 65))))
     with pytest.raises(InputError, match="2,001 columns"):
         run_tests(rng.normal(size=(10, 2001)))
-    with pytest.raises(InputError, match="--max-given"):
+    with pytest.raises(InputError, match="`max_given=`"):
         run_tests(rng.normal(size=(10, 30)), schedule="all")
 
 

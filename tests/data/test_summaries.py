@@ -84,14 +84,14 @@ def test_a_count_that_the_user_calls_a_measurement_is_one():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (CHAIN.corr(), {}, "sample size with --rows"),
-        (CHAIN.corr(), {"rows": 2}, "--rows must be"),
+        (CHAIN.corr(), {}, "sample size with `rows=`"),
+        (CHAIN.corr(), {"rows": 2}, "`rows=` must be"),
         (CHAIN.corr(), {"rows": 300, "test": "kernel"}, "cannot work from a covariance matrix"),
-        (CHAIN.corr(), {"rows": 300, "target": "a"}, "--target needs the rows"),
+        (CHAIN.corr(), {"rows": 300, "target": "a"}, "`target=` needs the rows"),
         ({"u": CHAIN.corr(), "v": CHAIN.corr()}, {}, "Domains need the rows"),
         (CHAIN.corr().assign(a=[1, 0.1, *CHAIN.corr().a[2:]]), {"rows": 300}, "entry for a and b"),
         (np.array([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]]), {"rows": 50}, "positive semidefinite"),
-        (CHAIN.assign(b=1.0).corr(), {}, "sample size with --rows"),
+        (CHAIN.assign(b=1.0).corr(), {}, "sample size with `rows=`"),
         (CHAIN.assign(b=1.0).corr(), {"rows": 300}, "entry for a and b is missing"),
         (COUNTS.assign(Freq=COUNTS.Freq.where(COUNTS.index != 2)), {}, "data row 3: nan is no count"),
         (CHAIN, {"rows": 300}, "not square and symmetric"),

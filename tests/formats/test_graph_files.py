@@ -76,8 +76,8 @@ def test_notations_agree(saved, text, format):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (",a,b\na,0,1\nb,0,0\n", "does not reveal its convention. Settle it with --format"),
-        ("from,to\na,b\n", "--format edges"),
+        (",a,b\na,0,1\nb,0,0\n", "does not reveal its convention. Settle it with `format="),
+        ("from,to\na,b\n", '`format="edges"`'),
         ("dag {\na -> b\nb -> }", "line 3: expected a name"),
         ("dag { a -> a }", "itself"),
         ("dag { s [selected] a -> s }", "selection bias"),

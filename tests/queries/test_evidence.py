@@ -90,7 +90,7 @@ def test_a_source_of_your_own_is_weighed_and_named():
     ("evidence", "message"),
     [
         ("lingham", "Did you mean 'lingam'"),
-        ("changes", "--domain or --time"),
+        ("changes", "`domain=` or `time=`"),
         (len, "a name or a Source"),
         (dsep.Source("sure", "", lambda pair: "X ~> Y"), "with weights"),
         (dsep.Source("score", "", lambda pair: 1.5), "returned 1.5"),
@@ -104,14 +104,14 @@ def test_bad_evidence_is_refused(evidence, message):
 def test_commands_take_evidence_on_data_only():
     triangle().to_csv("data.csv", index=False)
     for command in (["discover"], ["fit"], ["relatives", "Y"], ["query", "Z ~> Y"]):
-        output = json.loads(run(command[0], "data.csv", *command[1:], "--evidence", "lingam", "--json").stdout)
+        output = json.loads(run(command[0], "data.csv", *command[1:], "--evidence", "lingam", "`to_dict()`").stdout)
         assert any("evidence lingam" in line for line in output["assumptions"])
     run("test", "data.csv", "--evidence", "lingam", "-o", "facts.csv")
-    stored = run("discover", "facts.csv", "--knowledge", "facts.evidence.txt", "--json").stdout
+    stored = run("discover", "facts.csv", "--knowledge", "facts.evidence.txt", "`to_dict()`").stdout
     assert set(json.loads(stored)["pag"]) == {"Z --> X", "Z --> Y", "X --> Y"}
     assert "needs data" in run("discover", "facts.csv", "--evidence", "lingam", status=2).output
     assert "needs the data" in run("discover", "facts.csv", "--drift", "d.png", status=2).output
-    assert "--time" in run("discover", "data.csv", "--drift", "d.png", status=2).output
+    assert "`time=`" in run("discover", "data.csv", "--drift", "d.png", status=2).output
 
 
 def test_time_shows_what_changes_and_how(tmp_path):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dsep_engine.adaptation.separate import SetAnswer
 from dsep_engine.queries.results import CAVEAT, Result
 from dsep_engine.render import text
+from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Statement, quote
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ class Suggestions(Result):
         elif self.open and not self.suggestions:
             lines.append(
                 "No single step of the kinds asked for was found that settles an open set. Several together may: "
-                "`dsep query --explain` shows two graphs that disagree about a set."
+                "a query with --explain shows two graphs that disagree about a set."
             )
         elif not self.open and self._with("proved"):
             lines.append(
@@ -152,7 +153,7 @@ class Suggestions(Result):
         return {
             "suggestions": [step.to_dict() for step in self],
             "open": [list(given) for given in self.open],
-            "advice": self.advice or None,
+            "advice": spelled(self.advice) or None,
             "finished": self.finished,
             "target": self.target,
             "shift": self.shift,

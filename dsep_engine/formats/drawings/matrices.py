@@ -86,7 +86,7 @@ def read_matrix(convention: str, source: InputFile, options: ReadOptions) -> Dra
             if code not in codes:
                 raise InputError(
                     f"{there:g} and {back:g} between {names[a]} and {names[b]} are no edge in {convention}. "
-                    f"Choose --format from {', '.join(CONVENTIONS)}."
+                    f"Choose a --format: {', '.join(CONVENTIONS)}."
                 )
             for symbol in codes[code]:
                 drawing.join(names[x], symbol, names[y])

@@ -1,6 +1,7 @@
 """One column as the flexible test sees it: a straight part, ever finer curves, and its wild cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,13 @@ class Coding:
     @property
     def smooth(self) -> Rows:
         return self.straight if self.tamed is None else self.tamed
+
+    @cached_property
+    def directions(self) -> Rows:
+        """The number without its tails, or an indicator of every level."""
+        if len(self.smooth) == 1:
+            return self.smooth.clip(-2.5, 2.5)
+        return np.vstack([self.smooth > 0, (self.smooth < 0).all(axis=0)], dtype=np.float32)
 
 
 def coding(column: Column, is_context: bool, domains: Indices) -> Coding:

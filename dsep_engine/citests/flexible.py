@@ -6,6 +6,7 @@ the leading features that varies with a given variable. Each part's variance fol
 the given set, so the spread need not be constant. The parts share the level, and the first has most of it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
@@ -14,14 +15,14 @@ from numpy.typing import NDArray
 
 from dsep_engine.citests.coding import Rows
 from dsep_engine.citests.linear import TOLERANCE
-from dsep_engine.citests.residuals import Features, Fit, Side, scale_rows
+from dsep_engine.citests.residuals import Features, Fits, Model, Side, scale_rows
 from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, is_constant
 from dsep_engine.citests.tails import chi2_at, least_of, log_beta, log_chi2, smallest
 from dsep_engine.citests.terms import Term, Terms, width_of
 from dsep_engine.citests.worth import Bands
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.limits import MIN_ROWS
-from dsep_engine.values.sets import contains, members, singletons
+from dsep_engine.values.sets import Masks, contains, members, singletons
 
 # The parts are lead and lead, lead and rest, rest and lead, rest and rest, and the relation that varies.
 _SHARES = np.array([0.8, 0.06, 0.06, 0.03, 0.05])
@@ -32,6 +33,7 @@ _TOLD_APART = 0.005
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
 _STEADY = 100  # rows
 _MOST_VARYING = 1000  # products of three features in one test
+_STACKED, _STACKED_CELLS = 128, 300_000  # features of the sets fitted together, and those times the rows
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
 
 
@@ -48,8 +50,9 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
                 jobs.append((alike[same], chosen))
         for batch in _batches(jobs):
             sample = _Sample(table, terms, rows, requests, batch)
-            for places, chosen in batch:
-                parts[places], varying[places], results[places] = sample.measure(requests[places], chosen)
+            for stack in sample.stacks(requests, batch):
+                places = np.concatenate([places for places, _ in stack])
+                parts[places], varying[places], results[places] = sample.measure(requests, stack)
     is_context = singletons(requests.y) & np.uint64(table.contexts) != 0
     is_context &= singletons(requests.x) & np.uint64(table.contexts) == 0
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
@@ -78,9 +81,12 @@ def _usable_rows(table: Table, terms: Terms, requests: Requests) -> Iterator[tup
     # A wild cell says nothing of the given variable's true value.
     rules += [(contains(given, place), each.wild) for place, each in enumerate(terms.codings) if each.wild is not None]
     rules += [(contains(sides, at) & contains(given, by), held) for at, by, held in table.derived(_held_constant)]
+    patterns = defaultdict(list)  # gaps that go together leave the same rows
     for alike in groups(np.zeros(len(given)), *(applies.view(np.int8) for applies, _ in rules)):
-        lost = [rows for applies, rows in rules if applies[alike[0]]]
-        yield alike, np.flatnonzero(~np.any(lost, axis=0)) if lost else np.arange(len(table))
+        lost = np.any([np.zeros(len(table), bool), *(rows for applies, rows in rules if applies[alike[0]])], axis=0)
+        patterns[np.packbits(~lost).tobytes()].append(alike)
+    for kept, found in patterns.items():
+        yield np.concatenate(found), np.flatnonzero(np.unpackbits(np.frombuffer(kept, np.uint8)))
 
 
 def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
@@ -137,8 +143,10 @@ class _Sample:
             )
             for place, (lead, shape, clipped) in sides.items()
         }
+        self.widths = {place: len(side.lead) + len(side.shape) + 1 for place, side in self.sides.items()}
+        self.tamed = sum(1 << place for place, term in enumerate(terms.tamed) if term)
         given = members(int(np.bitwise_or.reduce(requests.given[asked])))
-        self.modifiers = {place: self._modifiers(table, place, rows) for place in given}
+        self.modifiers, self.modified = _modifiers(terms, [*given], rows)
         self.scale_rows = scale_rows(self.size)
         self.bands = Bands(table, rows, self.values) if table.dependence else None
         self.labels = np.uint64(table.dependence.labels if table.dependence else 0)
@@ -148,17 +156,6 @@ class _Sample:
             counts = np.bincount(table.columns[place].values[rows].astype(np.intp))
             least = counts[counts > 0].min() / self.size
             self.balance[place] = 4 * least * (1 - least) * (self.size - counts.max() >= MIN_ROWS)
-
-    def _modifiers(self, table: Table, place: int, rows: Indices) -> Rows:
-        """The directions in which a given variable may change a relation, and their squares."""
-        values = self.terms.codings[place].smooth.take(rows, axis=1)
-        if len(values) > 1:
-            codes = table.columns[place].values[rows]
-            values = (codes == np.unique(codes)[:, None]).astype(np.float32)
-        values = values.clip(-2.5, 2.5)
-        values -= values.mean(axis=1, keepdims=True)
-        values = values[values.std(axis=1) > 1e-4]
-        return np.array([values, values**2])
 
     def _side(self, table: Table, place: int) -> tuple[list[Term], list[Term], bool]:
         terms, found = self.terms, self.terms.codings[place]
@@ -171,41 +168,51 @@ class _Sample:
     def _at(self, terms: list[Term]) -> list[int]:
         return [place for term in terms for place in self.places[term]]
 
-    def measure(self, requests: Requests, chosen: list[Term]) -> tuple[Floats, Floats, Results]:
-        """For statements with one given set: the measures of four parts, those of the fifth, and the rows used."""
-        count = int(requests.given[0]).bit_count()
-        tamed = sum(self.terms.tamed[place] is not None for place in members(int(requests.given[0])))
-        straight = width_of(chosen[: 1 + count + tamed])
-        fit = Fit(self.values, self.products, np.array(self._at(chosen)), count, straight)
-        sides = np.array(sorted({*requests.x.tolist(), *requests.y.tolist()}))
-        found = fit.features([self.sides[place] for place in sides.tolist()], self.scale_rows)
-        x, y = sides.searchsorted(requests.x), sides.searchsorted(requests.y)
+    def stacks(self, requests: Requests, jobs: list[Job]) -> Iterator[list[Job]]:
+        """Sets to fit together: enough to spread the cost of each NumPy call, and few enough to stay in the cache."""
+        sides, start, width = (singletons(requests.x) | singletons(requests.y)), 0, 0
+        for end, (places, _) in enumerate(jobs, 1):
+            width += sum(self.widths[place] for place in members(int(np.bitwise_or.reduce(sides[places]))))
+            if width >= min(_STACKED, _STACKED_CELLS / self.size) or end == len(jobs):
+                yield jobs[start:end]
+                start, width = end, 0
+
+    def _model(self, given: int, chosen: list[Term]) -> Model:
+        count = given.bit_count()
+        return Model(self._at(chosen), count, width_of(chosen[: 1 + count + (given & self.tamed).bit_count()]))
+
+    def measure(self, requests: Requests, jobs: list[Job]) -> tuple[Floats, Floats, Results]:
+        """For the statements of these sets: the measures of four parts, those of the fifth, and the rows used."""
+        models = [self._model(int(requests.given[places[0]]), chosen) for places, chosen in jobs]
+        fits = Fits(self.values, self.products, models, self.scale_rows)
+        fit = np.repeat(np.arange(len(jobs)), [len(places) for places, _ in jobs])
+        requests = requests[np.concatenate([places for places, _ in jobs])]
+        keys, at = np.unique(np.concatenate([fit * 64 + requests.x, fit * 64 + requests.y]), return_inverse=True)
+        (x, y), sides = at.reshape(2, -1), (keys % 64).tolist()
+        found = fits.features([self.sides[place] for place in sides], keys // 64)
         a, b = 2 * x[:, None] + (0, 0, 1, 1), 2 * y[:, None] + (0, 1, 0, 1)
 
         sizes = found.groups @ np.square(found.values)
-        along, ranks = fit.coordinates(sizes), sizes.sum(axis=1)
-        free = self.size - fit.rank
+        along, ranks = fits.coordinates(sizes, found.fit), sizes.sum(axis=1)
+        free = self.size - fits.ranks[fit]
         parts = np.empty((len(x), _MEASURES, 4))
         parts[:, 0] = (found.groups @ np.square(found.products) @ found.groups.T)[a, b]
         parts[:, 1], parts[:, 2] = ranks[a], ranks[b]
-        parts[:, 3] = (along @ along.T)[a, b] * (self.size / max(free, 1))
+        parts[:, 3] = (along @ along.T)[a, b] * (self.size / np.maximum(free, 1))[:, None]
         parts[:, 4] = (sizes @ sizes.T)[a, b]
         parts[:, 5] = found.misfit[a] * found.misfit[b]
-        parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fit)[a, b]
+        parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fits)[a, b]
         parts[(singletons(requests.x) | singletons(requests.y)) & self.labels != 0, 6] = 1  # do the units differ?
 
-        results = blank(len(x), Skip.DETERMINED if free > MIN_ROWS - 2 else Skip.FEW_ROWS)
+        results = blank(len(x))
+        results["skip"][free > MIN_ROWS - 2] = Skip.DETERMINED
         results["rows"], results["df"] = self.size, free
-        results["unexplained"] = np.minimum(found.unexplained[x], found.unexplained[y])
         # Categories that the given set tells apart leave nothing to compare, though no curve quite fits their steps.
-        told = (found.unexplained < _TOLD_APART) & [not self.terms.codings[place].is_number for place in sides.tolist()]
-        results["unexplained"][told[x] | told[y]] = 0
+        told = (found.unexplained < _TOLD_APART) & [not self.terms.codings[place].is_number for place in sides]
+        results["unexplained"] = np.minimum(found.unexplained[x], found.unexplained[y]) * ~(told[x] | told[y])
         results["effective_rows"] = self.size * np.minimum(self.balance[requests.x], self.balance[requests.y])
-        varying = np.zeros((len(x), 2))
-        modifiers = [self.modifiers[place] for place in members(int(requests.given[0]))]
-        if any(each.size for each in modifiers):
-            varying = _varying(found, np.concatenate(modifiers, axis=1), x, y, sizes[::2], parts, results)
-        return parts, varying, results
+        given = requests.given[:, None] & self.modified != 0
+        return parts, _varying(found, self.modifiers, given, x, y, parts, results), results
 
 
 def _numbered(terms: list[Term]) -> dict[Term, range]:
@@ -213,34 +220,42 @@ def _numbered(terms: list[Term]) -> dict[Term, range]:
     return {term: range(end - term.width, end) for term, end in zip(terms, ends, strict=True)}
 
 
+def _modifiers(terms: Terms, places: list[int], rows: Indices) -> tuple[Rows, Masks]:
+    """The directions in which given variables may change a relation, and their squares; and the variable of each."""
+    blocks = [terms.codings[place].directions for place in places]
+    values = np.vstack([np.empty((0, len(rows)), np.float32), *(block.take(rows, axis=1) for block in blocks)])
+    values -= values.mean(axis=1, keepdims=True)
+    varies = np.vecdot(values, values) > 1e-8 * len(rows)
+    owners = singletons(np.repeat(np.array(places, np.intp), [len(block) for block in blocks]))
+    return np.array([values[varies], values[varies] ** 2]), owners[varies]
+
+
 def _varying(
-    found: Features, modifiers: Rows, x: Indices, y: Indices, sizes: Rows, parts: Floats, results: Results
+    found: Features, modifiers: Rows, given: NDArray[np.bool_], x: Indices, y: Indices, parts: Floats, results: Results
 ) -> Floats:
-    """How much the leading features' relation changes along each straight part of the given set.
+    """How much the leading features' relation changes along each of the modifiers that a statement is `given`.
 
     Returns the largest ratio of a squared change to its variance, and how many were compared.
     """
-    values, (given, spread), size = found.values, modifiers, modifiers.shape[-1]
-    squares, sandwich = np.zeros((2, len(x), len(given)))
-    starts, widths = np.array([(lead.start, lead.stop - lead.start) for lead in found.leads]).T
-    single, asked = widths[x] * widths[y] == 1, widths[x] * widths[y] * len(given) <= _MOST_VARYING
-    products = values.take(starts[x[single]], axis=0)
-    products *= values.take(starts[y[single]], axis=0)
-    squares[single] = np.square(products @ given.T)
-    sandwich[single] = np.square(products, out=products) @ spread.T
-    for row in np.flatnonzero(~single & asked):
-        narrow, wide = sorted((values[found.leads[x[row]]], values[found.leads[y[row]]]), key=len)
-        crossed = (given[:, None] * narrow).reshape(-1, size) @ wide.T
-        squares[row] = np.square(crossed).reshape(len(given), -1).sum(axis=1)
-        sandwich[row] = spread @ (sizes[x[row]] * sizes[y[row]])
-    means = spread @ np.ones(size, np.float32) / size
+    starts, widths, size = (np.cumsum(found.widths) - found.widths)[::2], found.widths[::2], modifiers.shape[-1]
+    compared = given.sum(axis=1) * (widths[x] * widths[y] * given.sum(axis=1) <= _MOST_VARYING)
+    counts = widths[x] * widths[y] * (compared > 0)
+    owner = np.repeat(np.arange(len(x)), counts)
+    one, other = np.divmod(np.arange(len(owner)) - owner.searchsorted(owner), widths[y[owner]])
+    sums, step = np.zeros((len(x), 2, given.shape[1])), _STACKED_CELLS // size + 1
+    for part in (slice(start, start + step) for start in range(0, len(owner), step)):
+        products = found.values.take(starts[x[owner[part]]] + one[part], axis=0)
+        products *= found.values.take(starts[y[owner[part]]] + other[part], axis=0)
+        changes = np.square(products @ modifiers[0].T), np.square(products, out=products) @ modifiers[1].T
+        np.add.at(sums, owner[part], np.stack(changes, axis=1, dtype=np.float64))
+    (squares, sandwich), means = sums.swapaxes(0, 1), modifiers[1] @ np.ones(size, np.float32) / size
     _, ranks, others, variance, _, misfit, inflation = parts[:, :, :1].swapaxes(0, 1)
     # From few rows the sandwich is unsteady, and it is too small where a rare value happens to be absent.
     rows, even = results["effective_rows"][:, None], variance * means * np.maximum(results["df"][:, None], 1) / size
     sandwich -= squares / size
     variance = np.maximum(even + (sandwich - even) * np.maximum(rows / (rows + _STEADY), 1 / 3), 0.6 * even) * inflation
     variance += _UNSEEN**2 * misfit * ranks * others * means + 1e-30
-    return np.column_stack([(squares / variance).max(axis=1), asked * len(given)])
+    return np.column_stack([(squares / variance * given).max(axis=1, initial=0), compared])
 
 
 def _judge(results: Results, parts: Floats, varying: Floats, shares: Floats, discrete: NDArray[np.bool_]) -> None:

@@ -1,4 +1,7 @@
-"""What a given set leaves of each side: a few features of it, with all that the set predicts taken out."""
+"""What a given set leaves of each side: a few features of it, with all that the set predicts taken out.
+
+Many sets are fitted at once, on the regressors of them all. So each row of an array comes with the number of its fit.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,18 +33,28 @@ class Side(NamedTuple):
     is_context: bool
 
 
+class Model(NamedTuple):
+    """The regressors of one set. The first `straight` are the constant and the straight parts of its `members`."""
+
+    places: list[int]
+    members: int
+    straight: int
+
+
 @dataclass(frozen=True)
 class Features:
     """Orthonormal rows for each side, in two groups: the leading features, and the rest.
 
-    `groups` has a row for each group, two a side, that marks its features. `unexplained` is the share of each side's
-    variance that the set leaves. `misfit` is the share of each group that the first fit left and a later one explained.
+    `groups` has a row for each group, two a side, that marks its features, and `fit` is the number of each one's fit.
+    `unexplained` is the share of each side's variance that the set leaves. `misfit` is the share of each group that the
+    first fit left and a later one explained.
     """
 
     values: Rows
     products: Floats
     groups: Rows
-    leads: list[slice]
+    widths: Indices
+    fit: Indices
     unexplained: Floats
     misfit: Floats
 
@@ -54,146 +67,164 @@ def inverse_root(matrix: Floats) -> Floats:
     return lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
 
 
-class Fit:
-    """Least squares on the rows `places` of `values`, whose mean cross-products are `products`.
+class Fits:
+    """Least squares for each model, on rows of `values`, whose mean cross-products are `products`."""
 
-    The first `straight` of them are the constant and the straight parts of the set's `members`.
-    """
-
-    def __init__(self, values: Rows, products: Floats, places: Indices, members: int, straight: int) -> None:
-        self.values, self.products, self.places = values, products, places
-        self.members, self.straight = members, straight
-        self.basis, self.size = values.take(places, axis=0), values.shape[1]
-        self.gram = products.take(places, axis=0).take(places, axis=1)
-        self.gram.flat[:: len(places) + 1] += _RIDGE
-        self.root = inverse_root(self.gram)
-        self.rank = round(len(places) - _RIDGE * np.vdot(self.root, self.root))
-
-    def coordinates(self, rows: Rows) -> Floats:
-        """The projections of these rows, on axes in which products are sums over the data."""
-        return (rows @ self.basis.T) @ self.root.T / self.size**0.5
-
-    def fitted(self, coordinates: Floats) -> Rows:
-        return (coordinates @ self.root / self.size**0.5).astype(np.float32) @ self.basis
-
-    def features(self, sides: list[Side], sample: Indices) -> Features:
+    def __init__(self, values: Rows, products: Floats, models: list[Model], sample: Indices) -> None:
         """`sample` are the rows from which the scale of residuals is judged."""
+        self.values, self.products, self.models, self.sample = values, products, models, sample
+        straight = {place for model in models for place in model.places[: model.straight]}
+        self.places = np.array([*sorted(straight), *sorted(set().union(*(m.places for m in models)) - straight)])
+        self.basis, self.size, self.plain = values.take(self.places, axis=0), values.shape[1], len(straight)
+        self.widths, self.members, self.straight = np.array([(len(m.places), m.members, m.straight) for m in models]).T
+        self.local = np.empty(len(values), np.intp)
+        self.local[self.places] = np.arange(len(self.places))
+        self.gram = products.take(self.places, axis=0).take(self.places, axis=1) + _RIDGE * np.eye(len(self.places))
+        # For each model, the weights that make orthonormal axes of the regressors.
+        self.axes = np.zeros((len(models), len(self.places), self.widths.max()))
+        for axes, model in zip(self.axes, models, strict=True):
+            at = self.local.take(model.places)
+            axes[at, : len(at)] = inverse_root(self.gram.take(at, axis=0).take(at, axis=1)).T
+        flat = self.axes.reshape(len(models), -1)
+        self.ranks = np.round(self.widths - _RIDGE * np.vecdot(flat, flat))
+
+    def coordinates(self, rows: Rows, fit: Indices) -> Floats:
+        """The projections of these rows, on axes in which products are sums over the data."""
+        crossed = (self.basis @ rows.reshape(-1, self.size).T).T.reshape(*rows.shape[:-1], -1)
+        return _each_times(crossed, self.axes, fit) / self.size**0.5
+
+    def fitted(self, coordinates: Floats, fit: Indices, width: int | None = None) -> Rows:
+        slopes = _each_times(coordinates, self.axes[:, :width].swapaxes(1, 2), fit) / self.size**0.5
+        return slopes.astype(np.float32) @ self.basis[:width]
+
+    def features(self, sides: list[Side], fits: Indices) -> Features:
+        """The features of each side under its fit."""
         first = np.array([place for side in sides for place in side.lead])
-        clipped = np.array([side.is_clipped for side in sides for _ in side.lead])
+        traits = [(len(s.lead), len(s.shape), s.is_clipped, s.is_spiked, s.is_context) for s in sides]
+        counts, shapes, clipped, spiked, is_context = np.array(traits).T
+        side, starts, clipped = np.repeat(np.arange(len(sides)), counts), np.cumsum(counts) - counts, clipped > 0
+        fit = fits[side]
         crossed = self.products.take(first, axis=0).take(self.places, axis=1)
-        coordinates, variance = crossed @ self.root.T * self.size**0.5, self.products[first, first]
-        observed, index = self.values.take(first, axis=0), self.fitted(coordinates)
-        left = observed - index
+        coordinates, variance = _each_times(crossed, self.axes, fit) * self.size**0.5, self.products[first, first]
+        left, index = self.values.take(first, axis=0), self.fitted(coordinates, fit)
+        left -= index
         squares = np.vecdot(left, left) / self.size
         shares = squares / np.maximum(variance, 1e-30) * (variance > 1e-12)
-        scale, cap = _scales(left, sample)
-        pulled = squares > max(5, 0.02 * self.size / len(self.places)) * scale**2
-        for row in np.flatnonzero(pulled & clipped & (shares > TOLERANCE)):
-            left[row], scale[row] = self._refitted(observed[row], left[row], crossed[row], cap[row], sample)
-            index[row] = observed[row] - left[row]
+        unexplained = np.where(clipped, np.minimum.reduceat(shares, starts), np.maximum.reduceat(shares, starts))
+        scale, cap = _scales(self._sampled(left))
+        pulled = squares > np.maximum(5, 0.02 * self.size / self.widths[fit]) * scale**2
+        for row in np.flatnonzero(pulled & clipped[side] & (shares > TOLERANCE)):
+            left[row], scale[row] = self._refitted(first[row], left[row], cap[row], self.models[fit[row]])
+            index[row] = self.values[first[row]] - left[row]
 
-        chosen, unexplained, start = [], [], 0
-        for side in sides:
-            rows = range(start, start := start + len(side.lead))
-            unexplained.append(min(shares[rows.start : start]) if side.is_clipped else max(shares[rows.start : start]))
-            if side.is_clipped and len(rows) > 1:
-                best = rows[self._better(left[rows.start : start], index[rows.start : start], sample)]
-                rows = range(best, best + 1)
-            chosen.append(rows)
-        gain = np.zeros(len(first))
-        if self.members > 1 and (narrow := [row for rows in chosen if len(rows) <= _BENT for row in rows]):
+        kept = np.ones(len(first), bool)
+        if len(twins := starts[clipped & (counts > 1)]):
+            both = (twins[:, None] + (0, 1)).ravel()
+            misfit = _misfit(self._sampled(left, both), self._sampled(index, both), scale[both]).reshape(-1, 2)
+            kept[twins + ((misfit[:, 0] <= misfit[:, 1]) & (self.members[fit[twins]] > 0))] = False
+        counts, gain = np.where(clipped, 1, counts), np.zeros(len(first))
+        if len(narrow := np.flatnonzero(kept & (counts[side] <= _BENT) & (self.members[fit] > 1))):
             tame = left[narrow]
-            for wild in np.flatnonzero(pulled[narrow]):
-                tame[wild] = tame[wild].clip(-(bound := 3 * _CLIP * scale[narrow[wild]]), bound)
-                tame[wild] -= self.fitted(self.coordinates(tame[wild]))
-            bent, links, gains = self._links(tame, index[narrow], coordinates[narrow])
-            if len(bent := np.take(narrow, bent)):
+            if len(wild := np.flatnonzero(pulled[narrow])):
+                cut, at = _clipped(tame[wild], 3 * _CLIP * scale[narrow[wild]]), fit[narrow[wild]]
+                tame[wild] = cut - self.fitted(self.coordinates(cut, at), at)
+            bent, links, gains = self._links(tame, index[narrow], coordinates[narrow], fit[narrow])
+            if len(bent := narrow[bent]):
                 # One side's fit suffices, and a context's link would leave only the rows where its domains overlap.
-                links[np.array([side.is_context for side in sides for _ in side.lead])[bent]] = 0
+                links[is_context[side[bent]] > 0] = 0
                 left[bent] = tame = left[bent] - links
-                gain[bent], scale[bent] = gains, _scales(tame, sample)[0]
+                gain[bent], scale[bent] = gains, _scales(self._sampled(tame))[0]
                 squares[bent] = np.vecdot(tame, tame) / self.size
         # Residuals with short tails need little clipping. Nor do those of a spike, which make the scale look small.
-        bounds = scale * (_CLIP + np.clip((2.2 - squares / scale**2) / 0.4, 0, 1))
+        bounds = scale * (_CLIP + np.where(spiked[side], _CLIP, np.clip((2.2 - squares / scale**2) / 0.4, 0, 1)))
 
-        widths = [(len(rows), side.is_clipped + len(side.shape)) for side, rows in zip(sides, chosen, strict=True)]
-        kind = np.repeat(np.arange(2 * len(sides)), np.ravel(widths))
-        values, owner, leads = np.empty((len(kind), self.size), np.float32), list[int](), []
-        for side, rows, (lead, rest) in zip(sides, chosen, widths, strict=True):
-            leads.append(slice(at := len(owner), at + lead))
-            owner += [*rows, *[rows[0]] * rest]
-            if side.is_clipped:
-                residual, bound = (
-                    left[rows[0]],
-                    float(2 * _CLIP * scale[rows[0]] if side.is_spiked else bounds[rows[0]]),
-                )
-                np.abs(residual.clip(-bound, bound, out=values[at]), out=residual)
-                # The square tells a change of spread best, and the absolute value is the less skewed.
-                np.multiply(residual, residual / bound + 1, out=values[at + 1])
-            else:
-                values[leads[-1]] = left[rows.start : rows.stop]
-            if side.shape:
-                values[len(owner) - len(side.shape) : len(owner)] = self.values[side.shape]
-        along = self.coordinates(values)
-        before = np.vecdot(values, values).astype(np.float64)
-        values -= self.fitted(along)
+        widths = np.column_stack([counts, clipped + shapes]).ravel()
+        group, at = np.repeat(np.arange(len(widths)), widths), np.cumsum(widths) - widths
+        values, leads = np.empty((len(group), self.size), np.float32), np.flatnonzero(group % 2 == 0)
+        rows = np.flatnonzero(kept)
+        cut, sizes = clipped[side[rows]], at[1::2][clipped]
+        values[leads[~cut]], bound = left[rows[~cut]], bounds[rows[cut], None].astype(np.float32)
+        values[leads[cut]] = residuals = _clipped(left[rows[cut]], bound[:, 0])
+        # The square tells a change of spread best, and the absolute value is the less skewed.
+        values[sizes] = np.abs(residuals, out=residuals) * (residuals / bound + 1)
+        shaped = np.setdiff1d(np.flatnonzero(group % 2), sizes, assume_unique=True)
+        values[shaped] = self.values[[place for each in sides for place in each.shape]]
+        gains = gain[rows[np.cumsum(counts) - counts]][group // 2]
+        gains[leads] = gain[rows]
+        return self._whitened(values, widths, fits, gains, unexplained)
+
+    def _whitened(self, values: Rows, widths: Indices, fits: Indices, gains: Floats, unexplained: Floats) -> Features:
+        group = np.repeat(np.arange(len(widths)), widths)
+        fit = fits[group // 2]
+        along, before = self.coordinates(values, fit), np.vecdot(values, values).astype(np.float64)
+        values -= self.fitted(along, fit)
         products = (values @ values.T).astype(np.float64)
-        own = products * (kind[:, None] // 2 == kind // 2)
-        own.flat[:: len(kind) + 1] += 1e-5 * before + 1e-30
-        root = inverse_root(own)
-        groups = (kind == np.arange(2 * len(sides))[:, None]).astype(np.float32)
-        predicted = 1 - products.diagonal() / (np.abs(before - along[:, 0] ** 2) + 1e-30) - self.rank / self.size
-        misfit = groups @ (np.maximum(predicted, 0) + gain[owner]) / np.maximum(groups.sum(axis=1), 1)
+        root = inverse_root(products * (group[:, None] // 2 == group // 2) + np.diag(1e-5 * before + 1e-30))
+        groups = (group == np.arange(len(widths))[:, None]).astype(np.float32)
+        predicted = 1 - products.diagonal() / (np.abs(before - along[:, 0] ** 2) + 1e-30) - self.ranks[fit] / self.size
+        misfit = groups @ (np.maximum(predicted, 0) + gains) / np.maximum(widths, 1)
         white = root.astype(np.float32) @ values
-        return Features(white, root @ products @ root.T, groups, leads, np.array(unexplained), misfit)
+        return Features(white, root @ products @ root.T, groups, widths, fits.repeat(2), unexplained, misfit)
 
-    def _links(self, left: Rows, index: Rows, coordinates: Floats) -> tuple[Indices, Rows, Floats]:
+    def _sampled(self, values: Rows, rows: Indices | None = None) -> Rows:
+        values = values if len(self.sample) == self.size else values.take(self.sample, axis=1)
+        return values if rows is None else values[rows]
+
+    def _links(self, left: Rows, index: Rows, coordinates: Floats, fit: Indices) -> tuple[Indices, Rows, Floats]:
         """Which residuals follow a curve of their fit, as when a sum levels off; that curve, and its share."""
         curves, squares = _powers(index, 3), np.vecdot(left, left) + 1e-30
-        along = self.coordinates(curves.reshape(-1, self.size)).reshape(*curves.shape[:2], -1)
+        along = self.coordinates(curves, fit)
         gains = _regressed(left, curves, along)[1] / squares
         bent = np.flatnonzero(gains > max(_CHANCE / self.size, _HARMLESS / self.size**0.5))
         if not len(bent):
             return bent, left[:0], gains[:0]
-        curves, along = curves[bent], along[bent]
-        if gains[bent].max() > _SLIGHT / self.size**0.5:
+        curves, along, fit, strong = curves[bent], along[bent], fit[bent], gains[bent] > _SLIGHT / self.size**0.5
+        if strong.any():
             # Curves in the terms distort the sum, as they stand in for the link. The straight fit does not.
-            root = self.root[: self.straight, : self.straight]
-            sums = (coordinates[bent, : self.straight] @ root).astype(np.float32) @ self.basis[: self.straight]
-            sums[gains[bent] <= _SLIGHT / self.size**0.5] = 0
+            straight = np.arange(along.shape[-1]) < (self.straight[fit] * strong)[:, None]
+            sums = self.fitted(coordinates[bent] * straight, fit, self.plain)
             finer = _powers(sums, min(max(self.size.bit_length() - 4, 3), 7))
-            more = self.coordinates(finer.reshape(-1, self.size)).reshape(*finer.shape[:2], -1)
-            curves, along = np.concatenate([curves, finer], axis=1), np.concatenate([along, more], axis=1)
+            curves, along = np.hstack([curves, finer]), np.hstack([along, self.coordinates(finer, fit)])
         slopes, explained = _regressed(left[bent], curves, along)
-        links = (slopes.astype(np.float32) @ curves)[:, 0] - self.fitted((slopes @ along)[:, 0])
+        links = (slopes.astype(np.float32) @ curves)[:, 0] - self.fitted((slopes @ along)[:, 0], fit)
         return bent, links, explained / squares[bent]
 
-    def _refitted(self, observed: Rows, left: Rows, crossed: Floats, cap: float, sample: Indices) -> tuple[Rows, float]:
+    def _refitted(self, place: int, left: Rows, cap: float, model: Model) -> tuple[Rows, float]:
         """Where a few wild values have pulled the fit, fit again with less weight on them."""
-        scale = np.inf
+        at, observed, scale = self.local.take(model.places), self.values[place], np.inf
+        basis, gram, crossed = self.basis[at], self.gram[at][:, at], self.products[place, model.places]
         for _ in range(_REFITS):
             far = np.flatnonzero(np.abs(left) > cap)
-            basis = self.basis.take(far, axis=1).astype(np.float64)
-            dropped = basis * ((1 - np.maximum((cap / left[far]) ** 2, 1e-6)) / self.size)
-            slopes = np.linalg.solve(self.gram - dropped @ basis.T, crossed - dropped @ observed[far])
-            left, before = observed - slopes.astype(np.float32) @ self.basis, scale
-            scale, cap = (float(found[0]) for found in _scales(left[None], sample))
+            outer = basis.take(far, axis=1).astype(np.float64)
+            dropped = outer * ((1 - np.maximum((cap / left[far]) ** 2, 1e-6)) / self.size)
+            slopes = np.linalg.solve(gram - dropped @ outer.T, crossed - dropped @ observed[far])
+            left, before = observed - slopes.astype(np.float32) @ basis, scale
+            scale, cap = (float(found[0]) for found in _scales(self._sampled(left[None])))
             if scale > 0.9 * before:
                 break
         return left, scale
 
-    def _better(self, left: Rows, index: Rows, sample: Indices) -> int:
-        """Of a number and its tamed scale, the one on which the residuals follow the fit less, in size or sign."""
-        if not self.members:
-            return 1
-        left, index = left.take(sample, axis=1), _squashed(index.take(sample, axis=1))
-        bound = 2 * _CLIP * _scales(left, np.arange(len(sample)))[0][:, None]
-        left, square = np.minimum(np.maximum(left, -bound), bound), index * index
-        trends = np.stack([index, square, square * index, np.abs(left), left], axis=1)
-        trends -= trends.mean(axis=2, keepdims=True)
-        products = np.vecdot(trends[:, None], trends[:, :, None])
-        squares = products.diagonal(axis1=1, axis2=2) + 1e-15
-        return int(np.argmin((products[:, 3:, :3] ** 2 / squares[:, None, :3] / squares[:, 3:, None]).sum(axis=(1, 2))))
+
+def _each_times(rows: Floats, matrices: Floats, fit: Indices) -> Floats:
+    """Each row, or block of rows, times the matrix of its fit. The fits must not fall."""
+    slot = np.arange(len(fit)) - fit.searchsorted(fit)
+    stack = np.zeros((len(matrices), slot.max() + 1, *rows.shape[1:]))
+    stack[fit, slot] = rows
+    return (stack.reshape(len(stack), -1, rows.shape[-1]) @ matrices).reshape(*stack.shape[:-1], -1)[fit, slot]
+
+
+def _clipped(values: Rows, bounds: Rows) -> Rows:
+    """In place, each row to its own bound."""
+    return np.minimum(np.maximum(values, -bounds[:, None], out=values), bounds[:, None], out=values)
+
+
+def _misfit(left: Rows, index: Rows, scale: Rows) -> Rows:
+    """How much each residual follows its fit, in size or sign. It decides between a number and its tamed scale."""
+    left, index = _clipped(left, 2 * _CLIP * scale), _squashed(index)
+    trends = np.stack([index, square := index * index, square * index, np.abs(left), left], axis=1)
+    trends -= trends.mean(axis=2, keepdims=True)
+    squares, products = np.vecdot(trends, trends) + 1e-15, np.vecdot(trends[:, 3:, None], trends[:, None, :3])
+    return (products**2 / squares[:, None, :3] / squares[:, 3:, None]).sum(axis=(1, 2))
 
 
 def _squashed(index: Rows) -> Rows:
@@ -226,10 +257,10 @@ def scale_rows(size: int) -> Indices:
     return np.sort(np.random.default_rng(0).permutation(size)[:_SCALE_ROWS])
 
 
-def _scales(left: Rows, sample: Indices) -> tuple[Rows, Rows]:
+def _scales(left: Rows) -> tuple[Rows, Rows]:
     """The mean absolute residual, with the largest few cut down to a cap, and that cap."""
-    sizes = np.abs(left.take(sample, axis=1))
-    kept = len(sample) - 1 - max(len(sample) // 40, 1)
+    sizes, count = np.abs(left), left.shape[1]
+    kept = count - 1 - max(count // 40, 1)
     sizes.partition(kept, axis=1)
     cap = sizes[:, kept]
-    return (sizes[:, :kept].sum(axis=1) + cap * (len(sample) - kept)) / len(sample) + 1e-15, cap + np.float32(1e-15)
+    return (sizes[:, :kept].sum(axis=1) + cap * (count - kept)) / count + 1e-15, cap + np.float32(1e-15)

@@ -5,7 +5,7 @@ set holds both. Such terms come first, and the simplest curves fill what room is
 """
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, zip_longest
 
 import numpy as np
 from scipy import sparse
@@ -60,6 +60,7 @@ class Terms:
         self.shapes: list[list[Term]] = []
         self._screen = _Screen(table, self.codings, domains)
         self._products: dict[tuple[int, int], list[Term]] = {}
+        self._optional: dict[int, tuple[list[Term], list[Term]]] = {}
         for place, found in enumerate(self.codings):
             self._add_curves(place, found)
 
@@ -105,27 +106,27 @@ class Terms:
         if required > min(_MOST_REQUIRED, rows / 2 + 1):
             return None
         chosen += [term for place in places if (term := self.tamed[place])]
-        paired = sorted(sorted(places, key=self._screen.strength.__getitem__)[-_PAIRED:])
-        useful = [term for place in places for term in self.curves[place] if term.worth]
-        useful += [term for pair in combinations(paired, 2) for term in self.products(*pair)]
-        useful.sort(key=lambda term: -term.worth)
-        spare = [
-            (rank, -self._screen.strength[place], term)
-            for place in places
-            for rank, term in enumerate(self.curves[place][: 1 if self._screen.is_apart[place] else 3])
-            if not term.worth
-        ]
-        spare.sort(key=lambda entry: entry[:2])
+        if mask not in self._optional:
+            self._optional[mask] = self._ranked(places)
+        rooms = min((rows - required) / 3, _MOST_OPTIONAL + 2 * required), min(rows / 12, _MOST_SPARE)
         used = 0
-        for terms, room in (
-            (useful, min((rows - required) / 3, _MOST_OPTIONAL + 2 * required)),
-            ([entry[2] for entry in spare], min(rows / 12, _MOST_SPARE) * (rows < _SPARE_ROWS)),
-        ):
+        for terms, room in zip(self._optional[mask], (rooms[0], rooms[1] * (rows < _SPARE_ROWS)), strict=True):
             for term in terms:
                 if used + term.width <= room:
                     chosen.append(term)
                     used += term.width
         return chosen
+
+    def _ranked(self, places: list[int]) -> tuple[list[Term], list[Term]]:
+        """The terms that matter, the best first, and the other curves, the simplest first."""
+        strength, is_apart = self._screen.strength, self._screen.is_apart
+        paired = sorted(sorted(places, key=strength.__getitem__)[-_PAIRED:])
+        useful = [term for place in places for term in self.curves[place] if term.worth]
+        useful += [term for pair in combinations(paired, 2) for term in self.products(*pair)]
+        strongest = sorted(places, key=lambda place: -strength[place])
+        curves = [self.curves[place][: 1 if is_apart[place] else 3] for place in strongest]
+        spare = [term for tier in zip_longest(*curves) for term in tier if term and not term.worth]
+        return sorted(useful, key=lambda term: -term.worth), spare
 
 
 class _Screen:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft, sparse
 
 from dsep_engine.citests.coding import Rows
-from dsep_engine.citests.residuals import Features, Fit
+from dsep_engine.citests.residuals import Features, Fits
 from dsep_engine.citests.table import Indices, Table, compact, midranks
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import members
@@ -86,7 +86,7 @@ class Bands:
         banded = np.add.reduceat(np.square(turned), self.starts, axis=1)
         return np.column_stack([banded, np.maximum(totals - banded.sum(axis=1), 0)])
 
-    def inflation(self, found: Features, fit: Fit) -> Floats:
+    def inflation(self, found: Features, fits: Fits) -> Floats:
         """For each two groups of features, how many times more their products vary than over independent rows."""
         turned, fixed = self._turned(found.values), found.values @ self.fixed.T
         totals = np.vecdot(found.values, found.values)
@@ -96,12 +96,11 @@ class Bands:
             found.groups @ self._energies(turned - fixed @ self.fixed_parts, totals - np.vecdot(fixed, fixed)) / scale
         )
         # The fit takes most from the bands in which the regressors themselves vary.
-        taken = self.free * (fit.rank / self.size)
+        taken = self.free * (fits.ranks[:, None] / self.size)
         if len(self.narrow):
-            taken[self.narrow] = (self.products[:, fit.places[:, None], fit.places] * (fit.root.T @ fit.root)).sum(
-                axis=(1, 2)
-            )
-        free = np.maximum(self.free - taken - self.fixed_share, 0.2 * self.free)
+            products = self.products.take(fits.places, axis=1).take(fits.places, axis=2).reshape(len(self.narrow), -1)
+            taken[:, self.narrow] = (fits.axes @ fits.axes.swapaxes(1, 2)).reshape(len(taken), -1) @ products.T
+        free = np.maximum(self.free - taken - self.fixed_share, 0.2 * self.free)[found.fit]
         density = noise / np.maximum(free, 0.5)
         layout_part = np.maximum(whole - noise - density * self.fixed_share, 0)
         # Against a fixed side, a variance judged from few coordinates calls for Student's wider limits.
@@ -109,7 +108,7 @@ class Bands:
         shares = layout_part.sum(axis=1)
         # A narrow band is never quite flat.
         variance = density * (free + 0.3) @ density.T + against + against.T + np.outer(shares, shares) / self.size
-        return 1 + np.maximum(variance * (self.size - fit.rank) - 1, 0) * self.excess
+        return 1 + np.maximum(variance * (self.size - fits.ranks[found.fit]) - 1, 0) * self.excess
 
 
 def _by_size(counts: Indices) -> list[int]:

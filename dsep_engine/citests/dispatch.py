@@ -1,5 +1,6 @@
 """Choose a test for each statement, give it the rows that are complete, and spread the work."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +22,7 @@ from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MIN_ROWS
-from dsep_engine.values.parallel import has_cluster, side_by_side, threads_pay, workers
+from dsep_engine.values.parallel import side_by_side, threads_pay, workers
 from dsep_engine.values.sets import mask_of, members, singletons
 
 Test = str | Callable[[Floats, Floats, Floats], float]
@@ -63,16 +64,19 @@ def run(
     # The user's own function may not be safe in threads.
     if callable(test) or not (test == "kernel" or threads_pay(len(table))):
         jobs = jobs or 1
+    if len(waiting) > size:
+        size = math.ceil(len(waiting) / (2 * math.ceil(len(waiting) / size / 2)))  # so that two workers end together
     with budget.interruptible():
         while len(waiting) and not budget.expired:
-            count = workers(jobs) if has_cluster() or len(waiting) > size else 1
-            parts, waiting = np.array_split(waiting[: size * count], count), waiting[size * count :]
-            start = time.monotonic()
+            taken, waiting = waiting[: size * workers(jobs)], waiting[size * workers(jobs) :]
+            parts, start = np.split(taken, range(size, len(taken), size)), time.monotonic()
             outcomes = side_by_side([partial(_run_piece, table, requests[part], test) for part in parts], jobs)
             for part, outcome in zip(parts, outcomes, strict=True):
                 put(results, part, outcome)
                 advance(len(part))
-            size *= int(np.clip(min(_PIECE_SECONDS, budget.remaining / 4) / (time.monotonic() - start + 1e-3), 1, 8))
+            if test not in DEFAULTS:  # their last digits depend on the piece, and must not on the clock
+                pace = min(_PIECE_SECONDS, budget.remaining / 4) / (time.monotonic() - start + 1e-3)
+                size *= int(np.clip(pace, 1, 8))
     return results
 
 
@@ -83,7 +87,7 @@ def _first_piece(table: Table, requests: Requests, test: Test) -> int:
     is_plain = test in DEFAULTS and (_methods(table, requests) == _GAUSSIAN).all()
     if is_plain or (test in ("gaussian", "rank") and not table.dependence):
         return max(len(requests), 1)
-    return _FIRST_PIECE * (25 if test == "g2" else 1) // max(len(table), 4000) + 1
+    return _FIRST_PIECE * (25 if test == "g2" else 1) // max(len(table), 1200) + 1
 
 
 def _run_piece(table: Table, requests: Requests, test: Test) -> Results:

@@ -6,7 +6,7 @@ the leading features that varies with a given variable. Each part's variance fol
 the given set, so the spread need not be constant. The parts share the level, and the first has most of it.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
@@ -33,7 +33,7 @@ _TOLD_APART = 0.005
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
 _STEADY = 100  # rows
 _MOST_VARYING = 1000  # products of three features in one test
-_STACKED, _STACKED_CELLS = 128, 300_000  # features of the sets fitted together, and those times the rows
+_STACKED, _STACKED_CELLS = 128, 200_000  # features of the sets fitted together, and those times the rows
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
 
 
@@ -102,6 +102,11 @@ def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
 
 
 Job = tuple[Indices, list[Term]]
+Known = tuple[bytes, dict[Term, range], Floats]
+
+
+def _recent_products(table: Table) -> deque[Known]:
+    return deque(maxlen=8)
 
 
 def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
@@ -129,10 +134,7 @@ class _Sample:
         self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in needed])
         if len(rows) < len(table):  # or a constant would be told from a varying column by rounding alone
             self.values[1:] -= self.values[1:].mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-        self.products = np.zeros((len(self.values),) * 2)
-        for start in range(0, self.size, 4096):
-            block = self.values[:, start : start + 4096].astype(np.float64)
-            self.products += block @ block.T / self.size
+        self.products = self._products(table.derived(_recent_products), rows.tobytes())
         self.sides = {
             place: Side(
                 self._at(lead),
@@ -156,6 +158,23 @@ class _Sample:
             counts = np.bincount(table.columns[place].values[rows].astype(np.intp))
             least = counts[counts > 0].min() / self.size
             self.balance[place] = 4 * least * (1 - least) * (self.size - counts.max() >= MIN_ROWS)
+
+    def _products(self, recent: deque[Known], rows: bytes) -> Floats:
+        """The mean cross-products of the regressors. A recent sample of the same rows has most of them."""
+        products, is_new = np.zeros((len(self.values),) * 2), np.ones(len(self.values), bool)
+        if alike := [known for known in recent.copy() if known[0] == rows]:
+            _, places, known = max(alike, key=lambda known: width_of(known[1].keys() & self.places.keys()))
+            shared = [term for term in self.places if term in places]
+            here, there = self._at(shared), [place for term in shared for place in places[term]]
+            products[np.ix_(here, here)], is_new[here] = known[there][:, there], False
+        if is_new.any():
+            crossed = np.zeros((is_new.sum(), len(is_new)))
+            for start in range(0, self.size, 512):
+                block = self.values[:, start : start + 512].astype(np.float64)
+                crossed += (block if is_new.all() else block[is_new]) @ block.T
+            products[is_new], products[:, is_new] = crossed / self.size, crossed.T / self.size
+            recent.append((rows, self.places, products))
+        return products
 
     def _side(self, table: Table, place: int) -> tuple[list[Term], list[Term], bool]:
         terms, found = self.terms, self.terms.codings[place]

@@ -4,6 +4,7 @@ Many sets are fitted at once, on the regressors of them all. So each row of an a
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -147,7 +148,7 @@ class Fits:
         values[leads[cut]] = residuals = _clipped(left[rows[cut]], bound[:, 0])
         # The square tells a change of spread best, and the absolute value is the less skewed.
         values[sizes] = np.abs(residuals, out=residuals) * (residuals / bound + 1)
-        shaped = np.setdiff1d(np.flatnonzero(group % 2), sizes, assume_unique=True)
+        shaped = np.arange(len(group)) >= (at[1::2] + clipped)[group // 2]
         values[shaped] = self.values[[place for each in sides for place in each.shape]]
         gains = gain[rows[np.cumsum(counts) - counts]][group // 2]
         gains[leads] = gain[rows]
@@ -253,6 +254,7 @@ def _regressed(left: Rows, curves: Rows, along: Floats) -> tuple[Floats, Floats]
     return slopes, np.vecdot(slopes[:, 0], crossed)
 
 
+@lru_cache(64)
 def scale_rows(size: int) -> Indices:
     return np.sort(np.random.default_rng(0).permutation(size)[:_SCALE_ROWS])
 

@@ -15,9 +15,8 @@ from dsep_engine.adaptation.checks.invariance import invariance
 from dsep_engine.adaptation.checks.power import sensitivity
 from dsep_engine.adaptation.checks.transfer import Trial
 from dsep_engine.adaptation.prediction import FOLDS, Given, Predictor, labelled_sources
-from dsep_engine.adaptation.separate import separating_sets
+from dsep_engine.adaptation.separate import proved_sets, separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
-from dsep_engine.data.usable import unusable
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.values.budget import Budget
@@ -51,7 +50,7 @@ def adapt(
         trial = Trial(data, sources, known, model.predictor if model else None)
     on_labels = cache(trial.transfer) if trial and len(trial.test) else None
 
-    lacking = {} if data is None else unusable(data)
+    lacking = {} if ensemble.study is None else ensemble.study.unusable
 
     def usable(given: Given) -> bool:
         return set(given).isdisjoint(lacking) and (on_labels is None or not on_labels(given).rejected)
@@ -78,14 +77,10 @@ def adapt(
     if backtest or (backtest is None and data is not None and ensemble.options.exact):
         work = math.inf if backtest else _BACKTEST_WORK[result.best is not None]
         allowed = budget if backtest else budget.at_most(_BACKTEST_SECONDS)
-        result.backtest = backtests.backtest(ensemble, result.best, partial(_proved, top=top), allowed, work)
+        prove = partial(proved_sets, top=top)
+        result.backtest = backtests.backtest(ensemble, result.leading, result.best is not None, prove, allowed, work)
     result.basis = replace(result.basis, interrupted=budget.cancelled)
     return result
-
-
-def _proved(ensemble: Ensemble, top: int | None) -> tuple[list[Given], bool]:
-    found = separating_sets(ensemble, top=top)
-    return [answer.given for answer in found.proved], all(answer.verdict != "unknown" for answer in found)
 
 
 def _shortlist(proved: list[SetAnswer], count: int) -> list[Given]:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from copy import copy
-from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -12,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from dsep_engine.adaptation.candidates import Error, error_from_facts, promising_sets
 from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
-from dsep_engine.data.usable import unusable
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.render import text
@@ -34,29 +31,21 @@ Filter = Callable[[Given], bool]
 
 
 def separating_sets(
-    ensemble: Ensemble, *, top: int | None = None, usable: Filter = lambda _: True, budget: Budget | None = None
+    ensemble: Ensemble,
+    *,
+    top: int | None = None,
+    usable: Filter = lambda _: True,
+    budget: Budget | None = None,
+    exact: bool = True,
 ) -> SeparatingSets:
     """The verdicts alone. A search that cannot try every set stops at the first proved one that is `usable`."""
-    facts, target, shift = ensemble.facts, str(ensemble.target), str(ensemble.facts.shift)
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}.")
-    # Without a known reference, a source's indicator has no fixed meaning in the target domain.
-    excluded = {target, shift, *(facts.context if facts.alternatives else ())}
-    features = tuple(name for name in ensemble.variables if name not in excluded)
-    error, data, faults, every = None, None, {}, features
-    if ensemble.study is not None:
-        data, part = ensemble.study.parent.data, ensemble.study.data
-        every, faults = data.candidates, unusable(data)
-        barred = {*faults, *part.mediators} if part.is_local else ()
-        features = tuple(name for name in every if name in facts.variables and name not in barred)
-        error = _source_error(data, every, target)
-    solving = budget or ensemble.budget
+    study, target, shift = ensemble.study, str(ensemble.target), str(ensemble.facts.shift)
+    data = None if study is None else study.parent.data
+    features, error = _features(ensemble), _source_error(ensemble)
+    every = features if data is None else data.candidates
+    sets, answers = _answers(ensemble, top, usable, budget or ensemble.budget, exact, error)
     choice = ""
-    if top is None and len(features) <= MAX_EXHAUSTIVE:
-        sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
-        answers = ensemble.answer([Separated.pair(target, shift, given) for given in sets], solving)
-    else:
-        sets, answers = _search(ensemble, features, error, top or DEFAULT_TOP, usable, solving)
+    if top is not None or len(features) > MAX_EXHAUSTIVE:
         order = "cross-validated error" if error else "the target's dependence on them in the facts and the best graph"
         choice = (
             f"Tried {len(sets):,} of the {2 ** len(features):,} sets, in order of {order}, stopping at the first "
@@ -77,17 +66,24 @@ def separating_sets(
         target=target,
         shift=shift,
         features=every,
-        exhaustive=features == every and not choice,
+        exhaustive=not choice,
         choice=choice,
         stopped_early=len(sets) < 2 ** len(features),
         **_in_words(data, shift),
-        unusable=faults,
+        unusable={} if study is None else study.unusable,
         mediators=() if ensemble.data is None else ensemble.data.mediators,
         all_features_error=error(frozenset(every)) if error else None,
         basis=ensemble.basis(),
-        facts=facts,
+        facts=ensemble.facts,
         data=data,
     )
+
+
+def proved_sets(ensemble: Ensemble, budget: Budget, top: int | None = None) -> tuple[list[Given], bool]:
+    """The sets that are proved, unranked, and whether every verdict was settled."""
+    sets, answers = _answers(ensemble, top, lambda _: True, budget, exact=False)
+    proved = [given for given, answer in zip(sets, answers, strict=True) if answer.verdict == "proved"]
+    return proved, all(answer.verdict != "unknown" for answer in answers)
 
 
 def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
@@ -96,11 +92,8 @@ def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
     if ensemble.data is None or not ensemble.data.is_local or not compilation.compiled():  # waiting for that is no sign
         return ensemble
     while (size := len(ensemble.variables)) > _ALWAYS_QUICK:
-        hurried, patience = copy(ensemble), budget.share(0.5).at_most(_PATIENCE)
-        hurried.options = replace(ensemble.options, exact=False, verify=False)
-        if all(answer.verdict != "unknown" for answer in separating_sets(hurried, budget=patience)):
-            break
-        if budget.remaining < _PATIENCE:
+        _, settled = proved_sets(ensemble, budget.share(0.5).at_most(_PATIENCE))
+        if settled or budget.remaining < _PATIENCE:
             break
         smaller = ensembles.within(size - 2, (), budget)
         if len(smaller.variables) >= size:
@@ -113,6 +106,33 @@ def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
     return ensemble
 
 
+def _features(ensemble: Ensemble) -> Given:
+    """The variables of the problem that may stand in a set."""
+    facts, study = ensemble.facts, ensemble.study
+    if study is None:
+        # Without a known reference, a source's indicator has no fixed meaning in the target domain.
+        barred = {ensemble.target, facts.shift, *(facts.context if facts.alternatives else ())}
+        return tuple(name for name in ensemble.variables if name not in barred)
+    barred = {*study.unusable, *study.data.mediators} if study.data.is_local else set()
+    return tuple(name for name in study.parent.data.candidates if name in facts.variables and name not in barred)
+
+
+def _answers(
+    ensemble: Ensemble, top: int | None, usable: Filter, budget: Budget, exact: bool, error: Error | None = None
+) -> tuple[list[Given], list[Answer]]:
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}.")
+    if top is None and len(features := _features(ensemble)) <= MAX_EXHAUSTIVE:
+        sets = [given for size in range(len(features) + 1) for given in combinations(features, size)]
+    else:
+        sets = _search(ensemble, error or _source_error(ensemble), top or DEFAULT_TOP, usable, budget)
+    return sets, ensemble.answer(_statements(ensemble, sets), budget, exact=exact)
+
+
+def _statements(ensemble: Ensemble, sets: Sequence[Given]) -> list[Statement]:
+    return [Separated.pair(str(ensemble.target), str(ensemble.facts.shift), given) for given in sets]
+
+
 def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:
     if data is None or data.target_domain is None:
         return {"cause": f"the shift {quote(shift)}"}
@@ -120,22 +140,23 @@ def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:
     return {"cause": f"being in {place}", "place": place}
 
 
-def _source_error(source: Dataset, features: Sequence[str], target: str) -> Error:
-    columns = {name: source.columns[name].values for name in (target, *features)}
-    return cache(CrossValidation(columns, {name for name in columns if source.columns[name].levels}, target))
+def _source_error(ensemble: Ensemble) -> Error | None:
+    if ensemble.study is None:
+        return None
+    data, target = ensemble.study.parent.data, str(ensemble.target)
+    columns = {name: data.columns[name].values for name in (target, *data.candidates)}
+    return cache(CrossValidation(columns, {name for name in columns if data.columns[name].levels}, target))
 
 
-def _search(
-    ensemble: Ensemble, features: Sequence[str], error: Error | None, top: int, usable: Filter, budget: Budget
-) -> tuple[list[tuple[str, ...]], list[Answer]]:
+def _search(ensemble: Ensemble, error: Error | None, top: int, usable: Filter, budget: Budget) -> list[Given]:
     """Try the most predictive sets in turn, until one is proved."""
-    target, shift = str(ensemble.target), str(ensemble.facts.shift)
+    target, shift, features = str(ensemble.target), str(ensemble.facts.shift), _features(ensemble)
     fit = ensemble.reasoners[0].best_graph(budget=budget.share(0.4))
     graph = fit.graph
     error = error or error_from_facts(ensemble.facts, graph, features, target, shift)
     candidates = promising_sets(ensemble.facts, features, error, graph, top)
     sets = [tuple(name for name in features if name in candidate) for candidate in candidates]
-    statements: list[Statement] = [Separated.pair(target, shift, given) for given in sets]
+    statements = _statements(ensemble, sets)
     if graph and not fit.exact:  # each verdict would first redo that search, so let them share it
         ensemble.answer(statements, budget, exact=False)
     # Most of the time goes to the sets that the best graph separates: unless it is beaten, no other can be proved.
@@ -144,4 +165,4 @@ def _search(
         share = budget.share(claims[tried - 1] / sum(claims[tried - 1 :]))
         if ensemble.answer([statement], share, exact=False)[0].verdict == "proved" and usable(sets[tried - 1]):
             break
-    return sets[:tried], ensemble.answer(statements[:tried], budget)
+    return sets[:tried]

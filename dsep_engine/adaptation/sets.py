@@ -97,6 +97,18 @@ class SeparatingSets(Answers[SetAnswer]):
         return min(tied, key=lambda a: (-a.confidence, len(a.given), errors[a.given], sorted(a.given)), default=None)
 
     @property
+    def leading(self) -> Given | None:
+        """The best set, or else the usable one nearest to it: by verdict, then error. Near-ties go to the smaller."""
+        if (best := self.best) is not None:
+            return best
+        usable = [answer for answer in self.answers if not self._rejected(answer.given)]
+        if (first := min(usable, key=self._rank, default=None)) is None:
+            return None
+        bar = (first.error or 0.0) * (1 + NEAR_TIE)
+        tied = (a for a in sorted(usable, key=self._rank) if a.verdict == first.verdict and (a.error or 0.0) <= bar)
+        return min((answer.given for answer in tied), key=len)
+
+    @property
     def warnings(self) -> list[str]:
         """What speaks against relying on the proofs."""
         found = [coverage.warning(self.gaps)] if self.gaps else []
@@ -153,10 +165,8 @@ class SeparatingSets(Answers[SetAnswer]):
 
     def rows(self) -> list[tuple[str, ...]]:
         """The cells under `HEADER`, best first."""
-        best = self.best_answer
-        ranked = sorted(
-            self.answers, key=lambda a: (a is not best, text.VERDICTS.index(a.verdict), a.error or 0, -a.confidence)
-        )
+        best, leading = self.best_answer, self.leading
+        ranked = sorted(self.answers, key=lambda answer: (answer.given != leading, *self._rank(answer)))
         return [
             (
                 text.braced(a.given),
@@ -193,6 +203,10 @@ class SeparatingSets(Answers[SetAnswer]):
             text.paragraph(str(self.invariance or "")),
             str(self.backtest or ""),
         )
+
+    def _rank(self, answer: SetAnswer) -> tuple[float, ...]:
+        lacking = not set(answer.given).isdisjoint(self.unusable)
+        return lacking, text.VERDICTS.index(answer.verdict), answer.error or 0, -answer.confidence
 
     def _invariant(self, given: Given) -> bool | None:
         return None if self.invariance is None else self.invariance.tested.get(given)
@@ -248,7 +262,9 @@ class SeparatingSets(Answers[SetAnswer]):
                 f"No set is provable: these tests say that {target} depends on the shift whichever features are "
                 "given. A refuted set may still predict well, but nothing guarantees it."
             )
-        return f"{finding} {reason}"
+        tried = self.backtest.on_top_set() if self.backtest else ""
+        way_on = "The predict command needs no proof." * (self.data is not None)
+        return " ".join(filter(None, [finding, reason, tried, way_on]))
 
     def to_dict(self) -> dict[str, Any]:
         return {

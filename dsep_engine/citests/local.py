@@ -1,6 +1,6 @@
 """From a wide table to the data of one local problem."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,6 @@ from dsep_engine.citests.scope import NeighbourSearch
 from dsep_engine.citests.screening import Screening
 from dsep_engine.data.columns import Column
 from dsep_engine.data.dataset import Dataset, source_context
-from dsep_engine.data.usable import unusable
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.options import TestOptions
 
@@ -18,9 +17,10 @@ _PATCHY = 0.5  # the share of gaps past which a variable is not conditioned on w
 _LEAST_ROOM, _MOST_ROOM = 4, 8  # system variables
 
 
-def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget: Budget, size: int) -> Dataset:
+def local_data(
+    data: Dataset, asked: Sequence[str], unusable: Collection[str], options: TestOptions, budget: Budget, size: int
+) -> Dataset:
     """The variables `asked` about, the contexts, the target, and as many others as make `size` variables."""
-    faults = {} if data.target is None else unusable(data)
     whole, data = data, _with_few_contexts(data, asked)
     system = [name for name in data.columns if name not in data.context and _varies(data.columns[name])]
     seen = slice(None) if data.target is None else ~np.isnan(data.columns[data.target].values)
@@ -35,7 +35,7 @@ def local_data(data: Dataset, asked: Sequence[str], options: TestOptions, budget
         scope = finder.around(asked, room)
     else:
         pooled = data.reference_is_open
-        scope = finder.for_transfer(data.target, str(data.shift), asked, room, pooled=pooled, unusable=faults)
+        scope = finder.for_transfer(data.target, str(data.shift), asked, room, pooled=pooled, unusable=unusable)
     names = {*scope.kept, *scope.mediators[:1], *data.context}
     columns = {name: column for name, column in data.columns.items() if name in names}
     late = " Time ran out among them (see --time-limit)." * budget.expired

@@ -14,6 +14,7 @@ from dsep_engine.citests.schedule import FULL_LATTICE
 from dsep_engine.citests.weights import WEIGHTS
 from dsep_engine.data.dataset import Dataset, prepare
 from dsep_engine.data.thinning import thinned
+from dsep_engine.data.usable import unusable
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
@@ -65,6 +66,13 @@ class Study:
         thin = self.options.test == "auto"
         return [thinned(choice, MAX_TESTED_ROWS) if thin else choice for choice in self.choices]
 
+    @cached_property
+    def unusable(self) -> dict[str, str]:
+        """The whole table's features that a predictor of the target cannot lean on, and why."""
+        if self.parent is not self:
+            return self.parent.unusable
+        return {} if self.data.target is None else unusable(self.data)
+
     @property
     def facts(self) -> Facts:
         return self.tested(Budget())
@@ -82,9 +90,8 @@ class Study:
     def around(self, names: Sequence[str], budget: Budget, size: int = FULL_LATTICE) -> Study:
         """The part that bears on these variables and on any target."""
         if (key := (size, *sorted(names))) not in self._parts:
-            self._parts[key] = Study(
-                [local_data(self.samples[0], sorted(names), self.options, budget, size)], self.options, parent=self
-            )
+            part = local_data(self.samples[0], sorted(names), self.unusable, self.options, budget, size)
+            self._parts[key] = Study([part], self.options, parent=self)
         return self._parts[key]
 
     def whole(self) -> Study:

@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import dsep_engine as dsep
+from dsep_engine.adaptation.checks.backtest import Backtest, Round
 from dsep_engine.adaptation.checks.coverage import gaps
 from dsep_engine.adaptation.checks.power import detectable
 from dsep_engine.adaptation.checks.transfer import Trial
@@ -61,6 +62,23 @@ def test_the_backtest_finds_sources_in_contexts_and_needs_two():
     assert engine.separating_sets().backtest is None
     with pytest.raises(dsep.InputError, match="two sources"):
         engine.separating_sets(backtest=True)
+
+
+def test_few_rows_seldom_make_a_doubled_error_pass_as_transferred():
+    def conclusion(seed):
+        data = facts_of(chain((0, 0, 0), offsets=(0, 1, 0), rows=12, seed=seed).drop(columns="Z")).data
+        transfer = Trial(data, *np.split(labelled_sources(data), 2)).transfer(("X",))
+        return Backtest((Round("1", (transfer,), None),)).conclusion()
+
+    said = [conclusion(seed) for seed in range(30)]
+    assert sum("transferred" in words for words in said) <= 3 < sum("too few rows to tell" in words for words in said)
+
+
+def test_with_no_proof_the_backtest_names_the_source_that_differs():
+    table = chain((0, 1.5, -1, 0.5, 1, 0.7), offsets=(0, 0, 2, 0, 0, 0)).drop(columns="Z")
+    result = dsep.Engine(facts_of(table)).separating_sets()
+    assert (result.best, result.leading) == (None, ("X",))
+    assert "the top set {X} held up" in (words := result.conclusion()) and "failed in 2" in words
 
 
 def test_a_backtest_without_time_claims_nothing():

@@ -26,7 +26,7 @@ _SCREENING_SETS = 60
 _LATE, _SKIPPED = "not run: out of time", "not run"
 _LEAST_SECONDS = 5.0  # for a round: some finished rounds tell more than many begun
 # Returns the proved sets, and whether every verdict was settled.
-Prover = Callable[[Ensemble], tuple[list[Given], bool]]
+Prover = Callable[[Ensemble, Budget], tuple[list[Given], bool]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Round:
         return [transfer for transfer in self.proved if transfer.rejected]
 
     @property
+    def chosen_fails(self) -> bool:
+        return self.chosen is not None and self.chosen.rejected
+
+    @property
     def counts(self) -> tuple[str, str]:
         """How many sets were proved and how many failed, or nothing if none was sought."""
         return ("", "") if self.unfinished.startswith(_SKIPPED) else (str(len(self.proved)), str(len(self.failed)))
@@ -61,14 +65,20 @@ class Round:
 
 @dataclass(frozen=True)
 class Backtest:
-    rounds: tuple[Round, ...]
+    """The chosen set is the best one, or if none `is_proved`, the one that leads."""
 
-    HEADER = ("hidden source", "sets proved for it", "that fail there", "best set's error there", "")
+    rounds: tuple[Round, ...]
+    is_proved: bool = True
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        chosen = "best" if self.is_proved else "top"
+        return "hidden source", "sets proved for it", "that fail there", f"{chosen} set's error there", ""
 
     @property
     def failures(self) -> list[str]:
-        """The sources to which a set proved for them, or the chosen set, did not transfer."""
-        return [each.source for each in self.rounds if each.failed or (each.chosen and each.chosen.rejected)]
+        """The sources to which a set proved for them, or the best set, did not transfer."""
+        return [each.source for each in self.rounds if each.failed or (self.is_proved and each.chosen_fails)]
 
     def rows(self) -> list[tuple[str, ...]]:
         return [
@@ -94,14 +104,29 @@ class Backtest:
             "No set was proved for a hidden source, so this does not test the proofs."
             * (not tried and late < len(self.rounds)),
             f"For {late} of {len(self.rounds)} sources the proofs were not redone in full; --backtest does that."
-            * bool(late),
+            * (late > 0 and (self.is_proved or bool(tried))),
         ]
         return " ".join(filter(None, found))
+
+    def on_top_set(self) -> str:
+        """How the set that leads without a proof has fared."""
+        scored = [each.chosen for each in self.rounds if each.chosen]
+        if self.is_proved or not scored:
+            return ""
+        failed = [each.source for each in self.rounds if each.chosen_fails]
+        kept = sum(transfer.confirmed for transfer in scored)
+        parts = [
+            f"held up in {kept} of {len(self.rounds)} sources",
+            f"failed in {text.some(failed)}" * bool(failed),
+            f"had too few rows to tell in {len(scored) - kept - len(failed)}" * (kept + len(failed) < len(scored)),
+        ]
+        return f"In a backtest, the top set {text.braced(scored[0].given)} {'; it '.join(filter(None, parts))}."
 
     def __str__(self) -> str:
         title = "Backtest, with the target hidden in each source in turn"
         ending = "" if self.failures else text.paragraph(self.conclusion(), "  ")  # failures stand among the warnings
-        return "\n".join(filter(None, [title, text.table(self.HEADER, self.rows(), "<>><<", 10), ending]))
+        body = [part for part in (text.table(self.header, self.rows(), "<>><<", 10), ending) if part]
+        return "\n".join([title, *body]) * bool(body)
 
 
 def ratio_cell(transfer: Transfer | None) -> str:
@@ -128,7 +153,9 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     return sources
 
 
-def backtest(ensemble: Ensemble, chosen: Given | None, prove: Prover, budget: Budget, work: float) -> Backtest | None:
+def backtest(
+    ensemble: Ensemble, chosen: Given | None, is_proved: bool, prove: Prover, budget: Budget, work: float
+) -> Backtest | None:
     """None with fewer than two sources. The true target domain plays no part.
 
     Sets are proved for as many of the largest sources as `work` seconds should cover. That goes by a count of the
@@ -151,14 +178,15 @@ def backtest(ensemble: Ensemble, chosen: Given | None, prove: Prover, budget: Bu
         prove,
         None if chosen is None or set(chosen) & set(data.context) else chosen,  # others cannot teach an indicator
     )
-    count = int(min(max(work / _work_of_a_round(ensemble), chosen is not None), len(sources)))
+    count = int(min(max(work / _work_of_a_round(ensemble), is_proved), len(sources)))
     proving = sorted(sources, key=lambda name: -len(sources[name]))[:count]
     seconds = max(budget.remaining * width / max(count, 1), _LEAST_SECONDS)
-    rounds = {hidden: hold_out.scoring(hidden, (), _SKIPPED) for hidden in sources if not budget.expired}
+    others = (hidden for hidden in sources if hidden not in proving and not budget.expired)
+    rounds = {hidden: hold_out.scoring(hidden, (), _SKIPPED) for hidden in others}
     with budget.interruptible():
         tasks = [partial(hold_out.run, hidden, budget, seconds) for hidden in proving]
         rounds |= zip(proving, side_by_side(tasks, jobs), strict=True)
-    return Backtest(tuple(rounds.get(hidden) or Round(hidden, (), None, _LATE) for hidden in sources))
+    return Backtest(tuple(rounds.get(hidden) or Round(hidden, (), None, _LATE) for hidden in sources), is_proved)
 
 
 def _work_of_a_round(ensemble: Ensemble) -> float:
@@ -192,7 +220,7 @@ class _HoldOut:
             study = Study(among_sources(data, self.sources, hidden), self.testing)
             ensemble = Ensembles(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
             ensemble.start(budget)
-            proved, settled = self.prove(ensemble)
+            proved, settled = self.prove(ensemble, budget)
             unfinished = "" if settled and ensemble.study is not None and ensemble.study.is_complete else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"

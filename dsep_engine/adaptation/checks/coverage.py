@@ -83,8 +83,9 @@ def _far(seen: Floats, new: Floats) -> NDArray[np.bool_]:
     ends = np.r_[-np.inf, np.sort(seen), np.inf]
     steps = np.diff(ends)
     reach = max(_NEAR * seen.std(), np.quantile(np.minimum(steps[:-1], steps[1:]), 0.99))
-    above = np.searchsorted(ends, new).clip(1, len(ends) - 1)
-    return np.minimum(new - ends[above - 1], ends[above] - new) > reach
+    holes = np.flatnonzero(steps > 2 * reach)  # few, so each new value is placed quickly
+    hole = holes[np.searchsorted(ends[holes], new, side="right") - 1]
+    return (new - ends[hole] > reach) & (ends[hole + 1] - new > reach)
 
 
 def _outlying(seen: Floats, new: Floats) -> NDArray[np.bool_]:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from copy import copy
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,9 +65,7 @@ def suggest(
 def _standing(ensemble: Ensemble, given: Sequence[str] | None, budget: Budget) -> tuple[Sequence[SetAnswer], list[str]]:
     """The verdicts as they are now, in at most half of the time."""
     if given is None:
-        hurried = copy(ensemble)
-        hurried.options = replace(ensemble.options, exact=False)
-        sets = separating_sets(hurried, budget=budget.share(0.5))
+        sets = separating_sets(ensemble, budget=budget.share(0.5), exact=False)
         return sets.answers, [] if sets.exhaustive else ["Only promising sets were tried. --given asks about another."]
     statement = ensemble.read(Separated.pair(str(ensemble.target), str(ensemble.facts.shift), given))
     [answer] = ensemble.answer([statement], budget.share(0.5), exact=False)

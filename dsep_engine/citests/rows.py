@@ -8,10 +8,12 @@ from scipy import fft
 
 from dsep_engine.citests.copies import originals
 from dsep_engine.citests.linear import unit_rows
+from dsep_engine.citests.ordering import sort_keys
 from dsep_engine.citests.table import Dependence, Indices, Table, compact, midranks
 from dsep_engine.citests.worth import layout
 from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats
 from dsep_engine.data.dataset import Dataset
+from dsep_engine.values.sets import members
 
 _EXAMINED = 30_000  # rows
 _LEAST_ROWS = 20
@@ -23,52 +25,48 @@ _SLIGHT = 0.1  # a correlation between rows that is too small to matter
 def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
     """The table with what is declared of its rows and, with `search`, what they show. Copies are dropped."""
     remarks, units = [], None if dataset.clusters is None else _labelled(dataset.clusters)
-    search = search and dataset.summary is None and len(table) >= _LEAST_ROWS
     if units is not None:
-        remarks.append(_on_units(units, f"one {dataset.options.cluster}" if dataset.options.cluster else "one label"))
-    if not search:
-        return table if units is None else replace(table, dependence=Dependence(units), remarks=tuple(remarks))
-    others = [labels.values for labels in dataset.identifiers.values()] + (
-        [] if units is None else [units.astype(np.float64)]
-    )
-    if (kept := originals([column.values for column in table.columns] + others)) is not None:
+        remarks.append(_on_units(units, f"Rows that share one {dataset.options.cluster or 'label'} are one unit"))
+    if not search or dataset.summary is not None or len(table) < _LEAST_ROWS:
+        return _dependent(table, None if units is None else Dependence(units), remarks)
+    labels = [each.values for each in dataset.identifiers.values()] + ([] if units is None else [units * 1.0])
+    if (kept := originals([column.values for column in table.columns] + labels)) is not None:
         remarks.append(f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once.")
         table, units = table.at(kept), None if units is None else units[kept]
-    keys, own = _sort_keys(table), 0
-    if units is None:
-        for name, place, labels in _labels(table, dataset):
-            if _are_units(_scores(table, keys & ~place, place), labels):
-                units, own = labels, place
-                remarks.append(_on_units(units, f"one {name}"))
-                break
+    head = table if len(table) <= _EXAMINED else table.at(np.arange(_EXAMINED))
+    keys, own = sort_keys(head), 0
+    for name, place, found in _labels(table, dataset) if units is None else ():
+        if _are_units(_scores(head, keys & (table.categorical | table.contexts) & ~place, place), found):
+            units, own = found, place
+            remarks.append(_on_units(units, f"Rows that share one {name} are one unit"))
+            break
     if units is not None:
-        keys &= table.contexts | sum(1 << at for at, column in enumerate(table.columns) if len(column.levels) < 8)
-    keys &= ~own
-    scores = _scores(table, keys, own)
-    if units is None and (units := _blocks(scores, len(table))) is not None:
-        remarks.append(_on_units(units, "a regular place in the table"))
+        keys &= ~own & (table.contexts | sum(1 << at for at, c in enumerate(table.columns) if len(c.levels) < 8))
+    scores = _scores(head, keys, own, fine=True)
+    if units is None and (blocks := _blocks(scores, len(table))):
+        units = blocks[0]
+        remarks.append(_on_units(*blocks))
+    dependence = None if units is None else Dependence(units, None, 0, keys, own)
+    is_sorted = any(not table.columns[place].levels for place in members(keys))
     clocks = [np.argsort(np.argsort(c.values, kind="stable")) for c in table.columns if c.kind == "time"]
     for clock in [np.arange(len(table)), *clocks]:
-        order = np.lexsort([key[: scores.shape[1]] for key in (clock, *([] if units is None else [units]))])
-        if lag_one := _serial(scores[:, order], None if units is None else units[order]):
-            remarks.append(
-                f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}. "
-                "Each test counts them for what they are worth."
-            )
-            found = Dependence(
-                units, clock, _span(scores[:, order]), keys, own, units is None and _jumps(scores[:, order])
-            )
-            return replace(table, dependence=found, remarks=tuple(remarks))
-    return replace(
-        table, dependence=None if units is None else Dependence(units, None, 0, keys, own), remarks=tuple(remarks)
-    )
+        order = np.lexsort([key[: len(head)] for key in (clock, *([] if units is None else [units]))])
+        lag_one = _serial(scores[:, order], None if units is None else units[order])
+        if lag_one := lag_one or (0 if is_sorted or units is not None else _drift(scores[:, order])):
+            remarks.append(f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}.")
+            scores = _scores(head, keys, own)[:, order]
+            dependence = Dependence(units, clock, _span(scores), keys, own, units is None and _jumps(scores))
+            break
+    return _dependent(table, dependence, remarks)
 
 
-def _on_units(units: Indices, sharing: str) -> str:
-    return (
-        f"Rows that share {sharing} are one unit: {len(units):,} rows make {units.max() + 1:,} units. "
-        "Each test counts them for what they are worth."
-    )
+def _dependent(table: Table, dependence: Dependence | None, remarks: list[str]) -> Table:
+    worth = ["Each test counts its rows for what they are worth."] * bool(dependence)
+    return replace(table, dependence=dependence, remarks=(" ".join(remarks + worth),) * bool(remarks))
+
+
+def _on_units(units: Indices, sign: str) -> str:
+    return f"{sign}: {len(units):,} rows make {units.max() + 1:,} units."
 
 
 def _labelled(column: Column) -> Indices:
@@ -76,35 +74,14 @@ def _labelled(column: Column) -> Indices:
     return np.unique(column.values, return_inverse=True, equal_nan=False)[1]
 
 
-def _sort_keys(table: Table) -> int:
-    """The contexts, and the columns by which the rows are sorted, perhaps inside each other's levels."""
-    head = table if len(table) <= _EXAMINED else table.at(np.arange(_EXAMINED))
-    keys, in_runs, domains = table.contexts, [], head.cells(table.contexts & table.categorical)
-    for place, column in enumerate(head.columns):
-        steps = np.diff(column.values)
-        up, down = (np.bincount(domains[1:], moves) for moves in (steps > 0, steps < 0))
-        if column.levels and (up + down).sum() < len(steps) / 2:
-            in_runs.append(((up + down).sum(), place))
-        elif not column.levels:
-            up, down = (
-                np.append(up[up + down >= _LEAST_ROWS], up.sum()),
-                np.append(down[up + down >= _LEAST_ROWS], down.sum()),
-            )
-            keys |= int(np.any(np.minimum(up, down) <= 0.1 * (up + down))) << place
-    for changes, place in sorted(in_runs):
-        if changes <= head.cells(keys & table.categorical | 1 << place).max():
-            keys |= 1 << place
-    return keys
-
-
-def _scores(table: Table, keys: int, ignored: int) -> Floats:
-    """The ranks of the first rows of each column, less what the keys explain, and then less what the others do."""
-    rows = np.arange(min(len(table), _EXAMINED))
-    ranks = [midranks(c.values[rows]) for at, c in enumerate(table.columns) if not (keys | ignored) >> at & 1]
+def _scores(table: Table, keys: int, ignored: int, *, fine: bool = False) -> Floats:
+    """The ranks of each column, less what the keys explain, and then less what the others do."""
+    rows = np.arange(len(table))
+    ranks = [midranks(c.values) for at, c in enumerate(table.columns) if not (keys | ignored) >> at & 1]
     values = np.reshape(ranks, (-1, len(rows)))
     gaps = np.isnan(values)
     values[gaps] = 0.5
-    values, fixed = unit_rows(values), layout(table, rows, keys)
+    values, fixed = unit_rows(values), layout(table, rows, keys, fine=fine)
     values -= values @ fixed.T @ fixed
     varying = np.vecdot(values, values) > 0.01
     values, gaps = unit_rows(values[varying] * ~gaps[varying]), gaps[varying]
@@ -124,7 +101,9 @@ def _sure(scores: Floats) -> float:
 def _labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indices]]:
     """Columns that might name units, each with its bit among the variables. An ordinary category is none."""
     for name, column in dataset.identifiers.items():
-        yield name, 0, _labelled(column.at(table.positions))
+        labels = _labelled(column.at(table.positions))
+        if IDENTIFIER.fullmatch(name) or 1.5 * labels.max() < len(labels):
+            yield name, 0, labels
     for place, (name, column) in enumerate(zip(dataset.variables, table.columns, strict=True)):
         head = column.values[:100]
         if table.contexts >> place & 1 or name == dataset.target or (head != head.round()).any():
@@ -157,7 +136,7 @@ def _are_units(scores: Floats, labels: Indices) -> bool:
     )
 
 
-def _blocks(scores: Floats, size: int) -> Indices | None:
+def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
     """Units without labels: runs of equal length, or the same units in turn, wave after wave."""
     length = scores.shape[1]
     if not len(scores):
@@ -166,16 +145,22 @@ def _blocks(scores: Floats, size: int) -> Indices | None:
     if (alike := correlations[:, 1] > _sure(scores) / np.sqrt(length)).any():
         steps = (np.diff(scores[alike]) ** 2).sum(axis=0)
         steps = (steps - steps.mean()) / (steps.std() or 1)
-        runs = np.arange(2, min(length // 5, 1000) + 1)
+        runs = np.arange(2, length // 5 + 1)
         jumps = np.array([steps[run - 1 :: run].sum() / np.sqrt((length - 1) // run * (1 - 1 / run)) for run in runs])
         if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
-            return np.arange(size) // runs[np.argmax(jumps * sure)]
+            run = runs[np.argmax(jumps * sure)]
+            return np.arange(size) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
     peaks = correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:]).clip(0)
-    peaks = peaks.max(axis=0)[: length // 2]
-    wave = int(peaks.argmax()) + 1
-    if wave >= _LEAST_UNITS and peaks.max() > max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):
-        return np.arange(size) % wave
-    return None
+    column, lag = np.unravel_index(peaks[:, : length // 2].argmax(), (len(peaks), length // 2))
+    if peaks[column, lag] <= max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):
+        return None
+    own, lag = correlations[column], int(lag) + 1
+    wave = next(part for part in range(1, lag + 1) if lag % part == 0 and own[part] >= 0.85 * own[lag])
+    if wave < _LEAST_UNITS:  # a few seasons must not hide a series
+        changes = unit_rows(scores[:, wave:] - scores[:, :-wave])
+        if wave < 4 or np.vecdot(changes[:, 1:], changes[:, :-1]).max() > 1.3 * _sure(scores) / np.sqrt(length):
+            return None
+    return np.arange(size) % wave, f"Rows that lie {wave} apart are alike, as if from one unit or season"
 
 
 def _autocorrelations(scores: Floats) -> Floats:
@@ -212,6 +197,14 @@ def _serial(scores: Floats, units: Indices | None) -> float:
     return float(np.abs(1 - near[found]).max(initial=0))
 
 
+def _drift(scores: Floats) -> float:
+    """The same for a faint series: rows a few apart are alike, beyond a trend that a hidden sort key might cause."""
+    trends = np.linalg.qr(np.vander(np.linspace(-1, 1, scores.shape[1]), 4)).Q
+    left = scores - scores @ trends @ trends.T
+    alike = np.mean([np.vecdot(left[:, lag:], left[:, :-lag]) for lag in (1, 2, 3)], axis=0).max(initial=0)
+    return float(alike) * bool(alike > max(_SLIGHT, _sure(scores) / np.sqrt(3 * scores.shape[1])))
+
+
 def _jumps(scores: Floats) -> bool:
     """Whether columns take their large steps together, and singly, as between unlabelled units of uneven size."""
     steps = unit_rows(np.diff(scores))
@@ -224,4 +217,4 @@ def _jumps(scores: Floats) -> bool:
 def _span(scores: Floats) -> float:
     """Over how many rows the most persistent column keeps its memory."""
     correlations = _autocorrelations(scores)[:, 1:]
-    return float(1 + 2 * (correlations * np.minimum.accumulate(correlations > 0.02, axis=1)).sum(axis=1).max())
+    return float(1 + 2 * (correlations * np.minimum.accumulate(correlations > 0.02, axis=1)).sum(axis=1).max(initial=0))

@@ -6,9 +6,10 @@ factors crowd into the same bands. What the table's layout explains, such as the
 """
 
 import numpy as np
-from scipy import fft, sparse
+from scipy import fft, sparse, special
 
 from dsep_engine.citests.coding import Rows
+from dsep_engine.citests.ordering import MOST_CODES
 from dsep_engine.citests.residuals import Features, Fits
 from dsep_engine.citests.table import Indices, Table, compact, midranks
 from dsep_engine.data.columns import Floats
@@ -20,17 +21,21 @@ _WIDENING = 1.5
 _FINE = 600  # coordinates in which the regressors' share is worked out; in wider bands it hardly matters
 
 
-def layout(table: Table, rows: Indices, keys: int) -> Floats:
-    """Orthonormal rows that span the levels and trends of these variables."""
+def layout(table: Table, rows: Indices, keys: int, *, fine: bool = False) -> Floats:
+    """Orthonormal rows that span the levels and trends of these variables, and if `fine` their codes and waves."""
     blocks = [np.ones((1, len(rows)))]
     for place in members(keys):
         values = table.columns[place].values[rows]
-        if table.columns[place].levels:
-            blocks.append(values == np.unique(values)[1:, None])
+        distinct = np.unique(values)
+        if table.columns[place].levels or (fine and len(distinct) <= min(MOST_CODES, len(rows) / 5)):
+            blocks.append(values == distinct[1:, None])
         else:
             # Time may act through any smooth drift, so far as the rows can tell that from a series' own wandering.
             count = int(np.clip(len(rows) // 60, 4, 40)) if table.columns[place].kind == "time" else 4
             ranks = np.nan_to_num(midranks(values), nan=0.5)
+            if fine:  # in ranks alone the tails are too narrow to follow
+                count = max(count, min(len(rows) // 15, 20))
+                ranks = (ranks + special.ndtri(ranks) / 7 + 0.5) / 2
             blocks += [ranks[None], np.cos(np.pi * np.arange(2, count)[:, None] * ranks)]
     spanned = np.vstack(blocks)
     spread, axes = np.linalg.eigh(spanned @ spanned.T)

@@ -31,7 +31,7 @@ def find_codes(name: str, values: Floats) -> list[float]:
         return []
     kept = np.ones(len(distinct), np.bool_)
     with np.errstate(over="ignore"):
-        for finder in (_wild, _at_the_ends, _negative_spikes):
+        for finder in (_wild, _at_the_ends, _spikes):
             kept[np.flatnonzero(kept)[finder(distinct[kept], counts[kept])]] = False
         if not _MAY_BE_NIL.search(name) and _zero_is_impossible(distinct[kept], counts[kept]):
             kept[distinct == 0] = False
@@ -83,30 +83,35 @@ def _stands_apart(values: Floats, counts: Counts) -> bool:
     if abs(code) < 10 and (len(values) <= _MANY or abs(code) != 9):
         # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.
         scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and count > (1 if code == 9 else 2)
-        return bool(scale and counts[1] >= max(3, counts.sum() / 50) and count < np.mean(counts[1:]))
+        rare = count < np.mean(counts[1:]) or (code == 9 and extent >= 3)
+        return bool(scale and rare and counts[1] >= max(3, counts.sum() / 50))
     if gap > max(extent / (2 if count > usual else 1), abs(code) / 5):
         return bool(count > 1 or _NINES.fullmatch(_spelt(code)))
     return bool(count >= max(5, usual) and gap >= 4 * step) or bool(count >= 10 * usual and gap > step)
 
 
-def _negative_spikes(distinct: Floats, counts: Counts) -> list[int]:
-    """A repeated -999 amid other numbers, and any repeated whole number that alone is negative."""
+def _spikes(distinct: Floats, counts: Counts) -> list[int]:
+    """A repeated whole number at an end that is no part of the others, and nines that are far the commonest value."""
+    if distinct[:3].tolist() == [-1, 0, 1] and distinct[-1] >= 5 and counts[0] ** 2 >= 2 * counts[1] + 4:
+        return [0]  # a tail that still had so many would go on to -2
     if len(distinct) < _MANY:
         return []
-    if distinct[0] < 0 <= distinct[1] and distinct[0].is_integer() and counts[0] >= 3:
-        return [0] if distinct[1] - distinct[0] >= 4 * np.median(np.diff(distinct[1 : 1 + _NEIGHBOURS])) else []
-    return [
-        place
-        for place in np.flatnonzero(np.isin(distinct, 1 - 10.0 ** np.arange(1, 10))).tolist()
-        if counts[place] >= 10 * np.median(counts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1])
-    ]
+    found = []
+    for end, inwards in ((0, distinct), (-1, distinct[::-1])):
+        gap, step = abs(inwards[1] - inwards[0]), np.median(np.abs(np.diff(inwards[1 : 1 + _NEIGHBOURS])))
+        apart = gap >= (4 * step if inwards[0] < 0 <= inwards[1] else max(20 * step, np.ptp(inwards[1:])))
+        found += [end] * bool(apart and counts[end] >= 3 and inwards[0] != 0 and inwards[0].is_integer())
+    common = np.flatnonzero(counts >= 5).tolist()
+    coded = [place for place in common if distinct[place] in (-1, -9) or _NINES.fullmatch(_spelt(distinct[place]))]
+    return found + [place for place in coded if counts[place] >= 4 * np.delete(counts * (distinct != 0), coded).max()]
 
 
 def _zero_is_impossible(distinct: Floats, counts: Counts) -> bool:
     """Whether the other values form a bell that ends well short of 0, as those of a blood pressure do."""
-    if len(distinct) <= _MANY or distinct[0] != 0 or 3 * counts[0] > counts.sum():
+    if len(distinct) <= _MANY or distinct[0] != 0 or not 3 <= counts[0] <= counts.sum() / 3:
         return False
     shares = np.cumsum(counts[1:]) / counts[1:].sum()
-    low, middle, high = distinct[1:][np.searchsorted(shares, [0.16, 0.5, 0.84])]
+    least, lower, low, middle, high, higher = distinct[1:][shares.searchsorted([2e-4, 0.025, 0.16, 0.5, 0.84, 0.975])]
     spread = (high - low) / 2
-    return bool(middle > 3.5 * spread > 0 and distinct[1] > max(spread, middle / 6))
+    is_bell = middle - lower < 1.5 * (higher - middle) < 6 * spread
+    return bool(is_bell and middle > 3.5 * spread and least > max(1.25 * spread, middle / 6))

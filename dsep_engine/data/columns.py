@@ -26,7 +26,6 @@ Kind = Literal["continuous", "categorical", "time"]
 Scale = Literal["numeric", "ordinal", "nominal"]
 
 MAX_LEVELS = 200
-NUMBERING = "row numbers or identifiers"
 IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row_?(names?)?|unnamed: \d+|seqn|nr|"
     r"(subj(ect)?|patient|participant|respondent|person|case|obs|record|serial|row)[\W_]?(id|no|nr|num|number)?)"
@@ -71,9 +70,9 @@ class Column:
 class NoVariable(InputError):
     """A column that no test can use. It is left out, unless the user asked for it."""
 
-    def __init__(self, name: str, holds: str, advice: str = "Leave it out.") -> None:
+    def __init__(self, name: str, holds: str, advice: str, *, labels: bool = True) -> None:
         super().__init__(f"column {name!r} holds {holds}. {advice}")
-        self.holds = holds
+        self.holds, self.are_labels = holds, labels
 
 
 def labels_of(series: pd.Series, missing: Collection[str] = (), named: Collection[str] = ()) -> Column:
@@ -112,7 +111,7 @@ def read_column(
         try:
             cells = Cells.of(series)
         except TypeError:
-            raise NoVariable(name, "lists or the like", "A cell must hold one number or label.") from None
+            raise NoVariable(name, "lists or the like", "A cell must hold one number or label.", labels=False) from None
         try:
             column = reading.text(cells)
         except BadCell as bad:
@@ -241,9 +240,9 @@ def _coded(cells: Cells, labels: list[str | None], order: Sequence[str] = ()) ->
 
 
 def _holds_dates(name: str) -> NoVariable:
-    return NoVariable(name, "dates or times", "Name it with --time, or leave it out.")
+    return NoVariable(name, "dates or times", "Name it with --time, or leave it out.", labels=False)
 
 
 def _identifies(name: str) -> NoVariable:
     advice = "Leave it out, or name it with --time, --cluster, --categorical or --continuous."
-    return NoVariable(name, NUMBERING, advice)
+    return NoVariable(name, "row numbers or identifiers", advice)

@@ -11,6 +11,7 @@ from dsep_engine.values.errors import InputError
 
 _WORD = r"([^\W\d_]+)"
 _JOINT = re.compile(r"(?<=[^\W\d_])[\s._'’-]+(?=[^\W\d_])")
+_WORD_JOINT = re.compile(r"(?<=[^\W\d_]{2})[\s._'’-]+(?=[^\W\d_]{2})")
 _RARE, _STRAY = 5, 10  # how many times commoner the intended label must be, with and without a likeness
 _DECIMALS = re.compile(r"(?<=[.,])\d+$")
 _GENOTYPE = re.compile(r"(?:([a-z])\1)+")
@@ -39,10 +40,10 @@ def _are_codes(texts: Collection[str]) -> bool:
 
 
 def _usual_spellings(texts: list[str], named: Collection[str]) -> dict[str, str]:
-    """Words such as male, Male, MALE and "male." go by the first of them. Codes such as AA and aa stay apart."""
+    """Words such as male and "Male.", or St Mary and St. Mary, go by the first. Codes such as AA and aa stay apart."""
     alike: dict[str, list[str]] = {}
     for text in sorted(texts, key=lambda text: text not in named):
-        alike.setdefault(name_key(text), []).append(text)
+        alike.setdefault(_WORD_JOINT.sub("", name_key(text)), []).append(text)
     usual: dict[str, str] = {}
     for key, spellings in alike.items():
         code = (len(key) <= 2 and key != "no" and {*alike} not in _INITIALS) or _GENOTYPE.fullmatch(key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from dsep_engine.data.columns import NUMBERING, Column, Kind, NoVariable, labels_of, read_column
+from dsep_engine.data.columns import Column, Kind, NoVariable, labels_of, read_column
 from dsep_engine.data.names import ASKING, is_chosen, is_named, listed, missing_codes, missing_in
 from dsep_engine.data.overview import overview
 from dsep_engine.values.errors import InputError, require_known
@@ -67,7 +67,7 @@ def typed_columns(
             if name in kinds or is_named(name, options, *ASKING):
                 raise
             left_out[name] = unusable.holds
-            if unusable.holds == NUMBERING and not frame[name].is_unique:
+            if unusable.are_labels and frame[name].dropna().duplicated().any():
                 identifiers[name] = labels_of(frame[name], codes)
     if len(columns) + (domain is not None) < 2:
         others = "".join(f" {name!r} holds {holds}." for name, holds in [*left_out.items()][:3])

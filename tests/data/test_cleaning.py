@@ -42,6 +42,7 @@ def read(request, tmp_path):
         (["Na", "K", "Cl", "NA"], {"Cl": 30, "K": 30, "Na": 30}),
         (["NA", "EU"], {"EU": 60, "NA": 60}),
         (["male", "male", "Male", "female"], {"female": 30, "male": 90}),
+        (["St Mary", "St Mary", "St. Mary", "Leeds"], {"Leeds": 30, "St Mary": 90}),
         (["Y", "Y", "y", "N"], {"N": 30, "Y": 90}),
         (["yes", "no", "*", "-999"], {"no": 30, "yes": 30}),
         (["none", "1", "2"], {"1": 40, "2": 40, "none": 40}),
@@ -145,6 +146,11 @@ def draws(kind, size=600):
     [
         *(("normal", [code], n) for code in (-999, -99, -9, 99, 9999, -999.9, 1e20) for n in (2, 200)),
         ("normal", [123456.7], 1),
+        *(("pressure", [code], 30) for code in (-100, 500, 12345)),
+        ("count", [-1], 30),
+        ("normal", [-1], 30),
+        ("income", [9999], 30),
+        ("scale", [9], 200),
         ("pressure", [0], 60),
         ("pressure", [-200], 60),
         ("age", [99], 20),
@@ -159,6 +165,15 @@ def draws(kind, size=600):
 )
 def test_codes_are_told_from_measurements(kind, codes, repeats):
     assert find_codes("a", np.r_[draws(kind), np.repeat(codes, repeats)]) == codes
+
+
+@pytest.mark.parametrize(
+    "others",
+    [7.2 - np.random.default_rng(0).gamma(2, 0.5, 600), np.r_[np.resize([3, 3.5, 4, 4.5], 80), np.arange(5.0, 25)]],
+    ids=["a logarithm with a floor", "a postage"],
+)
+def test_zeros_are_real_unless_the_rest_form_a_bell(others):
+    assert find_codes("a", np.r_[others, np.zeros(30)]) == []
 
 
 def test_codes_are_named_and_the_user_has_the_last_word(read):

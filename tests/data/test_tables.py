@@ -82,7 +82,7 @@ def test_column_order_units_and_labels_do_not_matter(test):
         ({"site": ["A", *"a" * 299]}, {"domain": "site"}, "differ only in letter case"),
         ({"site": ["A", *"a" * 299]}, {}, "`categorical=`"),
         ({"site": ["Leds"] * 9 + ["Leeds"] * 291}, {"domain": "site"}, "'Leds' in 9 rows and 'Leeds' in 291"),
-        ({"site": ["St Mary", "St. Mary"] * 150}, {"domain": "site"}, "spacing or punctuation"),
+        ({"site": ["ward A", "ward-A"] * 150}, {"domain": "site"}, "spacing or punctuation"),
         ({"site": ["Total", *"a" * 299]}, {"domain": "site"}, "'Total' in only 1 row"),
         ({"site": ["femal"] + ["female"] * 299}, {}, "typing slip"),
         ({"site": ["tbd", 0, *[0, 1] * 149]}, {}, "'site', data row 1: 'tbd' is not a number"),

@@ -1,0 +1,59 @@
+"""The columns that lay a table out. Rows that are alike because of these are no series."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsep_engine.citests.table import Indices, Table
+from dsep_engine.data.columns import Floats
+
+MOST_CODES = 40
+_LEAST_STEPS = 20
+
+
+def sort_keys(table: Table) -> int:
+    """The contexts, the factors that cycle, and the columns by which some domain is sorted, perhaps within others."""
+    keys, domains = table.contexts, table.cells(table.contexts & table.categorical)
+    changes = [np.count_nonzero(np.diff(column.values)) for column in table.columns]
+    # Neighbours between which no key has changed yet.
+    tied = top = (np.diff(domains) == 0) | (4 * np.count_nonzero(np.diff(domains)) > len(domains))
+    for place in np.argsort(changes, kind="stable").tolist():
+        values = table.columns[place].values
+        if table.columns[place].levels:
+            found = _in_runs(values, np.cumsum(np.r_[0, ~tied]), domains)
+        else:
+            found = _in_order(np.diff(values) * top, domains, 0.1) | _in_order(np.diff(values) * tied, domains, 0)
+            found[-1] |= (np.diff(values) >= 0).all() or (np.diff(values) <= 0).all()
+        keys |= int(found.any() or _cycles(values)) << place
+        tied = tied & ~((found[domains[1:]] | found[-1]) & (np.diff(values) != 0))
+    return keys
+
+
+def _tallied(domains: Indices, where: NDArray[np.generic]) -> Indices:
+    """How many of these rows lie in each domain, and last in all."""
+    counts = np.bincount(domains[where], minlength=domains.max() + 1)
+    return np.append(counts, counts.sum())
+
+
+def _in_order(steps: Floats, domains: Indices, exceptions: float) -> NDArray[np.bool_]:
+    up, down = (_tallied(domains, np.r_[False, moves]) for moves in (steps > 0, steps < 0))
+    return (up + down >= _LEAST_STEPS) & (np.minimum(up, down) <= exceptions * (up + down))
+
+
+def _in_runs(codes: Floats, cells: Indices, domains: Indices) -> NDArray[np.bool_]:
+    """Whether no category returns inside a cell, although by chance many would."""
+    seen = np.flatnonzero(~np.isnan(codes))
+    pairs = cells[seen] * len(codes) + codes[seen]
+    runs = _tallied(domains, seen[np.diff(pairs, prepend=-1) != 0])
+    distinct = _tallied(domains, seen[np.unique(pairs, return_index=True)[1]])
+    shuffled = seen[np.lexsort([np.random.default_rng(0).random(len(seen)), domains[seen]])]
+    return (runs == distinct) & (
+        _tallied(domains, shuffled[np.diff(codes[shuffled], prepend=-1) != 0]) > 1.5 * runs + 5
+    )
+
+
+def _cycles(values: Floats) -> bool:
+    """Whether a few whole numbers come round in a fixed turn, as the factors of a design do."""
+    starts, count = np.flatnonzero(np.diff(values)) + 1, len(np.unique(values))
+    if count > min(MOST_CODES, len(starts) / 2) or (values % 1).any():
+        return False
+    return np.array_equal(values[starts[count - 1] :], values[: -starts[count - 1]])

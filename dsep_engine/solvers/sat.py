@@ -27,7 +27,7 @@ class SatSolver(GroupSolver):
 
     def __init__(self, problem: Problem, kind: type[Encoding] = Lattice) -> None:
         super().__init__(problem)
-        self._kind = kind
+        self._kind, self._turn = kind, math.inf
         self._lattice: Encoding | None = None
         self._sat = PySat(name="glucose4")
         self._unloaded: Iterator[list[int]] = iter(())
@@ -58,7 +58,8 @@ class SatSolver(GroupSolver):
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
-            satisfiable = self._solve(job, group, [wanted, *assumed], stop)
+            is_last = not cores and len(assumed) == len(weights)
+            satisfiable = self._solve(job, group, [wanted, *assumed], stop, is_last)
             if satisfiable is False:
                 core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)
@@ -73,9 +74,14 @@ class SatSolver(GroupSolver):
                 if not cores:
                     level = max((w for w in weights.values() if w <= level), default=0) // STRATUM_RATIO
                 self._relax(cores, weights)
+            else:
+                self._between_turns(job, group, stop)
         if group == [ANY_GRAPH] and bound < INFINITE:
             self._relax(cores, weights)
             self._base = bound, weights
+
+    def _between_turns(self, job: Job, group: list[int], stop: threading.Event) -> None:
+        """A subclass that limits the effort of a `_turn` works here, and renews it. The cores found are kept."""
 
     def _load(self, stop: threading.Event) -> None:
         """Hand over the new clauses. If stopped, keep the rest for the next call."""
@@ -86,12 +92,15 @@ class SatSolver(GroupSolver):
             if not stop.is_set():
                 self._unloaded = self._lattice.new_clauses()
 
-    def _solve(self, job: Job, group: list[int], assumed: list[int], stop: threading.Event) -> bool | None:
-        """Whether a graph meets the literals, which is then offered as a witness. None if stopped."""
+    def _solve(self, job: Job, group: list[int], assumed: list[int], stop: threading.Event, real: bool) -> bool | None:
+        """Whether a model meets the literals, and is a graph if it must be `real`. None if stopped.
+
+        Any graph found is offered as a witness.
+        """
         lattice = self._lattice
         assert lattice
         hints: list[int] | None = None
-        while not stop.is_set() and job.effort > 0:
+        while not stop.is_set() and min(job.effort, self._turn) > 0:
             satisfiable = self._call(job, [*assumed, *(hints or ())])
             if satisfiable is False and hints and (clashing := set(self._sat.get_core() or ()).intersection(hints)):
                 hints = [hint for hint in hints if hint not in clashing]
@@ -105,6 +114,8 @@ class SatSolver(GroupSolver):
                 graph = lattice.graph(truth)
             except Outdated:
                 self._load(stop)
+                if not real:
+                    return True
                 hints = [hint for hint in lattice.hints if hint not in assumed] if hints is None else hints
                 continue
             paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
@@ -116,9 +127,11 @@ class SatSolver(GroupSolver):
 
     def _call(self, job: Job, assumed: list[int]) -> bool | None:
         before = self._sat.accum_stats()["conflicts"]
-        self._sat.conf_budget(-1 if job.effort == math.inf else max(int(job.effort), 1))
+        allowed = min(job.effort, self._turn)
+        self._sat.conf_budget(-1 if allowed == math.inf else max(int(allowed), 1))
         satisfiable: bool | None = self._sat.solve_limited(assumed, expect_interrupt=True)
-        job.effort -= self._sat.accum_stats()["conflicts"] - before + CALL_EFFORT
+        spent = self._sat.accum_stats()["conflicts"] - before + CALL_EFFORT
+        job.effort, self._turn = job.effort - spent, self._turn - spent
         return satisfiable
 
     def _trimmed_core(self, job: Job) -> list[int]:

@@ -58,8 +58,7 @@ class SatSolver(GroupSolver):
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
-            is_last = not cores and len(assumed) == len(weights)
-            satisfiable = self._solve(job, group, [wanted, *assumed], stop, is_last)
+            satisfiable = self._solve(job, group, [wanted, *assumed], stop, real=not cores)
             if satisfiable is False:
                 core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
-_PATIENCE = 10.0  # seconds
+_PATIENCE = {True: 1 / 24, False: 1 / 6}  # shares of the time limit, for a local problem and for a whole table
 _ALWAYS_QUICK = 7  # variables
 
 Filter = Callable[[Given], bool]
@@ -88,19 +88,23 @@ def proved_sets(ensemble: Ensemble, budget: Budget, top: int | None = None) -> t
 
 def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
     """The ensemble, or a smaller local one if its verdicts drag: exact search is quick on most problems, not all."""
-    budget = ensemble.budget
-    if ensemble.data is None or not ensemble.data.is_local or not compilation.compiled():  # waiting for that is no sign
+    budget, study = ensemble.budget, ensemble.study
+    if study is None or not compilation.compiled():  # waiting for the compiler is no sign
         return ensemble
+    chosen = study.options.schedule != "auto" or study.data.options.do or not ensemble.facts.once.any()
+    if chosen and not study.data.is_local:
+        return ensemble
+    patience = _PATIENCE[study.data.is_local] * max(ensemble.options.time_limit, 60)
     while (size := len(ensemble.variables)) > _ALWAYS_QUICK:
-        _, settled = proved_sets(ensemble, budget.share(0.5).at_most(_PATIENCE))
-        if settled or budget.remaining < _PATIENCE:
+        _, settled = proved_sets(ensemble, budget.share(0.5).at_most(patience))
+        if settled or budget.remaining < patience:
             break
         smaller = ensembles.within(size - 2, (), budget)
         if len(smaller.variables) >= size:
             break
         ensemble = smaller
         ensemble.remarks.append(
-            f"A problem of {size} variables was not settled in {_PATIENCE:g} s, so this one has fewer."
+            f"A problem of {size} variables was not settled in {patience:.2g} s, so this one has fewer."
         )
         ensemble.start(budget)
     return ensemble

@@ -1,7 +1,7 @@
 """What all estimators share: their parameters, and the way from X and y to an engine."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,67 +30,38 @@ class Pooled:
     settings: dict[str, Any]
 
 
+@dataclass(eq=False, repr=False)
 class DomainEstimator(BaseEstimator):
     """docs/adaptation.md describes the parameters."""
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        domain: str | None = None,
-        target_domain: object = None,
-        reference: object = None,
-        context: Iterable[str] = (),
-        shift: str | None = None,
-        fallback: str | None = None,
-        assume: Iterable[str] = (),
-        min_confidence: float | None = None,
-        test: Any = "auto",
-        alpha: float = 0.05,
-        top: int | None = None,
-        max_sets: int = 6,
-        backtest: bool | None = None,
-        time_limit: float = 120,
-        exclude: Iterable[str] = (),
-        categorical: Iterable[str] = (),
-        continuous: Iterable[str] = (),
-        missing: Iterable[object] = (),
-        cluster: str | None = None,
-        weights: str = "auto",
-        max_given: int | None = None,
-        schedule: str = "auto",
-        graph: str = "admg",
-        jci: str | None = None,
-        solver: str = "auto",
-        jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.domain = domain
-        self.target_domain = target_domain
-        self.reference = reference
-        self.context = context
-        self.shift = shift
-        self.fallback = fallback
-        self.assume = assume
-        self.min_confidence = min_confidence
-        self.test = test
-        self.alpha = alpha
-        self.top = top
-        self.max_sets = max_sets
-        self.backtest = backtest
-        self.time_limit = time_limit
-        self.exclude = exclude
-        self.categorical = categorical
-        self.continuous = continuous
-        self.missing = missing
-        self.cluster = cluster
-        self.weights = weights
-        self.max_given = max_given
-        self.schedule = schedule
-        self.graph = graph
-        self.jci = jci
-        self.solver = solver
-        self.jobs = jobs
+    estimator: Any = None
+    _: KW_ONLY
+    domain: str | None = None
+    target_domain: object = None
+    reference: object = None
+    context: Iterable[str] = ()
+    shift: str | None = None
+    fallback: str | None = None
+    assume: Iterable[str] = ()
+    min_confidence: float | None = None
+    test: Any = "auto"
+    alpha: float = 0.05
+    top: int | None = None
+    max_sets: int = 6
+    backtest: bool | None = None
+    time_limit: float = 120
+    exclude: Iterable[str] = ()
+    categorical: Iterable[str] = ()
+    continuous: Iterable[str] = ()
+    missing: Iterable[object] = ()
+    cluster: str | None = None
+    weights: str = "auto"
+    max_given: int | None = None
+    schedule: str = "auto"
+    graph: str = "admg"
+    jci: str | None = None
+    solver: str = "auto"
+    jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -54,7 +54,7 @@ class Ensembles:
     evidence: Sequence[str | Source] = ()
     target: str | None = None
     shift: str | None = None
-    _made: dict[tuple[str, ...] | None, Ensemble] = field(default_factory=dict)
+    _made: dict[tuple[str, ...] | None, Ensemble] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.target is not None and not isinstance(self.source, Facts):

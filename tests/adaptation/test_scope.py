@@ -198,9 +198,11 @@ def test_a_very_long_table_is_tested_on_a_sample_that_keeps_small_domains_whole(
     assert len(study.data.rows) == 80_100 and any("a sample of 50,000" in note for note in study.notes)
 
 
-def test_a_problem_that_drags_is_replaced_by_a_smaller_one(monkeypatch):
+@pytest.mark.parametrize("columns", [None, 9])
+def test_a_problem_that_drags_is_replaced_by_a_smaller_one(monkeypatch, columns):
     cache_kernels()
-    monkeypatch.setattr("dsep_engine.adaptation.separate._PATIENCE", 0)
-    found = sets_of(wide(4, causes=4))
+    monkeypatch.setattr("dsep_engine.adaptation.separate._PATIENCE", {True: 0, False: 0})
+    data = wide(4, causes=4)
+    found = sets_of(data[[*data.columns.drop(["Y", "site"])[: columns and columns - 3], "Y", "site"]])
     assert len(found.basis.variables) <= 7 and "so this one has fewer" in " ".join(found.basis.notes)
     assert "unknown" not in {answer.verdict for answer in found}

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -58,29 +59,32 @@ def adapt(
     budget = ensemble.budget
     solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
     result = separating_sets(ensemble, top=top, usable=usable, budget=solving)
-    result.invariance = invariance(ensemble.facts, None if ensemble.study is None else ensemble.study.options.alpha)
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
     shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
+    errors = {}
     if model and trial:
-        result.model_errors = {
+        errors = {
             given: trial.source_error(given) for place, given in enumerate(shortlist) if not (place and budget.expired)
         }
-        shortlist = list(result.model_errors)
-    if on_labels:
-        result.labelled = {given: on_labels(given) for given in shortlist}
+        shortlist = list(errors)
+    result = replace(
+        result, model_errors=errors, labelled={given: on_labels(given) for given in shortlist} if on_labels else {}
+    )
+
+    alpha = None if ensemble.study is None else ensemble.study.options.alpha
+    checks: dict[str, Any] = {"invariance": invariance(ensemble.facts, alpha)}
     if (best := result.best_answer) is not None:
-        result.sensitivity = sensitivity(ensemble, best.statement, solving if ensemble.options.exact else Budget(0))
-        result.gaps = () if data is None else gaps(data, best.given)
+        checks["sensitivity"] = sensitivity(ensemble, best.statement, solving if ensemble.options.exact else Budget(0))
+        checks["gaps"] = () if data is None else gaps(data, best.given)
     if explain:  # with no proof to explain, the set that came nearest shows what is missing
         leading = best or max(result, key=lambda answer: answer.confidence)
-        result.explanations = explain_all(ensemble, [leading], budget.share(0.5 if backtest else 1.0))
+        checks["explanations"] = explain_all(ensemble, [leading], budget.share(0.5 if backtest else 1.0))
     if backtest or (backtest is None and data is not None and ensemble.options.exact):
-        work = math.inf if backtest else _BACKTEST_WORK[result.best is not None]
+        work = math.inf if backtest else _BACKTEST_WORK[best is not None]
         allowed = budget if backtest else budget.at_most(_BACKTEST_SECONDS)
         prove = partial(proved_sets, top=top)
-        result.backtest = backtests.backtest(ensemble, result.leading, result.best is not None, prove, allowed, work)
-    result.basis = replace(result.basis, interrupted=budget.cancelled)
-    return result
+        checks["backtest"] = backtests.backtest(ensemble, result.leading, best is not None, prove, allowed, work)
+    return replace(result, basis=replace(result.basis, interrupted=budget.cancelled), **checks)
 
 
 def _shortlist(proved: list[SetAnswer], count: int) -> list[Given]:

@@ -15,6 +15,7 @@ Rows = NDArray[np.float32]  # functions of the data, one a row, with 0 where a v
 FEW_LEVELS = 7  # a scale with no more points is tested through all its contrasts
 # Quantiles, in 32nds.
 _KNOTS = ((8, 16, 24), (0.3, 2, 4, 12, 20, 28, 30, 31.7), (0.04, 1, 6, 10, 14, 18, 22, 26, 31, 31.96))
+_LEAST_MERGED, _MOST_CELLS = 16, 100_000  # categories of a side, and those times the rows
 _FENCE = 3.0  # widths of the bulk beyond it: 14 standard deviations of normal data
 _SKEWED = 0.96  # squared correlation with normal scores, below which another scale is tried
 
@@ -25,7 +26,7 @@ class Coding:
 
     `curves` are the square, the cube, and then splines with ever more knots. `levels` are the dummies of whole numbers,
     which may be codes. `is_scale` says that `straight` and `curves` give every function of a few ordered values,
-    and `is_spiked` that one value, such as 0, fills many rows.
+    and `is_spiked` that one value, such as 0, fills many rows. As a side of a test, many categories are `merged`.
     """
 
     straight: Rows
@@ -34,6 +35,7 @@ class Coding:
     ranks: Rows | None = None
     levels: Indices | None = None
     wild: NDArray[np.bool_] | None = None
+    merged: Rows | None = None
     is_number: bool = False
     is_scale: bool = False
     is_spiked: bool = False
@@ -56,7 +58,9 @@ def coding(column: Column, is_context: bool, domains: Indices) -> Coding:
     codes = np.full(len(seen), len(points))
     codes[seen] = places
     if len(points) <= 2 or (column.levels and (is_context or column.scale == "nominal")):
-        return Coding(dummies(codes, len(points)))
+        most = max(_LEAST_MERGED, _MOST_CELLS // len(codes))
+        merged = None if is_context or len(points) <= most else dummies(_merged(counts, most)[codes], most)
+        return Coding(dummies(codes, len(points)), merged=merged)
 
     def spread_out(values: Floats) -> Rows:
         return np.pad(np.atleast_2d(values).astype(np.float32), ((0, 0), (0, 1))).take(codes, axis=1)
@@ -105,6 +109,12 @@ def dummies(codes: Indices, count: int) -> Rows:
     values = np.zeros((count, count + 1), np.float32)
     values[:, :count] = (np.eye(count) - shares[:, None]) / np.sqrt(shares * (1 - shares))[:, None]
     return np.delete(values, shares.argmax(), axis=0).take(codes, axis=1)
+
+
+def _merged(counts: Indices, most: int) -> Indices:
+    """A group for each category, and last for a gap. The commonest stay alone, and the others are dealt out in turn."""
+    ranks, alone = np.argsort(np.argsort(-counts, kind="stable")), most // 2
+    return np.append(np.where(ranks < alone, ranks, alone + (ranks - alone) % (most - alone)), most)
 
 
 def _fences(points: Floats) -> tuple[float, float]:

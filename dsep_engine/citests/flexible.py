@@ -182,7 +182,7 @@ class _Sample:
         if table.contexts >> place & 1:
             curves = terms.curves[place]
             return [tamed or straight, *curves[:2]], [term for term in curves[2:] if term.worth], False
-        return [straight, *filter(None, [tamed])], shapes, found.is_number and not found.is_scale
+        return [terms.merged[place] or straight, *filter(None, [tamed])], shapes, found.is_number and not found.is_scale
 
     def _at(self, terms: list[Term]) -> list[int]:
         return [place for term in terms for place in self.places[term]]

@@ -8,11 +8,13 @@ from dsep_engine.data.columns import Floats
 
 MOST_CODES = 40
 _LEAST_STEPS = 20
+_NEGLIGIBLE = 0.02  # the share of rows whose order hardly shows in the table
 
 
 def sort_keys(table: Table) -> int:
     """The contexts, the factors that cycle, and the columns by which some domain is sorted, perhaps within others."""
     keys, domains = table.contexts, table.cells(table.contexts & table.categorical)
+    sizes = _tallied(domains, np.arange(len(table)))
     changes = [np.count_nonzero(np.diff(column.values)) for column in table.columns]
     # Neighbours between which no key has changed yet.
     tied = top = (np.diff(domains) == 0) | (4 * np.count_nonzero(np.diff(domains)) > len(domains))
@@ -23,7 +25,7 @@ def sort_keys(table: Table) -> int:
         else:
             found = _in_order(np.diff(values) * top, domains, 0.1) | _in_order(np.diff(values) * tied, domains, 0)
             found[-1] |= (np.diff(values) >= 0).all() or (np.diff(values) <= 0).all()
-        keys |= int(found.any() or _cycles(values)) << place
+        keys |= int(found @ sizes > _NEGLIGIBLE * len(table) or _cycles(values)) << place
         tied = tied & ~((found[domains[1:]] | found[-1]) & (np.diff(values) != 0))
     return keys
 

@@ -56,6 +56,7 @@ class Terms:
         self.one = Term(np.ones((1, len(table)), np.float32))
         self.straight = [Term(found.straight) for found in self.codings]
         self.tamed = [None if found.tamed is None else Term(found.tamed) for found in self.codings]
+        self.merged = [None if found.merged is None else Term(found.merged) for found in self.codings]
         self.curves: list[list[Term]] = []
         self.shapes: list[list[Term]] = []
         self._screen = _Screen(table, self.codings, domains)

@@ -73,9 +73,9 @@ class Bands:
         self.fixed_parts = self._turned(self.fixed)
         self.free = np.append(free, max(self.size - sum(free), 0))  # the last band holds the rest
         self.fixed_share = self._energies(self.fixed_parts, np.ones(len(self.fixed))).sum(axis=0)
-        within = values - values @ self.fixed.T @ self.fixed
-        fine = [part[:, :_FINE] for part in np.split(self._turned(within), self.starts[1:], axis=1)]
         self.narrow = np.flatnonzero((np.array(widths) <= _FINE) & (self.starts <= 2 * _FINE))
+        within = self._turned(values)[:, : 3 * _FINE] - values @ self.fixed.T @ self.fixed_parts[:, : 3 * _FINE]
+        fine = np.split(within, self.starts[1:], axis=1)
         self.products = np.array([fine[band] @ fine[band].T / self.size for band in self.narrow], np.float64)
 
     def _turned(self, values: Rows) -> Rows:

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from dsep_engine.data.dataset import Dataset
 
+_MOST_DUMMIES, _ENOUGH = 1_500_000, 6000  # rows times categories; the rows that are kept in any case
+
 
 def evenly(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
     """At most so many of the rows. They are drawn, with a fixed seed, as a stride could keep to one domain."""
@@ -14,7 +16,9 @@ def evenly(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
 
 
 def thinned(data: Dataset, most: int) -> Dataset:
-    """At most so many rows, taken from the largest domains first, so that small ones stay whole."""
+    """At most so many rows, or fewer beside many categories. Small domains stay whole."""
+    widest = sum(sorted(len(column.levels) for column in data.columns.values())[-3:])
+    most = min(most, max(_MOST_DUMMIES // (widest + 1), _ENOUGH))
     if len(data.rows) <= most:
         return data
     groups = data.is_target if data.domains is None else data.domains.values

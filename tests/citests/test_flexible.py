@@ -140,3 +140,12 @@ def test_a_scale_that_never_varies_beside_another_gives_no_fact():
     x = np.resize([0, 1, 2, 1.0], 120)
     facts = run_tests(pd.DataFrame({"x": x, "y": np.where(x == 1, np.resize([0, 1, 2], 120), np.nan)}))
     assert len(facts) == 0
+
+
+def test_many_categories_are_merged_as_a_side_and_kept_apart_when_given():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(150, size=12_000)
+    sides = rng.normal(size=(150, 1))[shop] + rng.normal(size=(len(shop), 2))
+    facts = run_tests(pd.DataFrame(sides, columns=[*"xy"]).assign(shop=shop), categorical="shop", variables="x,y,shop")
+    assert [str(fact.statement) for fact in facts if fact.independent] == ["x _||_ y | shop"]
+    assert facts.details["df"].max() < 20 and facts.details["rows"].max() < len(shop)

@@ -88,3 +88,12 @@ def test_sorted_rows_and_few_values_are_no_dependence(change):
         frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(ROWS, 3)).cumsum(axis=1), columns=[*"abc"])
         facts = run_tests(change(frame), max_given=0)
         assert not on_rows(facts) and set(facts.details["rows"]) == {ROWS}
+
+
+def test_one_domain_that_is_sorted_by_its_outcome_hides_no_shift():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.normal(size=ROWS), "site": np.repeat([*"abc"], ROWS // 3)})
+    frame["ill"] = frame.age + (frame.site == "c") + rng.normal(size=ROWS) > 0
+    parts = [part.sort_values(["ill", "age"]) if site == "b" else part for site, part in frame.groupby("site")]
+    facts = run_tests(pd.concat(parts), domain="site", max_given=0)
+    assert not on_rows(facts) and [str(f.statement) for f in facts if f.independent] == ["age _||_ site"]

@@ -102,7 +102,7 @@ def check_random_problem(seed, names, graph_class, interventions=False, listing=
     graphs = listing(names, graph_class, context if graph_class == "dag" else ())
     losses = graphs.losses(facts, assumptions, jci)
     for back_end in back_ends(graph_class, interventions):
-        if back_end in skip:
+        if back_end in skip or (once and back_end in SPARSE_BACK_ENDS):
             continue
         solver = reasoner(back_end, facts, assume=assumptions, jci=jci, graph=graph_class, jobs=1)
         if losses.min() == math.inf:

@@ -4,7 +4,7 @@ Every graph is a model at its own loss, so lower bounds hold. A model that misst
 ruled out by more clauses when it is met.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -39,26 +39,30 @@ class Ancestral(Encoding):
         self.faces = np.zeros((0, PLACES), np.int32)
         graph = Tables(self.edge, self.confounded, self.ancestor)
         self._graph = graph if problem.acyclic else acyclify(self, graph, membership(problem.n))
+        self._order(self._graph.edge, self._graph.ancestor)
+        self.add(-self._graph.edge, self.adjacent)
+        self.add(-self._graph.confounded, self.adjacent)
         self._joins = self._marks(self._graph)
         self._ready: tuple[Walks, Checks, Workspace] | None = None
         self._refinements: list[list[int]] = []
         self._misfit_of: dict[int, dict[int, int]] = {}  # by pair and set: what is true if that separation holds
-        connected = self.fresh(problem.cost != 0)
+        connected = self._rows()
         columns = problem.x, problem.y, problem.given.view(np.int64), -connected, connected
         self._checks = [np.array(columns)[:, problem.cost != 0]]
         self._instance(connected)
         # An edge that costs nothing can only spare misfits.
         self.hints = self.adjacent[self._upper & (problem.against_joining == 0)].tolist()
 
+    def _rows(self) -> Literals:
+        """The literal for the connection in each row that has a cost of its own."""
+        return self.fresh(self.problem.cost != 0)
+
     def _marks(self, graph: Tables) -> Literals:
         """Tie the graph to the one edge that each adjacent pair has in its ancestral graph: `Workspace.joins`."""
         edge, confounded, ancestor = graph
-        self._order(edge, ancestor)
         # A directed path has a first and a last edge. One would do, but both shorten proofs a hundredfold.
         self.add(-ancestor, edge, any_of=self.both(edge[:, None, :], ancestor.T))
         self.add(-ancestor, edge, any_of=self.both(ancestor[:, None, :], edge.T))
-        self.add(-edge, self.adjacent)
-        self.add(-confounded, self.adjacent)
         into, directed = self.both(self.adjacent, -ancestor.T), self.both(self.adjacent, ancestor)
         both_ways = symmetric(self.both(np.where(self._upper, into, FALSE), into.T))
         self.add(-into, edge, any_of=confounded[None])  # an inducing path ends there in a confounder
@@ -114,12 +118,16 @@ class Ancestral(Encoding):
     def new_atom(self, atom: Atom) -> int:
         if atom.kind != "connected":
             return int(getattr(self, atom.kind)[atom.x, atom.y])
-        self.count += 1
-        self._refinements.append([-int(self.adjacent[atom.x, atom.y]), self.count])
-        self._refinements += ([self.count, misfit] for misfit in self._implied_misfits(atom))
+        literal = self._ask(atom.x, atom.y, atom.given)
+        self._refinements += ([literal, misfit] for misfit in self._implied_misfits(atom))
         given = np.uint64(atom.given).view(np.int64)
-        self._checks.append(np.array([[atom.x], [atom.y], [given], [-self.count], [self.count]]))
+        self._checks.append(np.array([[atom.x], [atom.y], [given], [-literal], [literal]]))
         self._ready = None
+        return literal
+
+    def _ask(self, x: int, y: int, given: int) -> int:
+        self.count += 1
+        self._refinements.append([-int(self.adjacent[x, y]), self.count])
         return self.count
 
     def _implied_misfits(self, atom: Atom) -> Iterator[int]:
@@ -161,6 +169,10 @@ class Ancestral(Encoding):
         )
         return walks, Checks(x, y, given, places, *literals), workspace
 
+    def _held_pairs(self) -> Iterable[tuple[int, int]]:
+        """The pairs whose adjacency a model must have right."""
+        return combinations(range(self.problem.n), 2)
+
     def _wrong_adjacencies(self, truth: NDArray[np.bool_]) -> Iterator[list[int]]:
         """Clauses against each pair that is adjacent without an inducing path, or has one and is not adjacent."""
         edge, confounded, ancestor = (table.tolist() for table in self._graph)
@@ -171,7 +183,7 @@ class Ancestral(Encoding):
         def into(end: int, node: int) -> int:
             return edge[end][node] if children[end] >> node & 1 else confounded[end][node]
 
-        for x, y in combinations(range(n), 2):
+        for x, y in self._held_pairs():
             if (parents[x] | children[x] | siblings[x]) >> y & 1:
                 continue
             inner = (ancestors[x] | ancestors[y]) & ~(1 << x | 1 << y)

@@ -1,4 +1,4 @@
-"""What the full and the sparse lattice share: the graph's variables, the assumptions and the loss."""
+"""What all encodings as clauses share: the graph's variables, the assumptions and the loss."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -35,16 +35,15 @@ class Encoding(Clauses, Circuit):
         self.lock, self._given_out = threading.RLock(), 0
         self._bits = np.uint64(1) << np.arange(problem.n, dtype=np.uint64)
         self._upper = upper = self._bits[:, None] < self._bits
-
-        def matrix(masks: Sequence[int]) -> NDArray[np.bool_]:
-            return self._bits[:, None] & np.array(masks, np.uint64) != 0
-
-        required, allowed = problem.envelope
+        (required, allowed), matrix = problem.envelope, self._matrix
         self.adjacent = symmetric(self.fresh(upper))
         self.ancestor = self.fresh(matrix(allowed.ancestors) & (upper | upper.T))
         self.edge = self.fresh(matrix(allowed.parents))
         self.confounded = symmetric(self.fresh(matrix(allowed.siblings) & upper))
         self.add(np.concatenate([self.edge[matrix(required.parents)], self.confounded[matrix(required.siblings)]]))
+
+    def _matrix(self, masks: Sequence[int]) -> NDArray[np.bool_]:
+        return self._bits[:, None] & np.array(masks, np.uint64) != 0
 
     def _order(self, edge: Literals, ancestor: Literals) -> None:
         """Ancestry includes the edges and is transitive. With its false diagonal, that also forbids cycles."""

@@ -341,9 +341,8 @@ def _as_graph(source: Any, **options: Any) -> Any:
 
 
 def _pictured(result: S) -> S:
-    for shown in (result, *getattr(result, "explanations", ())):
-        shown.painter = _paint
-    return result
+    parts = {"explanations": [*map(_pictured, result.explanations)]} if isinstance(result, Answers) else {}
+    return replace(result, painter=_paint, **parts)
 
 
 def _paint(result: Shown, path: FilePath | None) -> Figure:

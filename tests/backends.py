@@ -18,10 +18,10 @@ from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.branching import Branch, BranchAndCut
 from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.large import LargeWorker
-from dsep_engine.solvers.lp import WorkQueue, prove
 from dsep_engine.solvers.problem import INFINITE
 from dsep_engine.solvers.sat import SatSolver
 from dsep_engine.solvers.sparse import SparseLattice
+from dsep_engine.solvers.work_queue import WorkQueue, prove
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
@@ -70,8 +70,9 @@ def reasoner(back_end, facts, **options):
     if back_end in ("auto", "ancestral", "branching", *SPARSE_BACK_ENDS):
         cache_kernels()
     result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
+    result.portfolio._head_start = 0  # or clingo would settle these small problems for `auto`
     if back_end in ALONE:
-        result._portfolio.named = ALONE[back_end](result._problem)
+        result.portfolio.named = ALONE[back_end](result._problem)
     return result
 
 

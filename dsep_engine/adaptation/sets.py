@@ -45,7 +45,7 @@ class SetAnswer(Answer):
         return super().to_dict() | {"given": list(self.given), "error": self.error}
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class SeparatingSets(Answers[SetAnswer]):
     """An answer for each set that was tried: all subsets of `features` if `exhaustive`.
 

@@ -1,6 +1,5 @@
 """`dsep discover`."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -23,7 +22,7 @@ def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settin
     The class is a PAG, or a CPDAG under --graph dag. An edge or a mark is drawn only when it is proved.
     With --domain or --time, it names the variables whose mechanisms change. --evidence orients further edges.
     """
-    from dsep_engine.queries.drift import changing_unproved, check_drift
+    from dsep_engine.queries.drift import check_drift
 
     check_destinations({"plot": drift}, inputs)
     if drift and drift == settings["plot"]:
@@ -32,7 +31,6 @@ def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settin
     if drift:
         check_drift(engine.facts)
     found = engine.discover(explain=explain)
-    found.basis = replace(found.basis, notes=(*found.basis.notes, *changing_unproved(found)))
     show(found, settings, lambda: found.pag)
     if drift and (changes := engine.drift()).mechanisms:
         changes.plot(drift)

@@ -31,7 +31,7 @@ from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.grammar import parse
 from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.parallel import cores
-from dsep_engine.values.statements import Adjusts, Statement
+from dsep_engine.values.statements import Statement
 
 Part = TypeVar("Part", bound=Fact | Assumption)
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
@@ -74,14 +74,12 @@ class Reasoner:
             Problem, assumptions=self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules
         )
         self._problem = self._problem_of(facts)
-        self._read(each.statement for each in self.assumptions)
+        self._read([])
         self._bounds, self._chances = (
             Bounds(self._problem),
             Chances(facts, self._problem, self._problem_of, options.probabilities),
         )
-        self._portfolio = Portfolio(
-            self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs)
-        )
+        self.portfolio = Portfolio(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
 
     def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:
         """Another machine gets the problem, and starts its own solvers."""
@@ -179,7 +177,7 @@ class Reasoner:
 
     def _read(self, statements: Iterable[str | Statement]) -> list[Statement]:
         parsed = [parse(statement, self.facts.variables) for statement in statements]
-        if not self._problem.acyclic and any(isinstance(atom, Adjusts) for each in parsed for atom in each.atoms()):
+        if not self._problem.acyclic and self._problem.adjusts(parsed):
             raise InputError("adjustment sets are defined here for acyclic graphs only. Use --graph admg or dag.")
         return parsed
 
@@ -204,7 +202,7 @@ class Reasoner:
 
         try:
             if job.pending() and not budget.expired:
-                self._portfolio.run(job, budget.remaining, show_progress)
+                self.portfolio.run(job, budget.remaining, show_progress)
                 self.stalled = bool(job.pending()) and movement.has_stopped()
         except KeyboardInterrupt:
             budget.cancel()

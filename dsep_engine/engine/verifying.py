@@ -6,7 +6,7 @@ from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.bounds import Bounds, Job
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.statements import Adjusts, Separated, Statement
+from dsep_engine.values.statements import Statement
 
 
 def solved_again(bounds: Bounds, statements: Sequence[Statement], margin: int, budget: Budget) -> Bounds:
@@ -16,9 +16,7 @@ def solved_again(bounds: Bounds, statements: Sequence[Statement], margin: int, b
     for graph in dict.fromkeys(filter(None, bounds.witness)):
         fresh.offer(graph)
     solvers: list[Solver] = [AspSolver(problem)]
-    atoms = (atom for each in (*statements, *(claim for claim, _ in problem.assumed)) for atom in each.atoms())
-    plain = not any(isinstance(atom, Adjusts) or (isinstance(atom, Separated) and atom.do) for atom in atoms)
-    if plain and problem.fits_lattice and not problem.rules:
+    if problem.fits_lattice and problem.is_observed(statements) and not (problem.rules or problem.adjusts(statements)):
         from dsep_engine.solvers.sat import SatSolver
 
         solvers.append(SatSolver(problem))

@@ -53,7 +53,7 @@ def _findings(answers: Mapping[str, Answer], estimates: Mapping[str, float]) -> 
     return sorted(found, key=lambda each: -round(each.estimate or 0.0, 2))
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Prediction(Result):
     """`labels` is the number of target labels used. If every target row had one, `scored` is the error on them."""
 

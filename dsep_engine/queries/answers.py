@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 A = TypeVar("A", bound=Answer)
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Answers(Result, Generic[A]):
     """Answers in the order asked, with the reasons for those that were explained."""
 

@@ -31,7 +31,7 @@ _LEGENDS = {
 }
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Discovery(Answers[Answer]):
     """`pag` is the equivalence class, a CPDAG under `dag`. Some context is proved to act on each of `changing`."""
 
@@ -115,11 +115,17 @@ def discover(ensemble: Ensemble, *, explain: bool = False) -> Discovery:
     undecided = [known[Adjacent(*pair)] for pair in pag.undecided]
     hidden = [quote(name) for name in ensemble.facts.variables if name not in names]
     notes = [f"Not drawn, since they depend on the reference domain: {', '.join(hidden)}."] if hidden else []
+    changing = tuple(name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved")
+    touched = {name for edge in pag.edges if {edge.x, edge.y} & {*ensemble.facts.context} for name in edge[:2]}
+    if near := text.listed(name for name in system if name in touched and name not in changing):
+        notes.append(
+            f"Also adjacent to a context: {near}. Each changes directly, or is confounded with a cause that changes."
+        )
     return Discovery(
         answers=answers,
         explanations=explain_all(ensemble, drawn + undecided if explain else [], budget),
         pag=pag,
-        changing=tuple(name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved"),
+        changing=changing,
         basis=ensemble.basis(*notes),
     )
 

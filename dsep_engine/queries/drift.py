@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.queries.discover import Discovery
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 _COLUMNS = ["variable", "parameter", "place", "estimate", "error"]
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Drift(Result):
     """A linear summary of each numeric variable that is proved adjacent to a context. These are estimates."""
 
@@ -54,15 +53,6 @@ class Drift(Result):
         import pandas as pd
 
         return pd.DataFrame(self._records(), columns=_COLUMNS)
-
-
-def changing_unproved(found: Discovery) -> list[str]:
-    """A note on the variables that no set separates from a context, although no direct edge is proved."""
-    context = set(found.basis.context)
-    touched = {name for edge in found.pag.edges if context & {edge.x, edge.y} for name in (edge.x, edge.y)}
-    names = text.listed(name for name in found.pag.variables if name in touched - context - set(found.changing))
-    note = f"Also adjacent to a context: {names}. Each changes directly, or is confounded with a cause that changes."
-    return [note] if names else []
 
 
 def check_drift(source: Facts | Study) -> None:

@@ -186,6 +186,7 @@ class Ensemble:
             interrupted=self.budget.cancelled,
             stalled=any(reasoner.stalled for reasoner in self.reasoners),
             verdicts_only=not self.options.exact,
+            strategies=tuple(sorted({name for reasoner in self.reasoners for name in reasoner.portfolio.used})),
             timed_out=self.budget.expired,
             clash=max(filter(None, clashes), key=lambda clash: (bool(clash.blamed), clash.loss), default=None),
         )

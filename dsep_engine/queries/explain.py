@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,7 +48,7 @@ class Witness:
         return text.edges(f"{title} (loss {text.nats(self.loss)}{found}{reference}):", self.graph)
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Explanation(Shown):
     """The reasons for an answer.
 
@@ -107,38 +108,30 @@ class Explanation(Shown):
 
 def explain_all(ensemble: Ensemble, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
     explanations = [Explanation(answer=answer) for answer in answers]
-    for done, explanation in enumerate(explanations):
-        try:
-            _fill(explanation, ensemble, budget.share(min(1.0, 2 / (len(answers) - done))))
-        except TimeoutError:
-            explanation.complete = False
-        except KeyboardInterrupt:
-            budget.cancel()
-            break
+    with budget.interruptible():
+        for done, answer in enumerate(answers):
+            explanations[done] = _explained(answer, ensemble, budget.share(min(1.0, 2 / (len(answers) - done))))
     return explanations
 
 
-def _fill(explanation: Explanation, ensemble: Ensemble, budget: Budget) -> None:
-    answer = explanation.answer
+def _explained(answer: Answer, ensemble: Ensemble, budget: Budget) -> Explanation:
     for_it, against = _deciding(ensemble, answer, budget)
     holds, holds_exact = _witness(for_it, answer.statement, ensemble, budget.share(1 / 3))
     fails, fails_exact = _witness(against, ~answer.statement, ensemble, budget.share(1 / 2))
-    explanation.holds, explanation.fails = holds, fails
-    if answer.verdict in ("proved", "refuted"):
-        proved = answer.verdict == "proved"
-        best, rival = (holds, fails) if proved else (fails, holds)
-        if best is None:
-            return
-        conceded = set(best.overruled)
-        explanation.price = tuple(part for part in (rival.overruled if rival else ()) if part not in conceded)
-        # A graph that met all that the best one meets would fit as well, so it too would agree.
-        met: list[Part] = [a for a in (*for_it.jci_assumptions, *for_it.assumptions) if a not in conceded]
-        met += _kept_by(best.graph, for_it.facts)
-        denial = ~answer.statement if proved else answer.statement
-        explanation.reasons = for_it.conflict(met, keep=[denial], budget=budget)
-        if explanation.reasons is None:
-            return
-    explanation.complete = holds_exact and fails_exact
+    found = Explanation(answer=answer, holds=holds, fails=fails, complete=holds_exact and fails_exact)
+    if answer.verdict not in ("proved", "refuted"):
+        return found
+    proved = answer.verdict == "proved"
+    best, rival, denial = (holds, fails, ~answer.statement) if proved else (fails, holds, answer.statement)
+    if best is None:
+        return replace(found, complete=False)
+    conceded, reasons = set(best.overruled), None
+    price = tuple(part for part in (rival.overruled if rival else ()) if part not in conceded)
+    # A graph that met all that the best one meets would fit as well, so it too would agree.
+    met: list[Part] = [a for a in (*for_it.jci_assumptions, *for_it.assumptions) if a not in conceded]
+    with suppress(TimeoutError):
+        reasons = for_it.conflict([*met, *_kept_by(best.graph, for_it.facts)], keep=[denial], budget=budget)
+    return replace(found, price=price, reasons=reasons, complete=found.complete and reasons is not None)
 
 
 def _kept_by(graph: Graph, facts: Facts) -> list[Fact]:

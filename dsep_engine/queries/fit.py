@@ -28,7 +28,7 @@ _BRIEF = 5  # overruled facts shown unless an explanation is asked for
 _ROUNDING = 0.0005  # weights are kept to 0.001 nat
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Scored(Result):
     """A graph, its loss, and the facts and assumptions that it overrules, heaviest first."""
 
@@ -74,7 +74,7 @@ class Scored(Result):
         return pd.DataFrame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class BestGraph(Scored):
     """The least loss lies within `bounds`. Unless `exact`, `graph` is only the best one found in time."""
 
@@ -96,7 +96,7 @@ class BestGraph(Scored):
         )
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class GraphCheck(Scored):
     """How the user's `graph` compares with the `best` one."""
 

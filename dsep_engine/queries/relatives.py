@@ -20,7 +20,7 @@ class Members(NamedTuple):
     possible: tuple[str, ...]
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Relatives(Answers[Answer]):
     variable: str
     parents: Members

@@ -49,6 +49,7 @@ class Basis:
     stalled: bool = False
     timed_out: bool = False
     clash: Clash | None = None
+    strategies: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notes", tuple(map(spelled, self.notes)))
@@ -79,6 +80,7 @@ class Basis:
             "notes": list(self.notes),
             "interrupted": self.interrupted,
             "clash": self.clash and self.clash.to_dict(),
+            "strategies": list(self.strategies),
             "caveat": CAVEAT,
         }
 
@@ -92,7 +94,7 @@ class Basis:
         return text.blocks(str(self.clash or ""), text.section("Assumed", assumed), evidence)
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Shown:
     """Prints as text, and appears in a notebook with its picture. The layer above supplies the `painter`."""
 
@@ -117,7 +119,7 @@ class Shown:
         return f'<img alt="The result below, drawn" src="data:image/png;base64,{source}">{page}'
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Result(Shown):
     basis: Basis
 

@@ -12,10 +12,11 @@ def warm_up() -> None:
     from dsep_engine.solvers.ancestral import Ancestral
     from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
     from dsep_engine.solvers.branching import Branch, BranchAndCut
-    from dsep_engine.solvers.lp import LpWorker, WorkQueue
+    from dsep_engine.solvers.lp import LpWorker
     from dsep_engine.solvers.problem import Problem
     from dsep_engine.solvers.sampling import sample, shares
     from dsep_engine.solvers.sat import SatSolver
+    from dsep_engine.solvers.work_queue import WorkQueue
     from dsep_engine.values.budget import Budget
     from dsep_engine.values.facts import Fact, Facts
     from dsep_engine.values.statements import Edge

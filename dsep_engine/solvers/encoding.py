@@ -133,7 +133,7 @@ class Encoding(Clauses, Circuit):
         self._given_out = len(self.blocks)
         if start == 0:
             yield [TRUE]
-            blocks += [self.faces[:, list(rule)] * np.array([*rule.values()], np.int32) for rule in faces.clauses()]
+            blocks += [self.faces[:, signs != 0] * signs[signs != 0] for signs in faces.clauses()]
         for block in blocks:
             for at in range(0, len(block), BATCH):
                 part = block[at : at + BATCH]

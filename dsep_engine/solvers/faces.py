@@ -1,64 +1,69 @@
-"""The lattice rules on one face: three variables and a set S that holds none of them.
+"""The lattice rules on one face, derived from `lattice.lp`. A face is three variables and a set S without them.
 
-A face has nine Boolean places. For each of its variables w, with x and y the other two:
+It has nine Boolean places. For each of its variables w, with x and y the other two:
 place `WITHOUT + w` is d(x,y|S), `WITH + w` is d(x,y|S+w), and `ABOVE + w` says that w is an ancestor of x, y or S.
-A rule is a sum of places, with coefficients, that must reach a bound.
 """
 
-from collections.abc import Iterator
-from itertools import permutations, product
+from functools import cache
+from itertools import combinations, product
 
+import clingo
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.solvers.rule_files import encoding
+
 WITHOUT, WITH, ABOVE = 0, 3, 6
 PLACES = 9
-Rule = dict[int, int]
+FREE = 2  # the digit of a place that has no value yet
+# The rules treat every S alike, so the empty set stands for all. What lies outside the face is left open.
+_ONE_FACE = f"""
+node(0..2). {{ adjacent(X,Y) }} :- node(X), node(Y), X < Y. {{ above(W,T) }} :- plus(T,W,7).
+#show. #show {WITHOUT}+W : step(X,Y,S,W,_), d(X,Y,S). #show {WITH}+W : step(X,Y,_,W,SW), d(X,Y,SW).
+#show {ABOVE}+W : above(W,_).
+"""
 
 
-def _other(place: int) -> int:
-    """The same pair's statement with the third variable added or removed."""
-    return (place + 3) % 6
+@cache
+def patterns() -> NDArray[np.bool_]:
+    """The ways to fill a face that the rules allow, one a row."""
+    control = clingo.Control(["0", "--warn=none"])
+    control.add(encoding("sets") + encoding("lattice") + _ONE_FACE)
+    control.ground()
+    with control.solve(yield_=True) as models:
+        return np.array([np.isin(range(PLACES), [s.number for s in model.symbols(shown=True)]) for model in models])
 
 
-def _meetings() -> Iterator[tuple[int, int, int]]:
-    """A variable w, and two statements that connect it with each of the others."""
-    for (x, y, w), first, second in product(permutations(range(3)), (WITHOUT, WITH), (WITHOUT, WITH)):
-        if x < y:
-            yield w, first + x, second + y
+@cache
+def completable() -> NDArray[np.bool_]:
+    """Whether some pattern fits a partly filled face. There is an axis for each place, indexed by 0, 1 or `FREE`."""
+    table = np.zeros((2,) * PLACES, np.bool_)
+    table[*patterns().T.astype(np.intp)] = True
+    for axis in range(PLACES):
+        table = np.concatenate([table, table.any(axis, keepdims=True)], axis)
+    return table
 
 
-def _ancestry() -> Iterator[Rule]:
-    """Rule 3, and rule 2 with the ancestry of w telling which of its two cases applies."""
-    for w in range(3):
-        yield {WITHOUT + w: -1, WITH + w: 1, ABOVE + w: 1}
-        yield {WITHOUT + w: 1, WITH + w: -1, ABOVE + w: -1}
-    for w, p, q in _meetings():
-        yield {p: -1, q: -1, ABOVE + w: -1, WITHOUT + w: 1}
-        yield {p: -1, q: -1, ABOVE + w: 1, WITH + w: 1}
+@cache
+def clauses() -> NDArray[np.int32]:
+    """One against each least way to break a face, with 1 for a place, -1 for its negation and 0 for neither."""
+    least = ~completable()
+    for axis in range(PLACES):
+        least.swapaxes(0, axis)[:FREE] &= completable().swapaxes(0, axis)[FREE]
+    return np.array([1, -1, 0], np.int32)[np.argwhere(least)]
 
 
-def clauses() -> list[Rule]:
-    """Rules 1 to 3 as clauses, with 1 for a place and -1 for its negation."""
-    matters = [{p: -1, _other(p): 1, q: 1} for p, q in product(range(6), repeat=2) if p % 3 != q % 3]
-    return [*matters, *_ancestry()]
-
-
+@cache
 def facets() -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Coefficients and bounds of the convex hull of a face's valid values: the tightest linear form of the rules."""
-    rules = [(rule, 1 - sum(sign < 0 for sign in rule.values())) for rule in _ancestry()]
-    for w, p, q in _meetings():
-        others = {_other(p): 1, _other(q): 1}
-        rules += [({p: -1, q: -1, **others, side + w: 1}, 0) for side in (WITHOUT, WITH)]
-        rules.append(({p: -2, q: -2, **others, WITHOUT + w: 1, WITH + w: 1}, -1))
-    coefficients = [[rule.get(place, 0) for place in range(PLACES)] for rule, _ in rules]
-    return np.array(coefficients), np.array([bound for _, bound in rules])
+    """Coefficients of sums over the places, and the least value of each: the tightest linear form of the rules.
 
-
-def valid_values() -> NDArray[np.int64]:
-    """The ways to fill a face that meet every clause, each as nine bits."""
-    values = np.arange(1 << PLACES)
-    for clause in clauses():
-        true, false = (sum(1 << place for place in clause if clause[place] == sign) for sign in (1, -1))
-        values = values[(values & true | ~values & false) != 0]
-    return values
+    Any coefficients would be sound, as the patterns give the bounds. These, with the clauses on ancestry, are those of
+    the patterns' convex hull: they weigh two statements that meet at w against their twins and the pair's own two.
+    """
+    sums, unit = [*clauses()[clauses()[:, ABOVE:].any(axis=1)]], np.eye(PLACES, dtype=np.int64)
+    gain = unit[WITH:ABOVE] - unit[WITHOUT:WITH]  # of giving the third variable
+    for (x, y), p, q in product(combinations(range(3), 2), (WITHOUT, WITH), (WITHOUT, WITH)):
+        w, twins = 3 - x - y, gain[x] * (-1 if p == WITH else 1) + gain[y] * (-1 if q == WITH else 1)
+        sums += twins + unit[WITHOUT + w], twins + unit[WITH + w]
+        sums.append(twins - unit[p + x] - unit[q + y] + unit[WITHOUT + w] + unit[WITH + w])
+    return np.array(sums), (patterns() @ np.array(sums).T).min(axis=0)

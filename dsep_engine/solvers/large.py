@@ -6,7 +6,8 @@ import time
 from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.branching import Branch
 from dsep_engine.solvers.local import LocalSearch
-from dsep_engine.solvers.lp import IDLE_SECONDS, LpWorker, WorkQueue
+from dsep_engine.solvers.lp import IDLE_SECONDS, LpWorker
+from dsep_engine.solvers.work_queue import WorkQueue
 
 EVEN_SHARE = 26  # at this many variables both get half the time; with more, proofs are rarer and estimates harder
 

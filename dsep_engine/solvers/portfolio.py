@@ -1,10 +1,7 @@
-"""Which solvers work on a job."""
+"""Which solvers work on a job. That depends on the problem and the questions alone."""
 
-import sys
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import ClassVar
 
 from dsep_engine.solvers import compilation
 from dsep_engine.solvers.asp import AspSolver
@@ -12,24 +9,28 @@ from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.problem import MAX_LATTICE, SMALL, Problem
-from dsep_engine.values.statements import Adjusts, Separated
 
-CLINGO_SECONDS = 0.4  # about what loading costs; once a process has spent that much, it loads
+TINY = 4  # variables
+CLINGO_SECONDS = 0.4  # on a tiny problem, before the kernels are loaded; that costs about as much
 FIRST_TURN = 0.5
 FEW_FACTS = 50
 FULL_LATTICE = 10  # variables; with more, it pays only on a dense problem
 MOST_SPARSE_FACTS = 30_000
 CLINGO_SHARE = 0.25  # of the time, beside local search
 
+Turns = list[tuple[list[Solver], float]]  # line-ups that take turns, each with its share of the time
+
 
 class Portfolio:
-    """The solvers of one problem, made when first needed and kept for later jobs."""
-
-    _spent_before_loading: ClassVar[float] = 0.0
+    """The solvers of one problem, made when first needed and kept for later jobs. `used` names the strategies run."""
 
     def __init__(self, problem: Problem, name: str, cores: int) -> None:
         self.problem, self.name, self.cores = problem, name, cores
+        self.used: set[str] = set()
+        self._made: dict[str, Turns] = {}
         self._asp = AspSolver(problem)
+        tiny = problem.n <= TINY or len(problem.cost) <= FEW_FACTS or (problem.n <= SMALL and problem.hard.all())
+        self._head_start = CLINGO_SECONDS if tiny and not len(problem.pairs) else 0.0  # tests load them anyway
         self.named: Solver = self._asp
         if name == "sat":
             from dsep_engine.solvers.cnf import require_lattice
@@ -42,74 +43,54 @@ class Portfolio:
         """Work until the job is done or the time is up, calling `tick` now and then."""
         end = time.monotonic() + seconds
 
-        def attempt(solvers: Sequence[Solver], limit: float = seconds, until: Callable[[], bool] = bool) -> bool:
+        def attempt(name: str, solvers: Sequence[Solver], limit: float, until: Callable[[], bool] = bool) -> bool:
             """Race the solvers, and tell whether there is both work and time left."""
+            self.used.add(name)
             race(solvers, job, min(limit, end - time.monotonic()), tick, until)
             return bool(job.pending()) and time.monotonic() < end
 
         if self.problem.n > SMALL:
             prove_evident(job.bounds, job.pending())
-        turns = self._plan(job)
-        if turns is None:
-            attempt([self.named])
+        if (strategy := self._strategy(job)) in ("asp", "sat"):
+            attempt(strategy, [self.named], seconds)
             return
-        small = self.problem.n <= SMALL or len(self.problem.cost) <= FEW_FACTS
-        if small and "dsep_engine.solvers.kernels" not in sys.modules:
-            start = time.monotonic()
-            unfinished = attempt([self._asp], CLINGO_SECONDS - Portfolio._spent_before_loading)
-            Portfolio._spent_before_loading += time.monotonic() - start
-            if not unfinished:
-                return
-        if not compilation.wait(lambda is_over: attempt([self._asp], seconds, is_over)):
+        if self._head_start and not attempt("asp", [self._asp], self._head_start):
             return
-        lineups = turns()
-        length = FIRST_TURN if len(lineups) > 1 else seconds
-        while all(attempt(solvers, length * share) for solvers, share in lineups):
-            length *= 2
+        self._head_start = 0.0
+        if compilation.wait(lambda is_over: attempt("asp", [self._asp], seconds, is_over)):
+            turns = self._made[strategy] = self._made.get(strategy) or self._turns(strategy)
+            length = FIRST_TURN if len(turns) > 1 else seconds
+            while all(attempt(strategy, solvers, length * share) for solvers, share in turns):
+                length *= 2
 
-    def _plan(self, job: Job) -> Callable[[], list[tuple[list[Solver], float]]] | None:
-        """How to make the line-ups that take turns, each with its share of the time; None if one solver works alone."""
+    def _strategy(self, job: Job) -> str:
+        """The first that suits. docs/solvers.md describes each."""
         problem = self.problem
-        statements = [*(job.bounds.goals[goal] for goal in job.goals), *(each for each, _ in problem.assumed)]
-        atoms = [atom for statement in statements for atom in statement.atoms()]
-        if self.name != "auto" or problem.rules or any(isinstance(atom, Adjusts) for atom in atoms):
-            return None
-        observed = not problem.do.any() and not any(isinstance(atom, Separated) and atom.do for atom in atoms)
-        soft, few = int((~problem.hard).sum()), problem.n <= FULL_LATTICE
-        if observed and len(problem.pairs) and (problem.acyclic or problem.fits_lattice):
-            return lambda: [(self._guided, 1)]
-        if observed and problem.fits_lattice and (few or problem.dense or (soft > FEW_FACTS and not problem.acyclic)):
-            return lambda: [(self._workers, 1)]
-        if observed and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS:
-            return lambda: [(self._large_workers, 1)]
-        if problem.n <= SMALL or problem.hard.all():
-            return None
-        return lambda: [(self._walkers, 1), ([self._asp, *self._walkers[:-1]], CLINGO_SHARE * self.cores)]
+        asked = [job.bounds.goals[goal] for goal in job.goals]
+        if self.name != "auto" or problem.rules or problem.adjusts(asked):
+            return "asp" if self.name == "auto" else self.name
+        observed, soft = problem.is_observed(asked), int((~problem.hard).sum())
+        repaid = problem.n <= FULL_LATTICE or problem.dense or (soft > FEW_FACTS and not problem.acyclic)
+        suits = {
+            "ancestral": observed and len(problem.pairs) and (problem.acyclic or problem.fits_lattice),
+            "full lattice": observed and problem.fits_lattice and repaid,
+            "sparse lattice": observed and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS,
+            "asp": problem.n <= SMALL or problem.hard.all(),
+        }
+        return next((name for name in suits if suits[name]), "annealing")
 
-    @cached_property
-    def _guided(self) -> list[Solver]:
-        from dsep_engine.solvers.guided import GuidedSolver
+    def _turns(self, strategy: str) -> Turns:
+        """Importing these solvers loads Numba."""
+        from dsep_engine.solvers import guided, large, local, lp, sparse, work_queue
 
-        return [GuidedSolver(self.problem), *(self._walkers[1:] if self.problem.n > MAX_LATTICE else ())]
-
-    @cached_property
-    def _workers(self) -> list[Solver]:
-        from dsep_engine.solvers.lp import LpWorker, WorkQueue
-
-        queue = WorkQueue(self.problem)
-        return [LpWorker(queue, number) for number in range(self.cores)]
-
-    @cached_property
-    def _large_workers(self) -> list[Solver]:
-        from dsep_engine.solvers.large import LargeWorker
-        from dsep_engine.solvers.lp import WorkQueue
-        from dsep_engine.solvers.sparse import SparseLattice
-
-        queue = WorkQueue(self.problem, SparseLattice)
-        return [LargeWorker(queue, number) for number in range(self.cores)]
-
-    @cached_property
-    def _walkers(self) -> list[Solver]:
-        from dsep_engine.solvers.local import LocalSearch
-
-        return [LocalSearch(self.problem, number) for number in range(self.cores)]
+        problem, cores = self.problem, range(self.cores)
+        if strategy == "full lattice":
+            queue = work_queue.WorkQueue(problem)
+            return [([lp.LpWorker(queue, number) for number in cores], 1)]
+        if strategy == "sparse lattice":
+            queue = work_queue.WorkQueue(problem, sparse.SparseLattice)
+            return [([large.LargeWorker(queue, number) for number in cores], 1)]
+        walkers: list[Solver] = [local.LocalSearch(problem, number) for number in cores]
+        if strategy == "ancestral":
+            return [([guided.GuidedSolver(problem), *(walkers[1:] if problem.n > MAX_LATTICE else ())], 1)]
+        return [(walkers, 1), ([self._asp, *walkers[:-1]], CLINGO_SHARE * self.cores)]

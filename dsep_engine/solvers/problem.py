@@ -17,7 +17,7 @@ from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import distinct_rows, mask_of, singletons
-from dsep_engine.values.statements import And, Confounded, Edge, Not, Or, Statement
+from dsep_engine.values.statements import Adjusts, And, Confounded, Edge, Not, Or, Separated, Statement
 
 UNITS_PER_NAT = 1000
 INFINITE = 1 << 60  # the loss of a graph that breaks something hard
@@ -97,6 +97,17 @@ class Problem:
     @property
     def _statements(self) -> int:
         return self.n * (self.n - 1) << self.n >> 3
+
+    def adjusts(self, asked: Sequence[Statement]) -> bool:
+        """Whether a question or an assumption speaks of an adjustment set."""
+        return any(isinstance(atom, Adjusts) for atom in self._atoms(asked))
+
+    def is_observed(self, asked: Sequence[Statement]) -> bool:
+        """Whether no fact, question or assumption speaks of an intervention."""
+        return not (self.do.any() or any(isinstance(atom, Separated) and atom.do for atom in self._atoms(asked)))
+
+    def _atoms(self, asked: Sequence[Statement]) -> Iterable[Statement]:
+        return And((*asked, *(statement for statement, _ in self.assumed))).atoms()
 
     def index(self, name: str) -> int:
         return self.variables.index(name)

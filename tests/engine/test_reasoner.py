@@ -44,7 +44,7 @@ def test_ctrl_c_returns_what_is_known():
 
     reasoner = Reasoner(CHAIN, solver="asp")
     reasoner.answer(["a -- c"])
-    reasoner._portfolio.named = Interrupting(reasoner._problem)
+    reasoner.portfolio.named = Interrupting(reasoner._problem)
     known, new = reasoner.answer(["a -- c", "a -> b and not a -> b"], budget=(budget := Budget(60)))
     assert budget.cancelled
     assert (known.confidence, new.verdict) == (-2, "unknown")
@@ -56,7 +56,7 @@ def test_a_wrong_loss_from_a_solver_is_an_internal_error():
             job.bounds.offer(self.problem.graph([0, 0, 0], [0, 0, 0]), claimed=0)
 
     reasoner = Reasoner(CHAIN, solver="asp")
-    reasoner._portfolio.named = Lying(reasoner._problem)
+    reasoner.portfolio.named = Lying(reasoner._problem)
     with pytest.raises(InternalError):
         reasoner.best_graph()
 

@@ -13,6 +13,7 @@ from dsep_engine.solvers import faces
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.problem import Problem
+from dsep_engine.solvers.rule_files import encoding
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import all_statements, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
@@ -83,8 +84,16 @@ def test_facets_admit_exactly_the_valid_faces():
     coefficients, bounds = faces.facets()
     points = np.arange(512)[:, None] >> np.arange(9) & 1
     admitted = np.flatnonzero((points @ coefficients.T >= bounds).all(axis=1))
-    assert admitted.tolist() == faces.valid_values().tolist()
+    assert admitted.tolist() == sorted(faces.patterns() @ (1 << np.arange(9)))
     assert len(set(admitted & 63)) == 11
+
+
+def test_an_edit_of_the_rule_file_reaches_the_faces(monkeypatch):
+    before = faces.patterns()
+    never_opens = lambda name: encoding(name) + ":- opens(_,_,_,_)."  # noqa: E731
+    monkeypatch.setattr(faces, "encoding", never_opens)
+    opens = (before[:, faces.WITH : faces.ABOVE] > before[:, : faces.WITH]).any(axis=1)
+    assert opens.any() and sorted(faces.patterns.__wrapped__().tolist()) == sorted(before[~opens].tolist())
 
 
 def test_exported_problems_have_the_least_loss_in_other_solvers():

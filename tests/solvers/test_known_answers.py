@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 import dsep_engine as dsep
 from dsep_engine.cli import main
-from dsep_engine.solvers import lp, refuting
+from dsep_engine.simulate import simulate
+from dsep_engine.solvers import lp, refuting, work_queue
 
 CASES = Path(__file__).parents[1] / "cases"
 OPTIMA = {"n8-0": 708.865, "n9-1": 1168.148, "n10-3": 421.448}
@@ -37,10 +38,10 @@ def least_loss(facts, **options):
 
 
 def test_workers_that_share_a_tree_reach_the_same_optimum(monkeypatch):
-    facts, shared, add = clashing_facts(), [], lp.WorkQueue.add
+    facts, shared, add = clashing_facts(), [], work_queue.WorkQueue.add
     monkeypatch.setattr(lp, "SLICE", 1)  # or conflict learning would finish first
-    monkeypatch.setattr(lp.WorkQueue, "wants_work", lambda queue: True)
-    monkeypatch.setattr(lp.WorkQueue, "add", lambda queue, *args: (shared.append(args[0]), add(queue, *args)))
+    monkeypatch.setattr(work_queue.WorkQueue, "wants_work", lambda queue: True)
+    monkeypatch.setattr(work_queue.WorkQueue, "add", lambda queue, *args: (shared.append(args[0]), add(queue, *args)))
     monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 20_000)
     assert least_loss(facts, jobs=3) == least_loss(facts, solver="asp")
     assert any(shared)
@@ -60,3 +61,22 @@ def test_tables_of_the_first_release_keep_their_answers(name):
     reply = json.loads(CliRunner().invoke(main, [command, str(CASES / f"{name}.gz"), *options, "--json"]).stdout)
     found = {answer["statement"]: [answer["verdict"], answer["confidence"]] for answer in reply["answers"]}
     assert found == RELEASED[name]["answers"]
+
+
+@pytest.mark.parametrize(
+    ("size", "weights", "statement", "strategy"),
+    [
+        (4, "p", "X1 ~> X2", "asp"),
+        (4, "once", "X1 ~> X2", "ancestral"),
+        (6, "p", "X1 ~> X2", "full lattice"),
+        (5, "p", "X1 _||_ X2 | do(X3)", "asp"),
+        (13, "p", "X1 ~> X2", "sparse lattice"),
+        (8, "p", "X1 _||_ X2 | do(X3)", "annealing"),
+    ],
+)
+def test_a_result_names_its_strategy(size, weights, statement, strategy, monkeypatch):
+    cache_kernels()
+    monkeypatch.setattr("dsep_engine.solvers.portfolio.CLINGO_SECONDS", 60)
+    facts = dsep.run_tests(simulate(size, seed=4).data, test="gaussian", weights=weights).facts
+    engine = dsep.Engine(facts, jobs=1, exact=False, probabilities=False, time_limit=1)
+    assert engine.query_all([statement]).to_dict()["strategies"] == [strategy]

@@ -83,7 +83,7 @@ class Suggestion:
         }
 
 
-@dataclass(repr=False, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Suggestions(Result):
     """Suggestions, best first, for those `answers` that are open. `finished` is false if time ran out."""
 

@@ -10,9 +10,8 @@ from dsep_engine.solvers.clauses import FALSE
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import kernel
 
-FREE = 2
 CLASH = -1
-PLACES = faces.PLACES
+PLACES, FREE = faces.PLACES, faces.FREE
 EXHAUSTED, MODEL, PAUSED = range(3)  # how a search ends
 
 
@@ -43,17 +42,13 @@ class Rules(NamedTuple):
 
 @cache
 def _face_tables() -> tuple[Any, Any, Any]:
-    # For each state, the places that are false, and those that are true, in every valid way to complete it.
-    valid, every = faces.valid_values(), (1 << 2 * PLACES) - 1
-    implied = np.full(1 << PLACES, every)
-    implied[valid] = valid << PLACES | ~valid & (1 << PLACES) - 1
-    implied = implied.reshape((2,) * PLACES)
-    for axis in range(PLACES):
-        implied = np.concatenate([implied, np.bitwise_and.reduce(implied, axis, keepdims=True)], axis)
+    possible = faces.completable().T  # the first place is the lowest digit
+    implied = np.where(possible, 0, CLASH).astype(np.int32)
+    for place in range(PLACES):
+        false, true, _ = ~np.moveaxis(possible, -1 - place, 0)
+        np.moveaxis(implied, -1 - place, 0)[FREE] |= true << place | false << PLACES + place
     coefficients, bounds = faces.facets()
-    free = (np.indices(implied.shape, np.int8)[::-1].reshape(PLACES, -1).T == FREE) @ (1 << np.arange(PLACES))
-    implied = np.where(implied.ravel() == every, CLASH, implied.ravel() & (free << PLACES | free)).astype(np.int32)
-    return implied, np.ascontiguousarray(coefficients.T, np.float32), bounds.astype(np.float32)
+    return implied.ravel(), np.ascontiguousarray(coefficients.T, np.float32), bounds.astype(np.float32)
 
 
 @kernel

@@ -104,10 +104,10 @@ def test_bad_evidence_is_refused(evidence, message):
 def test_commands_take_evidence_on_data_only():
     triangle().to_csv("data.csv", index=False)
     for command in (["discover"], ["fit"], ["relatives", "Y"], ["query", "Z ~> Y"]):
-        output = json.loads(run(command[0], "data.csv", *command[1:], "--evidence", "lingam", "`to_dict()`").stdout)
+        output = json.loads(run(command[0], "data.csv", *command[1:], "--evidence", "lingam", "--json").stdout)
         assert any("evidence lingam" in line for line in output["assumptions"])
     run("test", "data.csv", "--evidence", "lingam", "-o", "facts.csv")
-    stored = run("discover", "facts.csv", "--knowledge", "facts.evidence.txt", "`to_dict()`").stdout
+    stored = run("discover", "facts.csv", "--knowledge", "facts.evidence.txt", "--json").stdout
     assert set(json.loads(stored)["pag"]) == {"Z --> X", "Z --> Y", "X --> Y"}
     assert "needs data" in run("discover", "facts.csv", "--evidence", "lingam", status=2).output
     assert "needs the data" in run("discover", "facts.csv", "--drift", "d.png", status=2).output

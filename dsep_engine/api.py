@@ -75,14 +75,6 @@ def write_facts(facts: Facts | Study, path: FilePath) -> None:
     formats.write_facts(facts if isinstance(facts, Facts) else facts.facts, path)
 
 
-def read_facts(source: Any, **options: Any) -> Facts:
-    """Read test results from a path, a frame or another tool's object.
-
-    Keywords: `context`, `variables`, `alpha`, `format`, `names` and `complete`.
-    """
-    return formats.read_facts(source, **options)
-
-
 def perfect_facts(graph: Any, **options: Any) -> Facts:
     """The hard facts that error-free tests would give. Keywords: `context`, `target`, `shift`, `max_given`, `focus`."""
     from dsep_engine import citests

@@ -9,7 +9,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from dsep_engine import formats, plots
+from dsep_engine import formats
 from dsep_engine.formats.output import FilePath
 from dsep_engine.render import text
 from dsep_engine.values.errors import InputError
@@ -95,6 +95,8 @@ class Comparison:
 
     def plot(self, path: FilePath | None = None) -> Figure:
         """The cactus plot, also written to `path` if there is one."""
+        from dsep_engine import plots
+
         times = {solver: _times(runs) for solver, runs in self._grouped("solver").items()}
         figure = plots.cactus(times, len(self._grouped("case")))
         if path is not None:

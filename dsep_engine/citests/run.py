@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from dsep_engine.citests import dispatch, notes
-from dsep_engine.citests import schedule as schedules
+from dsep_engine.citests import dispatch, notes, schedule as schedules
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
 from dsep_engine.citests.tester import ResultCache, Tester

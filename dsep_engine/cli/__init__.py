@@ -1,4 +1,4 @@
-"""The `dsep` command. Each subcommand has its own file, and imports what is heavy only when it runs."""
+"""The `dsep` command. Each subcommand imports what is heavy only when it runs."""
 
 import io
 import json
@@ -13,20 +13,15 @@ from dsep_engine.cli.stopping import terminated_like_ctrl_c
 from dsep_engine.values.errors import Contradiction, InputError
 from dsep_engine.values.spelling import on_command_line
 
-COMMANDS = (
-    "predict",
-    "separate",
-    "suggest",
-    "query",
-    "discover",
-    "relatives",
-    "fit",
-    "check",
-    "equivalent",
-    "test",
-    "convert",
-    "bench",
-)
+_FILES = {
+    "predict": ("predict",),
+    "sets": ("separate", "suggest"),
+    "causes": ("query", "discover", "relatives"),
+    "graphs": ("fit", "check", "equivalent"),
+    "files": ("test", "convert"),
+    "bench": ("bench",),
+}
+COMMANDS = {command: file for file, commands in _FILES.items() for command in commands}
 BAD_INPUT, CONTRADICTION, INTERRUPTED = 2, 3, 130
 
 
@@ -35,7 +30,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters

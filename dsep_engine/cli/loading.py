@@ -67,6 +67,7 @@ def load_facts(paths: Sequence[str], options: Settings, focus: Sequence[str] = (
 
     study = Study.of(data, reading, TestOptions.among(options | {"focus": focus, "progress": True}))
     click.echo("\n".join(study.data.notes) + "\n", err=True)
+    click.get_current_context().meta["said"] = study.data.notes
     return study
 
 

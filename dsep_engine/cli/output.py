@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -64,7 +66,7 @@ def _same_file(first: str, second: str) -> bool:
 
 def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None = None) -> None:
     """Print first, so that a file that cannot be written does not cost the answer."""
-    emit(result.to_dict, lambda: _VERDICT_CELL.sub(lambda cell: click.style(cell[1], _COLOURS[cell[1]]), repr(result)))
+    emit(result.to_dict, lambda: _as_text(result))
     if graph is not None and options["output"]:
         from dsep_engine import formats
 
@@ -73,6 +75,13 @@ def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None =
     if options.get("plot"):
         result.plot(options["plot"])
         click.echo(f"Wrote {options['plot']}", err=True)
+
+
+def _as_text(result: Any) -> str:
+    """A terminal already shows the notes on reading, which came on standard error."""
+    if (said := click.get_current_context().meta.get("said")) and sys.stdout.isatty() and sys.stderr.isatty():
+        result = replace(result, basis=replace(result.basis, notes=[n for n in result.basis.notes if n not in said]))
+    return _VERDICT_CELL.sub(lambda cell: click.style(cell[1], _COLOURS[cell[1]]), repr(result))
 
 
 def emit(as_dict: Callable[[], dict[str, Any]], as_text: Callable[[], str]) -> None:

@@ -2,5 +2,3 @@
 
 from dsep_engine.engine.reasoner import Fit, Reasoner
 from dsep_engine.solvers import SOLVERS
-
-__all__ = ["SOLVERS", "Fit", "Reasoner"]

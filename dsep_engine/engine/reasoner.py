@@ -219,11 +219,7 @@ class Reasoner:
         with suppress(TimeoutError):
             conflict = self.conflict(hard, budget=budget)
         if conflict:
-            lines = (getattr(part, "source", "") for part in conflict)
-            described = (
-                source if source.startswith("JCI") else f"{part}  ({source})" if source else str(part)
-                for part, source in zip(conflict, lines, strict=True)
-            )
+            described = (part.described if isinstance(part, Assumption) else str(part) for part in conflict)
             message += " These already clash, and none of them can be left out:\n  " + "\n  ".join(described)
         return Contradiction(message, conflict or ())
 

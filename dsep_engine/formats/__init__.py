@@ -5,18 +5,3 @@ from dsep_engine.formats.knowledge import read_knowledge
 from dsep_engine.formats.reading import read_facts, read_graph, read_input
 from dsep_engine.formats.registry import FORMATS
 from dsep_engine.formats.writing import GRAPH_WRITERS, graph_format, write_facts, write_graph
-
-__all__ = [
-    "FORMATS",
-    "GRAPH_WRITERS",
-    "graph_format",
-    "load_table",
-    "read_facts",
-    "read_graph",
-    "read_input",
-    "read_knowledge",
-    "read_table",
-    "write_facts",
-    "write_graph",
-    "write_table",
-]

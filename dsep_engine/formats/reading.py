@@ -26,7 +26,7 @@ from dsep_engine.graphs.members import member_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.projection import projected
 from dsep_engine.values.errors import require_known
-from dsep_engine.values.facts import DEFAULT_ALPHA, Facts
+from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import DataOptions
 
@@ -36,30 +36,16 @@ if TYPE_CHECKING:
 Names = Iterable[str] | str | None
 
 
-def read_facts(
-    source: Any,
-    *,
-    context: Names = None,
-    variables: Names = None,
-    alpha: float = DEFAULT_ALPHA,
-    format: str | None = None,
-    names: Names = None,
-    complete: bool = False,
-    weights: str = "auto",
-) -> Facts:
+def read_facts(source: Any, **settings: Any) -> Facts:
     """Read facts from a file, a data frame, a graph, or the test object of causal-learn, pgmpy or tigramite.
 
-    `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
-    fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
-    With `complete`, every statement that a list of independences lacks is a dependence.
-    `weights` says how p-values without a stated weight count: "once" for each pair, or by the published rule "p".
-    The first of the result's `notes` says what was read.
+    The keywords are the fields of `ReadOptions`. The first of the result's `notes` says what was read.
     """
-    options = _options(context, variables, alpha, format, names, complete, weights)
+    options = _options(**settings)
     origin = "the data frame"
     if isinstance(source, str | os.PathLike) and is_parquet(source):
         origin, source = str(source), read_parquet(source)
-    if hasattr(source, "columns") and format in (None, *TABLE.names.split()):
+    if hasattr(source, "columns") and options.format in (None, *TABLE.names.split()):
         return _frame_facts(source, origin, options)
     if _is_graph(source):
         return graph_facts(_observed(read_graph(source, member=True), options), "the graph", "a graph", options)
@@ -69,25 +55,14 @@ def read_facts(
     return graph_facts(content, text.name, found.label, options) if isinstance(content, Graph) else content
 
 
-def read_input(
-    path: FilePath,
-    *,
-    context: Names = None,
-    variables: Names = None,
-    alpha: float = DEFAULT_ALPHA,
-    format: str | None = None,
-    names: Names = None,
-    complete: bool = False,
-    weights: str = "auto",
-    reading: DataOptions | None = None,
-) -> Facts | Graph | pd.DataFrame:
+def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings: Any) -> Facts | Graph | pd.DataFrame:
     """Read a file as `read_facts` does, but return a data table as `load_table` does and a graph as a `Graph`."""
-    options = _options(context, variables, alpha, format, names, complete, weights)
+    options = _options(**settings)
     if is_parquet(path):
         frame = read_parquet(path)
         head = sheet_of(frame.head(60), str(path)).columns
-        tests = options.format != "data" and (format or holds_tests([*head], [*zip(*head.values(), strict=True)]))
-        return _frame_facts(frame, str(path), options) if tests else frame
+        tests = options.format or holds_tests([*head], [*zip(*head.values(), strict=True)])
+        return _frame_facts(frame, str(path), options) if tests and options.format != "data" else frame
     source = read_source(path)
     if options.format != "data" and (found := settle(source, options.format)):
         return _content(source, found, options)
@@ -120,19 +95,12 @@ def read_graph(source: Any, *, format: str | None = None, names: Names = None, m
         return _member(drawing.graph()) if member else drawing.graph()
 
 
-def _options(
-    context: Names = None,
-    variables: Names = None,
-    alpha: float = DEFAULT_ALPHA,
-    format: str | None = None,
-    names: Names = None,
-    complete: bool = False,
-    weights: str = "auto",
-) -> ReadOptions:
-    listed = (read_set(n) if isinstance(n, str) else () if n is None else n for n in (context, variables, names))
-    context, variables, names = (tuple(map(str, items)) for items in listed)
+def _options(format: str | None = None, **settings: Any) -> ReadOptions:
+    for key in ("context", "variables", "names"):
+        names = settings.get(key)
+        settings[key] = tuple(map(str, read_set(names) if isinstance(names, str) else () if names is None else names))
     tool = format and format.strip().lower().replace("_", "-").replace("causallearn", "causal-learn")
-    return ReadOptions(context, variables, names, alpha, None if tool == "auto" else tool, complete, weights)
+    return ReadOptions(format=None if tool == "auto" else tool, **settings)
 
 
 def _is_graph(source: Any) -> bool:

@@ -33,7 +33,13 @@ _WEIGHTS = ("auto", "once", "p")  # those that need only a p-value
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user says about a source."""
+    """What the user says about a source.
+
+    `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
+    fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
+    With `complete`, every statement that a list of independences lacks is a dependence.
+    `weights` says how p-values without a stated weight count: "once" for each pair, or by the published rule "p".
+    """
 
     context: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()

@@ -25,6 +25,10 @@ class MarkedEdge(NamedTuple):
     def symbol(self) -> str:
         return f"{_LEFT[self.at_x]}-{_RIGHT[self.at_y]}"
 
+    @property
+    def mirrored(self) -> MarkedEdge:
+        return MarkedEdge(self.y, self.x, self.at_y, self.at_x)
+
     def __str__(self) -> str:
         return f"{quote(self.x)} {self.symbol} {quote(self.y)}"
 

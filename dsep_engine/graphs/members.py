@@ -15,6 +15,10 @@ def mixed_graph(nodes: Iterable[str], edges: Iterable[MarkedEdge]) -> Graph:
     return Graph.of([(Confounded if edge.at_x == "arrow" else Edge)(edge.x, edge.y) for edge in edges], nodes)
 
 
+def marked_edges(graph: Graph) -> list[MarkedEdge]:
+    return [MarkedEdge(e.x, e.y, "tail" if isinstance(e, Edge) else "arrow", "arrow") for e in graph.edges]
+
+
 def member_of(marked: MarkedGraph) -> Graph:
     """One graph of an equivalence class, and so one with its separations.
 

@@ -1,18 +1,12 @@
 """Pictures of answers and graphs. Each function returns a matplotlib Figure, which needs the extra `plot`."""
 
+from importlib.util import find_spec
+
+from dsep_engine.values.errors import InputError
+
+if find_spec("matplotlib") is None:
+    raise InputError("pictures need matplotlib. Install it with: pip install 'dsep-engine[plot]'")
+
 from dsep_engine.plots.canvas import check_path, png, save
 from dsep_engine.plots.drift import drift
 from dsep_engine.plots.figures import cactus, discovery, equivalence_class, graphs, relations, separating_sets
-
-__all__ = [
-    "cactus",
-    "check_path",
-    "discovery",
-    "drift",
-    "equivalence_class",
-    "graphs",
-    "png",
-    "relations",
-    "save",
-    "separating_sets",
-]

@@ -1,22 +1,20 @@
 """Arrange panels on a figure, and write it. Lengths are in points."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from dsep_engine.formats.output import whole_file
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 FONT = 10
 INK, GREY, BLUE, ORANGE = "#222222", "#8c8c8c", "#2166ac", "#d95f02"
@@ -39,16 +37,8 @@ class Panel(NamedTuple):
     above: float = 24
 
 
-def require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise InputError("pictures need matplotlib. Install it with: pip install 'dsep-engine[plot]'")
-
-
 def compose(*rows: Sequence[Panel]) -> Figure:
     """A figure with each row of panels centred below the one before."""
-    require_matplotlib()
-    from matplotlib.figure import Figure
-
     rows = tuple(filter(None, rows))
     widths = [sum(panel.left + panel.width + panel.right + _GAP for panel in row) + _GAP for row in rows]
     heights = [max(panel.above + panel.height + panel.below for panel in row) + _GAP for row in rows]
@@ -70,10 +60,6 @@ def compose(*rows: Sequence[Panel]) -> Figure:
 
 def text_width(lines: Iterable[str], size: float = FONT) -> float:
     """The width of the widest line."""
-    require_matplotlib()
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
     font = FontProperties(size=size)
     return max((text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines), default=0)
 
@@ -93,7 +79,6 @@ def confidence_text(answer: Answer) -> str:
 
 def check_path(path: str | Path) -> None:
     """Refuse a picture that could not be written, before the work of making it."""
-    require_matplotlib()
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"cannot write a picture to {path}. End the name in one of {', '.join(_SUFFIXES)}.")
     if not Path(path).parent.is_dir():

@@ -1,12 +1,12 @@
 """Confidences as a heat map and as bars."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
 
 from dsep_engine.plots.canvas import (
     BLUE,
@@ -23,9 +23,6 @@ from dsep_engine.plots.canvas import (
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Relation
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 TITLES: dict[type[Relation], str] = {
     Ancestor: "Row ~> column: ancestor",
     Edge: "Row -> column: direct cause",
@@ -39,8 +36,6 @@ _NUMBERED_VARIABLES = 20
 
 def _shade(answer: Answer) -> tuple[float, ...]:
     """The verdict's colour; where it is proved or refuted, deeper with the confidence."""
-    from matplotlib.colors import to_rgb
-
     depth = 0.25 + 0.75 * min(1, math.log1p(abs(answer.confidence)) / math.log1p(_FULL_COLOUR))
     depth = depth if answer.verdict in ("proved", "refuted") else 1
     return tuple(1 - depth * (1 - channel) for channel in to_rgb(_COLOURS[answer.verdict]))
@@ -75,8 +70,6 @@ def heat_map(kind: type[Relation], answers: Sequence[Answer], variables: Sequenc
 
 def verdict_key() -> Panel:
     def draw(axes: Axes) -> None:
-        from matplotlib.patches import Patch
-
         axes.set_axis_off()
         patches = [Patch(color=colour, label=verdict) for verdict, colour in _COLOURS.items()]
         title = "Confidence in nats; * marks an estimate"

@@ -1,22 +1,19 @@
 """Draw nodes, and lines with a mark at each end."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle, Polygon
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge
 from dsep_engine.plots.canvas import FONT, GREY, INK, PLAIN, Panel, shortened, text_width
 from dsep_engine.plots.layout import distance_to_segment, needs_ring, place
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARK = 9
 _LINE_LENGTH = 64
@@ -54,8 +51,6 @@ class Diagram:
         return Panel(draw, width, self.size.imag, below=12 * len(caption) + 8, above=14 * len(heading) + 8)
 
     def _draw(self, lines: Sequence[Line], title: str, caption: str, width: float, axes: Axes) -> None:
-        from matplotlib.patches import Circle
-
         axes.set(xlim=(-width / 2, width / 2), ylim=(-self.size.imag / 2, self.size.imag / 2))
         axes.set_axis_off()
         axes.set_title(title, size=FONT + 1, **PLAIN)
@@ -110,8 +105,6 @@ def _wrapped(name: str) -> list[str]:
 
 def _mark(axes: Axes, tip: complex, inward: complex, mark: Mark, line: Line) -> complex:
     """Draw the mark at one end of a line, and return where the line itself starts."""
-    from matplotlib.patches import Circle, Polygon
-
     if mark == "tail":
         return tip
     if mark == "arrow":

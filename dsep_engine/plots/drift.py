@@ -7,14 +7,14 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
 
 from dsep_engine.plots.canvas import BLUE, FONT, GREY, ORANGE, PLAIN, Panel, compose, shortened, text_width
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
     from dsep_engine.evidence import Mechanism
 
 _WIDTH, _HEIGHT = 190, 100
@@ -54,8 +54,6 @@ def _chart(mechanism: Mechanism, column: int) -> Panel:
             axes.fill_between(places, values - reach, values + reach, color=colour, alpha=0.2, linewidth=0)
             axes.plot(places, values, color=colour, linewidth=1.2)
         if isinstance(first := mechanism.places[0], datetime):
-            from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
             axes.xaxis.set_major_locator(locator := AutoDateLocator(first.tzinfo, minticks=3, maxticks=7))
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, first.tzinfo))
             axes.xaxis.get_offset_text().set_fontsize(FONT - 2)

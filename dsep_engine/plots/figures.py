@@ -1,23 +1,20 @@
 """The pictures, each made from plain values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
+from dsep_engine.graphs.members import marked_edges
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.plots.canvas import GREY, INK, ORANGE, PLAIN, Panel, compose, confidence_text
 from dsep_engine.plots.charts import TITLES, bars, heat_map, verdict_key
 from dsep_engine.plots.diagram import Diagram, Line
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.statements import Adjacent, Edge, Relation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dsep_engine.values.statements import Adjacent, Relation
 
 _MAX_BARS = 40
 _MARK_KEYS = {
@@ -46,18 +43,14 @@ def discovery(marked: MarkedGraph, answers: Iterable[Answer]) -> Figure:
 
 def graphs(titled: Mapping[str, Graph]) -> Figure:
     """Graphs side by side under their titles, with the edges that they do not all share in colour."""
-    edges = {
-        title: [MarkedEdge(e.x, e.y, "tail" if isinstance(e, Edge) else "arrow", "arrow") for e in graph.edges]
-        for title, graph in titled.items()
-    }
+    edges = {title: marked_edges(graph) for title, graph in titled.items()}
     variables = list(dict.fromkeys(name for graph in titled.values() for name in graph.variables))
     if not variables:
         raise InputError("there is nothing to draw: no graph has a variable.")
     diagram = Diagram(variables, [edge for some in edges.values() for edge in some])
 
     def line(edge: MarkedEdge) -> Line:
-        mirrored = MarkedEdge(edge.y, edge.x, edge.at_y, edge.at_x)
-        shared = all(edge in some or mirrored in some for some in edges.values())
+        shared = all(edge in some or edge.mirrored in some for some in edges.values())
         style = "--" if edge.at_x == "arrow" else "-"
         return Line(edge, "", INK, style) if shared else Line(edge, "", ORANGE, style, 2.4)
 

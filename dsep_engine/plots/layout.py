@@ -1,7 +1,5 @@
 """Where to put the nodes of a graph. A point is a complex number, and no two nodes are nearer than 1."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

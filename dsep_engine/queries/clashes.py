@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.parts import describe, part_to_dict
+from dsep_engine.queries.parts import part_to_dict
 from dsep_engine.render import text
 from dsep_engine.values.answers import json_number
 from dsep_engine.values.assumptions import Assumption
@@ -49,7 +49,7 @@ class Clash:
         if not self.blamed:
             return ""
         heading = "Warning: the tests clash with what was assumed. Check it before you trust the answers below:"
-        assumed = text.section(heading, map(describe, self.blamed[:_SHOWN]))
+        assumed = text.section(heading, (each.described for each in self.blamed[:_SHOWN]))
         return f"{assumed}\nTo meet that, the best graph has to overrule:\n{text.fact_table(self.forced, _SHOWN)}"
 
     def __str__(self) -> str:

@@ -139,8 +139,8 @@ def equivalence_class(names: Sequence[str], known: Mapping[Statement, Answer], *
             at_x, at_y = _MARKS[known[Ancestor(x, y)].verdict], _MARKS[known[Ancestor(y, x)].verdict]
             if cpdag and at_x == at_y == "circle":
                 at_x = at_y = "tail"
-            backwards = _LEFT_TO_RIGHT.index(at_x) > _LEFT_TO_RIGHT.index(at_y)
-            edges.append(MarkedEdge(y, x, at_y, at_x) if backwards else MarkedEdge(x, y, at_x, at_y))
+            edge = MarkedEdge(x, y, at_x, at_y)
+            edges.append(edge.mirrored if _LEFT_TO_RIGHT.index(at_x) > _LEFT_TO_RIGHT.index(at_y) else edge)
         elif adjacency != "refuted":
             undecided.append((x, y))
     return MarkedGraph(tuple(names), tuple(edges), "cpdag" if cpdag else "pag", tuple(undecided))

@@ -14,13 +14,6 @@ from dsep_engine.values.facts import Fact
 Part = Fact | Assumption
 
 
-def describe(assumption: Assumption) -> str:
-    """An assumption and where it comes from. Those of JCI go by their meaning, as their formulas are long."""
-    if assumption.source.startswith("JCI "):
-        return assumption.source
-    return f"{assumption}  ({assumption.source})" if assumption.source else str(assumption)
-
-
 def part_to_dict(part: Part) -> dict[str, Any]:
     common = {"statement": str(part.statement), "weight": json_number(part.weight)}
     if isinstance(part, Assumption):
@@ -32,7 +25,7 @@ def part_to_dict(part: Part) -> dict[str, Any]:
 
 def part_table(parts: Sequence[Part], limit: int | None) -> str:
     facts = [part for part in parts if isinstance(part, Fact)]
-    assumed = [text.paragraph(f"assumed: {describe(p)}", "  ", "    ") for p in parts if isinstance(p, Assumption)]
+    assumed = [text.paragraph(f"assumed: {p.described}", "  ", "    ") for p in parts if isinstance(p, Assumption)]
     return "\n".join(filter(None, [text.fact_table(facts, limit), *assumed]))
 
 

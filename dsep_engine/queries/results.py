@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.clashes import Clash
-from dsep_engine.queries.parts import describe
 from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.classes import GRAPH_CLASSES
@@ -67,7 +66,7 @@ class Basis:
 
     def assumed(self) -> list[str]:
         lines = [f"{GRAPH_CLASSES[self.graph_class].meaning} ({self.graph_class})", *(each.source for each in self.jci)]
-        return [*lines, *map(describe, self.assumptions), *["the extra ASP rules"] * self.rules]
+        return [*lines, *(each.described for each in self.assumptions), *["the extra ASP rules"] * self.rules]
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -42,6 +42,11 @@ class Assumption:
     def hard(self) -> bool:
         return self.weight == math.inf
 
+    @property
+    def described(self) -> str:
+        """With where it comes from. Those of JCI go by their meaning, as their formulas are long."""
+        return self.source if self.source.startswith("JCI ") else f"{self}" + f"  ({self.source})" * bool(self.source)
+
     def __str__(self) -> str:
         return str(self.statement) + ("" if self.hard else f" @ {self.weight:g}")
 

@@ -111,7 +111,7 @@ def test_commands_take_evidence_on_data_only():
     assert set(json.loads(stored)["pag"]) == {"Z --> X", "Z --> Y", "X --> Y"}
     assert "needs data" in run("discover", "facts.csv", "--evidence", "lingam", status=2).output
     assert "needs the data" in run("discover", "facts.csv", "--drift", "d.png", status=2).output
-    assert "`time=`" in run("discover", "data.csv", "--drift", "d.png", status=2).output
+    assert "--time" in run("discover", "data.csv", "--drift", "d.png", status=2).output
 
 
 def test_time_shows_what_changes_and_how(tmp_path):

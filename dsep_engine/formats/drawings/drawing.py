@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
-from dsep_engine.graphs.members import mixed_graph
+from dsep_engine.graphs.members import marked_edges, mixed_graph
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.projection import projected
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.statements import Edge
 
 MAX_NODES = 2000  # latent ones included
 MARKS: dict[str, Mark] = {"-": "tail", "<": "arrow", ">": "arrow", "o": "circle", "@": "circle"}
@@ -31,8 +30,7 @@ class Drawing:
         nodes = dict.fromkeys(graph.variables)
         if isinstance(graph, MarkedGraph):
             return cls(nodes, dict.fromkeys(graph.edges), undecided=list(graph.undecided), kind=graph.kind)
-        edges = (MarkedEdge(e.x, e.y, "tail" if isinstance(e, Edge) else "arrow", "arrow") for e in graph.edges)
-        return cls(nodes, dict.fromkeys(edges))
+        return cls(nodes, dict.fromkeys(marked_edges(graph)))
 
     def add(self, *names: str) -> None:
         self.nodes |= dict.fromkeys(names)
@@ -49,9 +47,8 @@ class Drawing:
             raise InputError(f"an edge joins {x!r} to itself. Remove it.")
         self.add(x, y)
         edge = MarkedEdge(x, y, MARKS[symbol[0]], MARKS[symbol[-1]])
-        mirrored = MarkedEdge(y, x, edge.at_y, edge.at_x)
-        if mirrored not in self.edges and edge not in self.edges:
-            self.edges[mirrored if edge.at_x == "arrow" != edge.at_y else edge] = None
+        if edge.mirrored not in self.edges and edge not in self.edges:
+            self.edges[edge.mirrored if edge.at_x == "arrow" != edge.at_y else edge] = None
 
     def join_arcs(self, arcs: Iterable[tuple[str, str]]) -> None:
         """bnlearn, pgmpy and pcalg list an undirected edge as two opposite arcs."""

@@ -98,7 +98,7 @@ def matrix_text(convention: str, drawing: Drawing) -> str:
     between: dict[tuple[str, str], set[str]] = {}
     for edge in drawing.edges:
         between.setdefault((edge.x, edge.y), set()).add(edge.symbol)
-        between.setdefault((edge.y, edge.x), set()).add(edge._replace(at_x=edge.at_y, at_y=edge.at_x).symbol)
+        between.setdefault((edge.y, edge.x), set()).add(edge.mirrored.symbol)
     codes, cells = {frozenset(symbols): code for code, symbols in CONVENTIONS[convention].items()}, {}
     for (x, y), symbols in between.items():
         if code := codes.get(frozenset(symbols)):

@@ -1,4 +1,4 @@
-"""`dsep test`."""
+"""The commands that write facts and problems: `test` and `convert`."""
 
 from pathlib import Path
 from typing import Any
@@ -42,3 +42,24 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
         lambda: summary | {"output": output, "evidence": lines},
         lambda: text.blocks(text.section(heading, facts.notes) or heading, preview, evidence, ending),
     )
+
+
+@click.command(cls=options.Command)
+@options.inputs
+@click.option("-o", "--output", metavar="FILE", type=options.NEW_FILE, required=True, help="The file to write.")
+@options.as_json
+@options.problem
+def convert(inputs: tuple[str, ...], **settings: Any) -> None:
+    """Write the problem for another tool.
+
+    \b
+      .csv    the facts, as a fact table
+      .ind    the facts, for the ASP tools of causal discovery
+      .lp     the whole problem, for plain clingo
+      .wcnf   the whole problem, for any MaxSAT solver
+    """
+    engine, output = engine_for(inputs, settings), settings["output"]
+    engine.export(output)
+    facts = engine.facts_used
+    summary = {"output": output, "facts": len(facts), "variables": facts.variables, "notes": facts.notes}
+    emit(lambda: summary, lambda: "\n".join([*facts.notes, f"Wrote {output}"]))

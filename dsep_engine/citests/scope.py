@@ -121,8 +121,13 @@ class NeighbourSearch:
                     break
                 blanket.append(ranked[0][1])
                 live = [name for log_p, name in ranked[1:] if log_p < self.log_alpha]
-        log_p = np.nan_to_num(self._log_p(centre, blanket, [blanket])[:, 0])
-        return [name for value, name in sorted(zip(log_p, blanket, strict=True)) if value < self.level]
+        while blanket:  # one at a time, or two columns that each make the other needless would both go
+            ranked = sorted(zip(np.nan_to_num(self._log_p(centre, blanket, [blanket])[:, 0]), blanket, strict=True))
+            blanket = [name for _, name in ranked]
+            if ranked[-1][0] < self.level:
+                break
+            blanket.pop()
+        return blanket
 
     def _neighbourhood(self, centre: str) -> Neighbourhood:
         blanket = self._blanket(centre)

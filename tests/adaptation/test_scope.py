@@ -49,6 +49,14 @@ def test_dropping_variables_never_makes_an_edge_from_the_shift_to_the_target():
     assert outcomes >= {(True, True), (True, False), (False, False)}
 
 
+def test_of_columns_that_make_each_other_needless_enough_are_kept():
+    def ask(questions):
+        """Any two of a, b and c tell the third. Only c seems to add to the other two, by chance."""
+        return np.array([-50.0 * (y == "c" or len(given & {*"abc"}) < 2) for _, y, given in questions])
+
+    assert NeighbourSearch(ask, [*"abcY"], "C", 0.05).around(["Y"], 3).kept == ("Y", "c", "a")
+
+
 def test_a_variable_that_could_not_be_tested_is_not_cleared():
     scout = NeighbourSearch(lambda questions: np.full(len(questions), np.nan), [*"abcdY"], "C", 0.05)
     scope = scout.for_transfer("Y", "C", (), 3, pooled=False)

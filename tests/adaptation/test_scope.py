@@ -54,7 +54,7 @@ def test_of_columns_that_make_each_other_needless_enough_are_kept():
         """Any two of a, b and c tell the third. Only c seems to add to the other two, by chance."""
         return np.array([-50.0 * (y == "c" or len(given & {*"abc"}) < 2) for _, y, given in questions])
 
-    assert NeighbourSearch(ask, [*"abcY"], "C", 0.05).around(["Y"], 3).kept == ("Y", "c", "a")
+    assert NeighbourSearch(ask, [*"abcY"], "C", 0.05)._blanket("Y") == ["a", "c"]
 
 
 def test_a_variable_that_could_not_be_tested_is_not_cleared():

@@ -65,7 +65,7 @@ def coding(column: Column, is_context: bool, domains: Indices) -> Coding:
     def spread_out(values: Floats) -> Rows:
         return np.pad(np.atleast_2d(values).astype(np.float32), ((0, 0), (0, 1))).take(codes, axis=1)
 
-    whole = len(points) <= min(MAX_LEVELS, len(places) / 3) and bool((points == points.round()).all())
+    whole = len(points) <= min(MAX_LEVELS, len(places) / 2) and bool((points == points.round()).all())
     is_scale = len(points) <= FEW_LEVELS
     points = points / np.abs(points).max()
     shares = counts / counts.sum()

@@ -18,7 +18,7 @@ from dsep_engine.values.sets import members
 _EXAMINED = 30_000  # rows
 _LEAST_ROWS = 20
 _LEAST_UNITS = 20  # where no name says that labels are units
-_SURE = 3.5  # standard deviations
+_LIKELY, _SURE = 2.5, 3.5  # standard deviations
 _SLIGHT = 0.1  # a correlation between rows that is too small to matter
 
 
@@ -94,8 +94,9 @@ def _scores(table: Table, keys: int, ignored: int, *, fine: bool = False) -> Flo
 
 
 def _sure(scores: Floats) -> float:
-    """The standard deviations that none of these columns reaches by chance."""
-    return float(np.sqrt(_SURE**2 + 2 * np.log(max(len(scores) / 4, 1))))
+    """The standard deviations that these columns seldom reach by chance. In few rows, even a strong series has few."""
+    least = np.interp(scores.shape[1], (50, 250), (_LIKELY, _SURE))
+    return float(np.sqrt(least**2 + 2 * np.log(max(len(scores) / 4, 1))))
 
 
 def _labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indices]]:
@@ -201,8 +202,10 @@ def _drift(scores: Floats) -> float:
     """The same for a faint series: rows a few apart are alike, beyond a trend that a hidden sort key might cause."""
     trends = np.linalg.qr(np.vander(np.linspace(-1, 1, scores.shape[1]), 4)).Q
     left = scores - scores @ trends @ trends.T
-    alike = np.mean([np.vecdot(left[:, lag:], left[:, :-lag]) for lag in (1, 2, 3)], axis=0).max(initial=0)
-    return float(alike) * bool(alike > max(_SLIGHT, _sure(scores) / np.sqrt(3 * scores.shape[1])))
+    left, size, lags = unit_rows(left), scores.shape[1], np.arange(1, 4)
+    # Each term of the trend lowers a correlation by one part in the rows.
+    alike = np.cumsum([np.vecdot(left[:, lag:], left[:, :-lag]) + 4 / size for lag in lags], axis=0).T / lags
+    return float(alike[alike > np.maximum(_SLIGHT, _sure(scores) / np.sqrt(lags * size))].max(initial=0))
 
 
 def _jumps(scores: Floats) -> bool:

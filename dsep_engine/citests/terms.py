@@ -21,8 +21,10 @@ _SCREEN_LEVEL = np.log(0.03)  # shared among the columns that a term might predi
 _HARMLESS = 0.1  # left out on both sides, a term moves a test by at most this many standard deviations
 _MOST_REQUIRED, _MOST_OPTIONAL, _MOST_SPARE = 450, 80, 16
 _WAVY = 0.03  # the least share of some column that a wave must explain
+_MOST_JUMPS, _JUMP = 4, 14  # a chi-square that the best of all thresholds seldom reaches by chance
 _WAVES, _FEW_CODES = 8, 16
 _SPARE_ROWS = 2000  # with more, a curve that shows in no column is too slight to matter
+_SHORT = 100  # rows
 _PAIRED = 12  # in a larger set, products are sought among the members with the strongest effects
 
 
@@ -81,6 +83,8 @@ class Terms:
         fine = self.curves[-1][-1] if is_code else Term(waves[1:])
         shapes = [(self.curves[-1][0], first), (fine, [self.one, Term(waves[:2])])]
         self.shapes.append([shape for shape, broad in shapes if self._screen.is_wavy(place, broad, shape)])
+        if any(worths) and not is_code:
+            self.curves[-1] += self._screen.jumps(place, found.ranks[0], [*first, *terms[:3]])
 
     def products(self, one: int, other: int) -> list[Term]:
         if (one, other) not in self._products:
@@ -109,7 +113,7 @@ class Terms:
         chosen += [term for place in places if (term := self.tamed[place])]
         if mask not in self._optional:
             self._optional[mask] = self._ranked(places)
-        rooms = min((rows - required) / 3, _MOST_OPTIONAL + 2 * required), min(rows / 12, _MOST_SPARE)
+        rooms = min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required), min(rows / 12, _MOST_SPARE)
         used = 0
         for terms, room in zip(self._optional[mask], (rooms[0], rooms[1] * (rows < _SPARE_ROWS)), strict=True):
             for term in terms:
@@ -201,6 +205,22 @@ class _Screen:
         explained[count:], dfs[count:] = 0, 0  # these would leave nothing to compare with
         worths = self._gains(places, explained, dfs).max(axis=1, initial=0) / np.maximum(dfs[1:], 1)
         return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
+
+    def jumps(self, place: int, ranks: Rows, smooth: list[Term]) -> list[Term]:
+        """Steps at the thresholds where some column jumps, which no spline can follow."""
+        seen = np.flatnonzero(~self.absent.get(place, np.zeros(self.size, bool)))
+        order, found = seen[np.argsort(ranks[self.rows[seen]])], list[Term]()
+        rows, responses = self.rows[order], self.responses[self.owner != place][:, order]
+        while len(found) < _MOST_JUMPS and len(responses):
+            axes = np.linalg.qr(np.vstack([term.at(rows) for term in smooth + found]).T.astype(np.float64)).Q
+            left = responses - responses @ axes @ axes.T
+            sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=0)[:-1] ** 2).sum(axis=1)
+            shares = (left.cumsum(axis=1)[:, :-1] ** 2 / (np.vecdot(left, left)[:, None] + 1e-9)).max(axis=0)
+            shares *= (np.diff(ranks[rows]) > 0) * (sizes > 1) / np.maximum(sizes, 1)
+            if -np.log1p(-min(shares.max(), 0.99)) * (len(rows) - axes.shape[1]) < _JUMP + 2 * np.log(len(left)):
+                break
+            found.append(Term(dummies((ranks > ranks[rows[shares.argmax()]]).astype(np.intp), 2), None, shares.max()))
+        return found
 
     def is_wavy(self, place: int, broad: list[Term], fine: Term) -> bool:
         """Whether some column follows the `fine` curves of this one far more than the `broad` ones."""

@@ -14,7 +14,7 @@ from dsep_engine.citests.flexible import flexible
 from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled
 from dsep_engine.citests.plain import plain_columns
-from dsep_engine.citests.rows import with_dependence
+from dsep_engine.citests.rows import steps_of, with_dependence
 from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, midranks, put
 from dsep_engine.citests.tails import chi2_at, log_chi2
 from dsep_engine.data.columns import Column, Floats
@@ -119,6 +119,14 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
         rest = requests[rows]
         turned = rest.swapped(singletons(rest.x) & np.uint64(table.contexts) != 0)
         put(results, rows, flexible(table, turned, mean_only=mean_only))
+    if table.dependence and table.dependence.clock is not None and table.dependence.units is None:
+        # Shared trends leave the levels nothing to tell. Steps can show a dependence, but add no worth to its absence.
+        sides = singletons(requests.x) | singletons(requests.y)
+        plain = requests.given | sides & np.uint64(table.categorical | table.contexts) == 0
+        if len(rows := np.flatnonzero(plain & np.isnan(results["log_p"]) & (results["inflation"] > 1))):
+            worth = results["effective_rows"][rows]
+            put(results, rows, flexible(table.derived(steps_of), requests[rows]))
+            results["effective_rows"][rows] = worth
     results["test"] = methods
     return results
 

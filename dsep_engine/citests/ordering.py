@@ -30,6 +30,15 @@ def sort_keys(table: Table) -> int:
     return keys
 
 
+def grows(values: Floats) -> bool:
+    """Whether a column in order is a growing series: its steps are too even for a sorted sample, or slip back a bit."""
+    steps = np.diff(values[~np.isnan(values)])
+    if len(steps) < _LEAST_STEPS or not (usual := np.median(steps)):
+        return False
+    uneven, slips = np.median(np.abs(np.diff(steps / usual))), (-2 < steps / usual) & (steps / usual < 0)
+    return bool(0.01 < uneven < min(1 - 4 / np.sqrt(len(steps)), 0.75) or slips.sum() > max(1, len(steps) / 100))
+
+
 def _tallied(domains: Indices, where: NDArray[np.generic]) -> Indices:
     """How many of these rows lie in each domain, and last in all."""
     counts = np.bincount(domains[where], minlength=domains.max() + 1)

@@ -8,7 +8,7 @@ from scipy import fft
 
 from dsep_engine.citests.copies import originals
 from dsep_engine.citests.linear import unit_rows
-from dsep_engine.citests.ordering import sort_keys
+from dsep_engine.citests.ordering import grows, sort_keys
 from dsep_engine.citests.table import Dependence, Indices, Table, compact, midranks
 from dsep_engine.citests.worth import layout
 from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats
@@ -35,6 +35,9 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
         table, units = table.at(kept), None if units is None else units[kept]
     head = table if len(table) <= _EXAMINED else table.at(np.arange(_EXAMINED))
     keys, own = sort_keys(head), 0
+    numbers = [place for place in members(keys) if not table.columns[place].levels]
+    growing = bool(numbers) and all(not table.contexts >> at & 1 and grows(head.columns[at].values) for at in numbers)
+    keys &= table.categorical if growing else keys
     for name, place, found in _labels(table, dataset) if units is None else ():
         if _are_units(_scores(head, keys & (table.categorical | table.contexts) & ~place, place), found):
             units, own = found, place
@@ -51,13 +54,21 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
     clocks = [np.argsort(np.argsort(c.values, kind="stable")) for c in table.columns if c.kind == "time"]
     for clock in [np.arange(len(table)), *clocks]:
         order = np.lexsort([key[: len(head)] for key in (clock, *([] if units is None else [units]))])
-        lag_one = _serial(scores[:, order], None if units is None else units[order])
+        lag_one = growing or _serial(scores[:, order], None if units is None else units[order])
         if lag_one := lag_one or (0 if is_sorted or units is not None else _drift(scores[:, order])):
             remarks.append(f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}.")
             scores = _scores(head, keys, own)[:, order]
             dependence = Dependence(units, clock, _span(scores), keys, own, units is None and _jumps(scores))
             break
     return _dependent(table, dependence, remarks)
+
+
+def steps_of(table: Table) -> Table:
+    """The changes from each row of a series to the next."""
+    assert table.dependence and table.dependence.clock is not None
+    order = np.argsort(table.dependence.clock)
+    steps = Table(tuple(Column(np.diff(column.values[order])) for column in table.columns))
+    return replace(steps, dependence=Dependence(None, np.arange(len(steps)), _span(_scores(steps, 0, 0))))
 
 
 def _dependent(table: Table, dependence: Dependence | None, remarks: list[str]) -> Table:

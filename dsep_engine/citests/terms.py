@@ -113,7 +113,10 @@ class Terms:
         chosen += [term for place in places if (term := self.tamed[place])]
         if mask not in self._optional:
             self._optional[mask] = self._ranked(places)
-        rooms = min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required), min(rows / 12, _MOST_SPARE)
+        rooms = (
+            min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required),
+            min(rows / 12, _MOST_SPARE),
+        )
         used = 0
         for terms, room in zip(self._optional[mask], (rooms[0], rooms[1] * (rows < _SPARE_ROWS)), strict=True):
             for term in terms:
@@ -211,12 +214,15 @@ class _Screen:
         seen = np.flatnonzero(~self.absent.get(place, np.zeros(self.size, bool)))
         order, found = seen[np.argsort(ranks[self.rows[seen]])], list[Term]()
         rows, responses = self.rows[order], self.responses[self.owner != place][:, order]
+        domains = self.domains[order] == np.unique(self.domains[order])[1:, None]  # their borders look like jumps
         while len(found) < _MOST_JUMPS and len(responses):
-            axes = np.linalg.qr(np.vstack([term.at(rows) for term in smooth + found]).T.astype(np.float64)).Q
+            axes = np.linalg.qr(
+                np.vstack([domains, *(term.at(rows) for term in smooth + found)]).T.astype(np.float64)
+            ).Q
             left = responses - responses @ axes @ axes.T
             sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=0)[:-1] ** 2).sum(axis=1)
             shares = (left.cumsum(axis=1)[:, :-1] ** 2 / (np.vecdot(left, left)[:, None] + 1e-9)).max(axis=0)
-            shares *= (np.diff(ranks[rows]) > 0) * (sizes > 1) / np.maximum(sizes, 1)
+            shares *= (np.diff(ranks[rows]) > 0) * (sizes > 3) / np.maximum(sizes, 1)
             if -np.log1p(-min(shares.max(), 0.99)) * (len(rows) - axes.shape[1]) < _JUMP + 2 * np.log(len(left)):
                 break
             found.append(Term(dummies((ranks > ranks[rows[shares.argmax()]]).astype(np.intp), 2), None, shares.max()))

@@ -18,6 +18,7 @@ from dsep_engine.values.sets import members
 _LEAST_BAND = 4
 _JUMPS = 1.7  # runs that both sides share count 1.5 times as much if equally long, and twice if of any length
 _WIDENING = 1.5
+_TRENDING = 0.3  # the span of a straight line is 0.35 of its rows
 _FINE = 600  # coordinates in which the regressors' share is worked out; in wider bands it hardly matters
 
 
@@ -64,6 +65,8 @@ class Bands:
             self.order = order if (np.diff(order) < 0).any() else slice(None)
             self.length = fft.next_fast_len(self.size, real=True)
             waves = _widening(self.length, max(_LEAST_BAND + len(self.fixed), round(self.size / 4 / found.span)))
+            if found.span > _TRENDING * self.size and self.units is None and waves[0] > 2:
+                waves[:1] = 2, waves[0] - 2  # the constant and one wave, which a trend fills alone
             kept = np.full(self.length, self.size / self.length)
             if self.units is not None:
                 kept *= 1 - _in_means(counts, self.length)

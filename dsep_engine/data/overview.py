@@ -49,6 +49,8 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, list[str]]]:
 def _heading(column: Column) -> str:
     if column.kind != "categorical":
         return "Time" if column.kind == "time" else "Numbers"
+    if len(column.levels) == 1:
+        return "Constant"
     if column.scale == "ordinal":
         return "Ordered categories"
     return "Few whole numbers" if column.scale == "numeric" and len(column.levels) > 2 else "Categories"

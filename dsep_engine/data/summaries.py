@@ -139,7 +139,9 @@ def _counting_column(frame: pd.DataFrame, options: DataOptions) -> str | None:
         distinct = not (others.head(500).duplicated().any() or others.duplicated().any())
         if name == "Freq" or (distinct and _FREQUENCY.fullmatch(name)):  # as R writes a table
             return name
-        if distinct and (named or (others.select_dtypes("number").empty and others.nunique().prod() == len(frame))):
+        is_crossed = others.select_dtypes("number").empty and others.nunique().prod() == len(frame)
+        # The measurements of a balanced design or panel lie closer together than the counts of a table.
+        if distinct and (named or (is_crossed and heads[name].std() > heads[name].mean() / 3)):
             raise InputError(
                 f"each row is another combination of categories, so column {name!r} may count its cases. "
                 f"If so, name it with --counts; if it is a measurement, with --continuous."

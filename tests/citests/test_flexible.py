@@ -40,6 +40,7 @@ def spread(rng, n):
 MODELS = {
     "square": noisy(lambda z: z[0] ** 2),
     "wave": noisy(lambda z: np.sin(3 * z[0])),
+    "jump": noisy(lambda z: 3.0 * (z[0] > 0.3)),
     "product": noisy(lambda z: z[0] * z[1], 2),
     "link": noisy(lambda z: 2 * np.tanh(z.sum(axis=0)), 3),
     "Cauchy": noisy(lambda z: z.sum(axis=0), 2, lambda rng, size: rng.standard_cauchy(size)),

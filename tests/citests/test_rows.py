@@ -97,3 +97,15 @@ def test_one_domain_that_is_sorted_by_its_outcome_hides_no_shift():
     parts = [part.sort_values(["ill", "age"]) if site == "b" else part for site, part in frame.groupby("site")]
     facts = run_tests(pd.concat(parts), domain="site", max_given=0)
     assert not on_rows(facts) and [str(f.statement) for f in facts if f.independent] == ["age _||_ site"]
+
+
+@pytest.mark.parametrize("drift", [0.5, 4])
+def test_series_that_only_share_a_trend_are_not_dependent(drift):
+    frame = independent(lambda rng: (rng.normal(size=ROWS) + drift).cumsum(), count=10)
+    facts = run_tests(frame.assign(sum=frame.x0 + frame.x1), max_given=0)
+    assert {(f.x, f.y) for f in facts if f.details["log_p"] < -8} == {("x0", "sum"), ("x1", "sum")}
+
+
+def test_short_series_are_found():
+    frames = (independent(lambda rng: series(rng, 0.9), seed, 2)[-40:] for seed in range(20))
+    assert sum(bool(on_rows(run_tests(frame))) for frame in frames) >= 18

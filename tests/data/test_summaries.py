@@ -103,3 +103,9 @@ def test_a_count_that_the_user_calls_a_measurement_is_one():
 def test_unclear_summaries_are_refused(table, options, message):
     with pytest.raises(InputError, match=message):
         dsep.run_tests(table, **options)
+
+
+def test_the_measurements_of_a_balanced_design_are_no_counts():
+    design = pd.MultiIndex.from_product([[*"abcdef"], [*"uvwx"]], names=["plot", "crop"]).to_frame(index=False)
+    facts = run_tests(design.assign(height=np.random.default_rng(0).integers(60, 100, len(design))))
+    assert facts.variables == ("plot", "crop", "height")

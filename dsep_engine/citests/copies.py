@@ -1,6 +1,7 @@
 """Rows that are copies of others, as opposed to rows that agree because the columns have few values."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ _DEPENDENCE = 10  # how much likelier than by chance a column may agree between 
 
 def originals(columns: Sequence[Floats]) -> Indices | None:
     """The rows to keep, or None if there are no copies."""
-    keys = sum(_hashed(values, place) for place, values in enumerate(columns))
+    keys = reduce(np.add, (_hashed(values, place) for place, values in enumerate(columns)))
     ordered = np.sort(keys)
     if (ordered[1:] == ordered[:-1]).sum() < 3:
         return None

@@ -11,7 +11,7 @@ from dsep_engine.values.sets import members, singletons
 
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
 _TOLERATED_BIAS, _CORRECTABLE_BIAS = 0.05, 0.5  # standard deviations
-_DENSE, _BATCH = 256, 40_000  # strata numbered without closing gaps; numbers handled at once
+_DENSE, _BATCH = 256, 300_000  # strata numbered without closing gaps; numbers handled at once
 _SHARES = np.array([0.4, 0.6])  # of the level, for G² and for the trend
 
 

@@ -25,7 +25,7 @@ def sort_keys(table: Table) -> int:
         else:
             found = _in_order(np.diff(values) * top, domains, 0.1) | _in_order(np.diff(values) * tied, domains, 0)
             found[-1] |= (np.diff(values) >= 0).all() or (np.diff(values) <= 0).all()
-        keys |= int(found @ sizes > _NEGLIGIBLE * len(table) or _cycles(values)) << place
+        keys |= int(found @ sizes > _NEGLIGIBLE * len(table) or _cycles(values) or _is_stacked(values)) << place
         tied = tied & ~((found[domains[1:]] | found[-1]) & (np.diff(values) != 0))
     return keys
 
@@ -35,11 +35,12 @@ def grows(values: Floats) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     if len(steps) < _LEAST_STEPS or not (usual := np.median(steps)):
         return False
-    uneven, slips = np.median(np.abs(np.diff(steps / usual))), (-2 < steps / usual) & (steps / usual < 0)
-    return bool(0.01 < uneven < min(1 - 4 / np.sqrt(len(steps)), 0.75) or slips.sum() > max(1, len(steps) / 100))
+    uneven, slips = np.median(np.abs(np.diff(steps / usual))), np.abs(steps / usual + 1) < 1
+    most = 1.5 if slips.sum() > max(1, len(steps) / 100) else min(1 - 4 / np.sqrt(len(steps)), 0.75)
+    return bool(0.01 < uneven < most)
 
 
-def _tallied(domains: Indices, where: NDArray[np.generic]) -> Indices:
+def _tallied(domains: Indices, where: NDArray[np.bool_] | Indices) -> Indices:
     """How many of these rows lie in each domain, and last in all."""
     counts = np.bincount(domains[where], minlength=domains.max() + 1)
     return np.append(counts, counts.sum())
@@ -60,6 +61,17 @@ def _in_runs(codes: Floats, cells: Indices, domains: Indices) -> NDArray[np.bool
     return (runs == distinct) & (
         _tallied(domains, shuffled[np.diff(codes[shuffled], prepend=-1) != 0]) > 1.5 * runs + 5
     )
+
+
+def _is_stacked(values: Floats) -> bool:
+    """Whether the rows above some value all come first or all last, in no further order, as cases before controls."""
+    values = values[~np.isnan(values)]
+    for part in (values, values[::-1]) if len(values) > 2 * _LEAST_STEPS else ():
+        is_cut = np.maximum.accumulate(part)[:-1] < np.minimum.accumulate(part[::-1])[-2::-1]
+        if len(cuts := np.flatnonzero(is_cut[_LEAST_STEPS:-_LEAST_STEPS])) == 1:
+            above = part[cuts[0] + _LEAST_STEPS + 1 :]
+            return bool(np.diff(above).var() >= 0.7 * above.var())
+    return False
 
 
 def _cycles(values: Floats) -> bool:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from dsep_engine.citests.coding import Rows
@@ -206,7 +207,7 @@ class Fits:
         return left, scale
 
 
-def _each_times(rows: Floats, matrices: Floats, fit: Indices) -> Floats:
+def _each_times(rows: NDArray[np.floating], matrices: Floats, fit: Indices) -> Floats:
     """Each row, or block of rows, times the matrix of its fit. The fits must not fall."""
     slot = np.arange(len(fit)) - fit.searchsorted(fit)
     stack = np.zeros((len(matrices), slot.max() + 1, *rows.shape[1:]))

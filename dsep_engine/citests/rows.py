@@ -29,7 +29,9 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
         remarks.append(_on_units(units, f"Rows that share one {dataset.options.cluster or 'label'} are one unit"))
     if not search or dataset.summary is not None or len(table) < _LEAST_ROWS:
         return _dependent(table, None if units is None else Dependence(units), remarks)
-    labels = [each.values for each in dataset.identifiers.values()] + ([] if units is None else [units * 1.0])
+    labels = [each.values for each in dataset.identifiers.values()] + (
+        [] if units is None else [units.astype(np.float64)]
+    )
     if (kept := originals([column.values for column in table.columns] + labels)) is not None:
         remarks.append(f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once.")
         table, units = table.at(kept), None if units is None else units[kept]

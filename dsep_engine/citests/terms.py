@@ -222,7 +222,7 @@ class _Screen:
             left = responses - responses @ axes @ axes.T
             sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=0)[:-1] ** 2).sum(axis=1)
             shares = (left.cumsum(axis=1)[:, :-1] ** 2 / (np.vecdot(left, left)[:, None] + 1e-9)).max(axis=0)
-            shares *= (np.diff(ranks[rows]) > 0) * (sizes > 3) / np.maximum(sizes, 1)
+            shares *= (np.diff(ranks[rows]) > 0) * (sizes > max(3, len(rows) / 200)) / np.maximum(sizes, 1)
             if -np.log1p(-min(shares.max(), 0.99)) * (len(rows) - axes.shape[1]) < _JUMP + 2 * np.log(len(left)):
                 break
             found.append(Term(dummies((ranks > ranks[rows[shares.argmax()]]).astype(np.intp), 2), None, shares.max()))

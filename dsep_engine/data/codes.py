@@ -20,14 +20,19 @@ _MAY_BE_NIL = re.compile(
 )
 
 
-def find_codes(name: str, values: Floats) -> list[float]:
+def tallied(values: Floats) -> tuple[Floats, Counts]:
+    """The different values in order, and how often each stands."""
+    return np.unique(values[~np.isnan(values)], return_counts=True)
+
+
+def find_codes(name: str, distinct: Floats, counts: Counts) -> list[float]:
     """The values of a column that are no measurements.
 
-    >>> find_codes("age", np.array([31, 45, 52, -999.0])), find_codes("change", np.array([-1, 0, 1, 2.0]))
-    ([-999.0], [])
+    >>> find_codes("age", *tallied(np.array([31, 45, 52, -999.0])))
+    [-999.0]
     """
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(distinct) < 3 or (distinct == -distinct[::-1]).all():
+    is_scale = len(distinct) <= 7 and np.array_equal(distinct, np.arange(len(distinct)) + (0 not in distinct))
+    if len(distinct) < 3 or is_scale or (distinct == -distinct[::-1]).all():
         return []
     kept = np.ones(len(distinct), np.bool_)
     with np.errstate(over="ignore"):

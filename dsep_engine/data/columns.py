@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.data.cells import BadCell, Cells, label
-from dsep_engine.data.codes import find_codes
+from dsep_engine.data.codes import find_codes, tallied
 from dsep_engine.data.dates import are_dates, read_dates
 from dsep_engine.data.labels import name_key, read_labels, refuse_slips
 from dsep_engine.data.numbers import Marks, marks_of, read_numbers
@@ -159,7 +159,8 @@ class _Reading:
         ordered = getattr(series.dtype, "ordered", False)
         column = _coded(cells, labels, [*map(label, series.dtype.categories)] if ordered else ())
         if not (kind or declared) and len(column.levels) <= MAX_LEVELS:
-            refuse_slips(name, column.counts(), "name the column with --categorical")
+            # Among many labels some look alike by chance, and one more does no harm.
+            refuse_slips(name, column.counts(), "name the column with --categorical", 3 * (len(column.levels) <= 8))
         return column
 
     def numbers(self, values: Floats) -> Column:
@@ -175,25 +176,21 @@ class _Reading:
             )
         if kind is None and _numbers_rows(name, values):
             raise _identifies(name)
-        remarks = []
-        for code in find_codes(name, values) if self.search else ():
+        remarks, (distinct, counts) = [], tallied(values)
+        for code in find_codes(name, distinct, counts) if self.search else ():
             count = (coded := values == code).sum()
             where = f"{count:,} rows" if count > 1 else f"data row {self.first_row(coded)}"
             remarks.append(f"{code:.10g} as missing ({where})")
             codes.append(code)
-            values = np.where(coded, np.nan, values)
+            values, distinct = np.where(coded, np.nan, values), distinct[distinct != code]
         column = Column(values, "time" if kind == "time" else "continuous", codes=tuple(codes), remarks=tuple(remarks))
         if kind is None and name and IDENTIFIER.fullmatch(name) and _are_whole(values):  # of a few units, such as wards
             kind, column = "categorical", replace(column, scale="nominal")
-        head = values[:500][~np.isnan(values[:500])]
-        if kind == "categorical" or (kind is None and len(np.unique(head)) <= max(few, 2)):
-            import pandas as pd
-
-            found, levels = pd.factorize(values, sort=True)
-            repeated = 5 * len(levels) <= len(values) and (few > 10 or (levels == levels.round()).all())
-            if kind == "categorical" or len(levels) <= 2 or (len(levels) <= few and repeated):
-                places = np.where(found < 0, np.nan, found)
-                return replace(column, values=places, kind="categorical", levels=tuple(map(label, levels)) or ("",))
+        are_few = len(distinct) <= min(few, len(values) / 5) and (few > 10 or _are_whole(distinct))
+        if kind == "categorical" or (kind is None and (len(distinct) <= 2 or are_few)):
+            if not np.array_equal(distinct, np.arange(len(distinct))):
+                values = np.where(np.isnan(values), np.nan, distinct.searchsorted(values))
+            return replace(column, values=values, kind="categorical", levels=tuple(map(label, distinct)) or ("",))
         return column
 
 

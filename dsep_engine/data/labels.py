@@ -86,8 +86,11 @@ def is_typo(text: str, intended: str) -> bool:
     return max(len(typed), len(word)) == 1 or (len(word) == 2 and typed == word[::-1])
 
 
-def refuse_slips(column: str, counts: Mapping[str, int], remedy: str) -> None:
-    """Yes and yes are a slip, but Aa and aa are genotypes, and Iran is not Iraq, so the user must say."""
+def refuse_slips(column: str, counts: Mapping[str, int], remedy: str, most: float = float("inf")) -> None:
+    """Yes and yes are a slip, but Aa and aa are genotypes, and Iran is not Iraq, so the user must say.
+
+    A label is taken for a typing slip in at `most` so many rows.
+    """
     seen: dict[str, str] = {}
     for text, count in counts.items():
         if (other := seen.setdefault(spelling_key(text), text)) != text:
@@ -96,7 +99,7 @@ def refuse_slips(column: str, counts: Mapping[str, int], remedy: str) -> None:
                 f"column {column!r} has the labels {other!r} and {text!r}, which differ only in {way}. "
                 f"Write them alike or, if they really differ, {remedy}."
             )
-        for other, usual in counts.items():
+        for other, usual in counts.items() if count <= most else ():
             if usual >= _RARE * count and is_typo(text, other):
                 raise InputError(
                     f"column {column!r} has {text!r} in {_rows(count)} and {other!r} in {_rows(usual)}, which looks "

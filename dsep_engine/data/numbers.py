@@ -55,7 +55,8 @@ def _are_strays(cells: Cells, words: list[int], numbers: list[int]) -> bool:
         return 20 * len(words) <= len(numbers) or all(cells.texts[place][0] in "<>≤≥" for place in words)
     counts, spoken = cells.counts(), "".join(cells.texts[place] for place in words)
     rare = len(words) <= len(numbers) and _MANY * counts[words].sum() <= counts[numbers].sum()
-    return len(numbers) > _MANY or bool(rare and not re.search(r"\d", spoken))
+    is_usual = _MANY * counts[words].sum() > counts[numbers].sum() and len(numbers) <= 2 * _MANY
+    return (len(numbers) > _MANY and not is_usual) or bool(rare and not re.search(r"\d", spoken))
 
 
 def bare(cell: str) -> str:

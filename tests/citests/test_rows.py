@@ -77,6 +77,8 @@ def test_copies_count_once(scale):
         lambda frame: frame.sort_values("a"),
         lambda frame: frame.sort_values("a").drop(columns="a"),
         lambda frame: frame.assign(a=np.digitize(frame.a, [-1, 0, 1])).sort_values(["a", "b"]),
+        lambda frame: frame.sort_values("a", key=lambda a: a < 0.5, kind="stable"),
+        lambda frame: frame.assign(a=frame.a.clip(0)).sort_values("a", key=lambda a: a > 0, kind="stable"),
         lambda frame: frame.round(),
         lambda frame: frame.round(1)[["a", "b"]],
         lambda frame: frame > 2.3 * frame.std(),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import dsep_engine as dsep
-from dsep_engine.data.codes import find_codes
+from dsep_engine.data.codes import find_codes, tallied
 from dsep_engine.values.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -164,7 +164,7 @@ def draws(kind, size=600):
     ],
 )
 def test_codes_are_told_from_measurements(kind, codes, repeats):
-    assert find_codes("a", np.r_[draws(kind), np.repeat(codes, repeats)]) == codes
+    assert find_codes("a", *tallied(np.r_[draws(kind), np.repeat(codes, repeats)])) == codes
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_codes_are_told_from_measurements(kind, codes, repeats):
     ids=["a logarithm with a floor", "a postage"],
 )
 def test_zeros_are_real_unless_the_rest_form_a_bell(others):
-    assert find_codes("a", np.r_[others, np.zeros(30)]) == []
+    assert find_codes("a", *tallied(np.r_[others, np.zeros(30)])) == []
 
 
 def test_codes_are_named_and_the_user_has_the_last_word(read):
@@ -209,3 +209,9 @@ def test_a_compressed_file(tmp_path):
     path.write_bytes(packed[:-20])
     with pytest.raises(InputError, match="cannot unpack"):
         prepared(path)
+
+
+def test_labels_that_fill_many_rows_are_no_slips():
+    years, roads = ["some"] * 4 + [*map(str, range(12))], ["RRAn"] * 15 + ["RRNn"]
+    columns = dsep.run_tests(pd.DataFrame({"years": years * 10, "road": roads * 10})).data.columns
+    assert len(columns["years"].levels) == 13 and columns["road"].levels == ("RRAn", "RRNn")

@@ -107,5 +107,5 @@ def test_unclear_summaries_are_refused(table, options, message):
 
 def test_the_measurements_of_a_balanced_design_are_no_counts():
     design = pd.MultiIndex.from_product([[*"abcdef"], [*"uvwx"]], names=["plot", "crop"]).to_frame(index=False)
-    facts = run_tests(design.assign(height=np.random.default_rng(0).integers(60, 100, len(design))))
+    facts = dsep.run_tests(design.assign(height=np.random.default_rng(0).integers(60, 100, len(design))))
     assert facts.variables == ("plot", "crop", "height")

@@ -35,7 +35,9 @@ class BranchingAlone(Solver):
 
     def work(self, job, stop):
         group = tuple(job.pending())
-        list(BranchAndCut(*WorkQueue(self.problem).open(job, stop)).slices(job, Branch(group, [], 0)))
+        search = BranchAndCut(*WorkQueue(self.problem).open(job, stop))
+        search._hand_over = lambda *_: None
+        list(search.slices(job, Branch(group, [], 0)))
         prove(job, group, INFINITE)
 
 

@@ -50,7 +50,11 @@ def clauses() -> NDArray[np.int32]:
     least = ~completable()
     for axis in range(PLACES):
         least.swapaxes(0, axis)[:FREE] &= completable().swapaxes(0, axis)[FREE]
-    return np.array([1, -1, 0], np.int32)[np.argwhere(least)]
+    values, points = np.argwhere(least), np.indices((2,) * PLACES).reshape(PLACES, -1).T
+    breaks = ((values[:, None] == FREE) | (values[:, None] == points)).all(axis=2)
+    on_ancestry = (values[:, ABOVE:] != FREE).any(axis=1)
+    needed = (breaks & ~breaks[on_ancestry].any(axis=0)).any(axis=1)  # what those imply would only slow a solver
+    return np.array([1, -1, 0], np.int32)[values[on_ancestry | needed]]
 
 
 @cache

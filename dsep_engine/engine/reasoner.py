@@ -14,6 +14,7 @@ import numpy as np
 
 from dsep_engine.engine.chances import Chances
 from dsep_engine.engine.conflicts import ConflictSearch
+from dsep_engine.engine.margins import Margins
 from dsep_engine.engine.movement import Movement
 from dsep_engine.engine.verifying import solved_again
 from dsep_engine.graphs.mixed import Graph
@@ -66,8 +67,8 @@ class Reasoner:
         options = SolveOptions(**settings)
         self.facts, self.time_limit, self.progress = facts, options.time_limit, options.progress
         self.jci, self.graph_class = require_known(options.jci or facts.jci, JCI_LEVELS, "JCI level"), options.graph
-        self.margin = facts.min_confidence if options.min_confidence is None else options.min_confidence
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
+        self.margins = Margins(facts, options.min_confidence, self.assumptions)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
         self._settings, self.stalled = settings, False
         self._problem_of = partial(
@@ -97,27 +98,24 @@ class Reasoner:
         """Settle every verdict, then, if `exact` and time allows, the confidences, the smallest first."""
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
-        goals, margin = self._bounds.add(asked), self._margin_units
-        sides = Job.on_both_sides(self._bounds, goals, margin).goals
         once = bool(len(self._problem.pairs))
-        verdicts = Job(self._bounds, sides, margin, loose=once)
-        self._run(verdicts, budget.share(SOLVING_SHARE if self._chances.wanted else 1), "verdicts")
+        verdicts = self.margins.jobs(self._bounds, self._bounds.add(asked), loose=once)
+        solving = budget.share(SOLVING_SHARE if self._chances.wanted else 1)
+        for job in verdicts:
+            self._run(job, solving, "verdicts")
         self._chances.draw(self._bounds.witness[ANY_GRAPH], budget)
-        self._run(verdicts, budget, "verdicts")
+        for job in verdicts:
+            self._run(job, budget, "verdicts")
         if exact:
             effort, seconds = (EXACT_EFFORT, EXACT_SECONDS) if once and self._problem.n > ALL_EXACT else (math.inf,) * 2
-            job = Job(self._bounds, sides, effort=effort)
+            job = Job(self._bounds, verdicts[0].goals, effort=effort)
             self._run(job, budget.at_most(seconds), "exact confidences (Ctrl-C keeps the verdicts)")
         return self.so_far(asked, budget)
-
-    @property
-    def _margin_units(self) -> int:
-        return min(math.floor(self.margin * UNITS_PER_NAT + 1e-6), INFINITE)
 
     def verify(self, answers: Sequence[Answer], budget: Budget) -> list[bool]:
         """For each answer, whether clingo or PySAT reached its verdict in time. Another verdict is a fault of ours."""
         settled = [answer.statement for answer in answers if answer.verdict != "unknown"]
-        bounds = solved_again(self._bounds, settled, self._margin_units, budget)
+        bounds = solved_again(self._bounds, settled, self.margins, budget)
         reached = []
         for answer, goal in zip(answers, bounds.add(answer.statement for answer in answers), strict=True):
             again = replace(answer, bounds=_confidence_bounds(bounds, goal)).verdict
@@ -233,7 +231,8 @@ class Reasoner:
         if chance is not None and (low == math.inf or high == -math.inf):
             chance = float(low > 0)
         confidence = min(max(estimate, low), high)
-        return Answer(statement, confidence, (low, high), self.margin, scope=self.facts.variables, probability=chance)
+        margins = (self.margins.to_prove(statement, truth) for truth in (True, False))
+        return Answer(statement, confidence, (low, high), *margins, scope=self.facts.variables, probability=chance)
 
 
 def _confidence_bounds(bounds: Bounds, goal: int) -> tuple[float, float]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from dsep_engine.engine.margins import Margins
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.base import Solver, race
-from dsep_engine.solvers.bounds import Bounds, Job
+from dsep_engine.solvers.bounds import Bounds
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import Statement
 
 
-def solved_again(bounds: Bounds, statements: Sequence[Statement], margin: int, budget: Budget) -> Bounds:
+def solved_again(bounds: Bounds, statements: Sequence[Statement], margins: Margins, budget: Budget) -> Bounds:
     """A copy without the lower bounds. Its graphs carry over, since each is checked directly."""
     problem, fresh = bounds.problem, Bounds(bounds.problem)
     goals = fresh.add(statements)
@@ -21,6 +22,7 @@ def solved_again(bounds: Bounds, statements: Sequence[Statement], margin: int, b
 
         solvers.append(SatSolver(problem))
     with budget.interruptible():
-        if not budget.expired:
-            race(solvers, Job.on_both_sides(fresh, goals, margin), budget.remaining, until=lambda: budget.cancelled)
+        for job in margins.jobs(fresh, goals):
+            if job.pending() and not budget.expired:
+                race(solvers, job, budget.remaining, until=lambda: budget.cancelled)
     return fresh

@@ -63,7 +63,9 @@ class Answers(Result, Generic[A]):
         margin = self.basis.margin
         lines = ["Confidence, in nats, is how much worse the best graph that disagrees fits the tests."]
         if margin:
-            lines.append(f"A verdict needs more than {margin:g}.")
+            raised = any(max(answer.margin, answer.refuting_margin) > margin for answer in self.answers)
+            causes = f", and a proof of a cause more than {self.basis.cause_margin:g}" * raised
+            lines.append(f"A verdict needs more than {margin:g}{causes}.")
         if any(answer.verdict == "open" for answer in self.answers):
             lines.append("Open means that the evidence does not decide.")
         if any(answer.probability is not None for answer in self.answers):

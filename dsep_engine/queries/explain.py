@@ -100,7 +100,8 @@ class Explanation(Shown):
             if self.holds.reference != self.fails.reference:
                 parts.append("The answer depends on the reference domain. If you know it, give --reference.")
             elif self.answer.confidence:
-                parts.append(f"Their losses differ by no more than the margin of {self.answer.margin:g}.")
+                margin = self.answer.margin if self.answer.confidence > 0 else self.answer.refuting_margin
+                parts.append(f"Their losses differ by no more than the margin of {margin:g}.")
             else:
                 parts.append("The two fit the tests equally well, and no graph fits them better.")
         return parts

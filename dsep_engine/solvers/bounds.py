@@ -99,11 +99,6 @@ class Job:
     ) -> None:
         self.bounds, self.goals, self.margin, self.effort, self.loose = bounds, goals, margin, effort, loose
 
-    @classmethod
-    def on_both_sides(cls, bounds: Bounds, goals: Sequence[int], margin: int) -> "Job":
-        """The job that settles the statements of these goals."""
-        return cls(bounds, [ANY_GRAPH, *dict.fromkeys(side for goal in goals for side in (goal, goal ^ 1))], margin)
-
     def target(self, goal: int) -> int:
         """The lower bound that would finish a goal."""
         return min(self.bounds.upper[goal], self.bounds.upper[ANY_GRAPH] + self.margin + 1)

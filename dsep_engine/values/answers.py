@@ -19,7 +19,8 @@ class Answer:
     """A statement's confidence in nats: the least loss where it is false, minus the least loss where it is true.
 
     `bounds` are certain. Where they differ, `confidence` is an estimate between them.
-    `margin` is the confidence that a verdict must exceed. `scope` holds the variables whose tests it rests on.
+    A proof must exceed `margin`, and a refutation `refuting_margin`.
+    `scope` holds the variables whose tests it rests on.
     `probability`, for facts from tests, estimates the chance that the statement is true. It never makes a verdict.
     `verified`, if that was asked for, says whether a library solver reached the same verdict in time.
     """
@@ -28,6 +29,7 @@ class Answer:
     confidence: float
     bounds: tuple[float, float]
     margin: float = 0.0
+    refuting_margin: float = 0.0
     scope: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
     probability: float | None = field(default=None, kw_only=True, compare=False)
     verified: bool | None = field(default=None, kw_only=True, compare=False)
@@ -41,9 +43,9 @@ class Answer:
         low, high = self.bounds
         if low > self.margin:
             return "proved"
-        if high < -self.margin:
+        if high < -self.refuting_margin:
             return "refuted"
-        return "open" if -self.margin <= low and high <= self.margin else "unknown"
+        return "open" if -self.refuting_margin <= low and high <= self.margin else "unknown"
 
     @property
     def rank(self) -> tuple[float, float]:

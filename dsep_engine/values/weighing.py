@@ -7,31 +7,36 @@ result, on other seeds than the slopes were fitted to.
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.values.facts import Facts, weigh
-from dsep_engine.values.sets import mask_of
 
 Floats = NDArray[np.float64]
 
-MARGIN = 1.0
-_REJECTION = 0.45  # of the distance between ln p and ln alpha: among a pair's many tests, some reject by chance
-_BASE, _MOST = 6.5, 6.0
-_SLOPES = {
-    "contrast": 2.3,
-    "sparsity": 1.6,
-    "rows": 0.7,
-    "unexplained": 0.4,
-    "score": 0.12,
-    "given": 0.3,
-    "share": 0.2,
-    "hidden": 2.3,
-}
+MARGIN, CAUSE_MARGIN = 1.0, 2.5
+_MOST = 6.0
+
+
+class _Slopes(NamedTuple):
+    level: float  # the share of alpha at which a test rejects
+    rejection: float  # of the distance between ln p and that level
+    many: float  # of the log of a pair's number of tests, some of which reject by chance
+    base: float
+    contrast: float
+    unexplained: float
+    scarce_rows: float  # below which a pass quickly loses its worth
+    system: float  # what a pass between two system variables loses
+
+
+_USUAL = _Slopes(1.0, 0.45, 0.5, base=6.7, contrast=2.0, unexplained=0.4, scarce_rows=300, system=0.0)
+# A separating set rests on several true independences, and at alpha itself one of them would often fail by chance.
+_WITH_TARGET = _Slopes(0.2, 1.0, 0.0, base=6.5, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5)
 
 _USUAL_ROWS, _AMPLE_ROWS, _USUAL_CORRELATION = 1000.0, 10_000.0, 0.3
+_USUAL_TESTS = 12.0  # of one pair
 _PRIOR_PAIRS = 3.0  # what a table of few pairs borrows from the usual one
 _NEAR_MISS = (2.5, 7.0)  # normal scores
 _SCORES = np.linspace(0, 10, 201)
@@ -43,34 +48,33 @@ def counted_once(facts: Facts, log_p: Floats, alpha: float, rows: Any = True) ->
     rows = np.broadcast_to(rows, len(facts))
     if not rows.any():
         return facts
-    independent, weight = facts.independent.copy(), facts.weight.copy()
-    independent[rows], distance = weigh(log_p[rows], alpha)
-    credit = _BASE + sum(_SLOPES[name] * sign for name, sign in _signs(facts.select(rows), log_p[rows]).items())
-    weight[rows] = _rounded(np.where(independent[rows], np.clip(credit, 0, _MOST), _REJECTION * distance))
-    return replace(facts, independent=independent, weight=weight, once=facts.once | rows, min_confidence=MARGIN)
+    independent, weight, tests = facts.independent.copy(), facts.weight.copy(), facts.select(rows)
+    slopes, pair = _WITH_TARGET if facts.target else _USUAL, tests.pair_numbers()
+    independent[rows], distance = weigh(log_p[rows], alpha * slopes.level)
+    misfit = slopes.rejection * (distance - slopes.many * np.log(np.bincount(pair)[pair] / _USUAL_TESTS))
+    credit = _credit(tests, pair, log_p[rows], slopes).clip(max=_MOST)
+    weight[rows] = _rounded(np.where(independent[rows], credit, misfit).clip(0))
+    margins: dict[str, Any] = {"min_confidence": MARGIN, "cause_margin": CAUSE_MARGIN}
+    return replace(facts, independent=independent, weight=weight, once=facts.once | rows, **margins)
 
 
-def _signs(tests: Facts, log_p: Floats) -> dict[str, Floats]:
+def _credit(tests: Facts, pair: NDArray[np.intp], log_p: Floats, slopes: _Slopes) -> Floats:
     """For each test, what speaks for a real separation if it passes."""
-    score, pair = np.interp(-log_p, _SURPRISES, _SCORES), tests.pair_numbers()
+    score = np.interp(-log_p, _SURPRISES, _SCORES)
     part = 1 / np.bincount(pair)[pair]  # so that every pair has one vote
     rows = _column(tests, "effective_rows", _column(tests, "rows", np.full(len(tests), _USUAL_ROWS)))
     linked = np.bincount(pair, score > 4)[pair] > 0  # the pair is plainly dependent given some set
     votes, context = part * linked, np.isin(tests.variables, tests.context)
     rejected = (votes @ (score > 3) + _PRIOR_PAIRS / 2) / (votes.sum() + _PRIOR_PAIRS)
-    return {
-        "rows": np.log(np.minimum(rows, _AMPLE_ROWS) / _USUAL_ROWS),
-        "unexplained": np.log(_column(tests, "unexplained", np.ones(len(tests)))),  # a near copy leaves little to test
-        "score": -(score**2),
-        "given": -np.bitwise_count(tests.given & ~np.uint64(mask_of(tests.context, tests.variables))).astype(
-            np.float64
-        ),
-        "share": np.log(np.bincount(pair, part * (score < 2))[pair] + 1e-3),  # a lone pass among many is often luck
-        "contrast": np.full(len(tests), _contrast(score, votes, float(np.median(rows))) - 2),
-        "sparsity": np.where(linked, 2 - 4 * rejected, 1),  # paths cancel where there are many
-        # A false separating set mostly rests on paths that cancel between two system variables.
-        "hidden": -1.0 * (tests.target is not None) * ~(context[tests.x] | context[tests.y]),
-    }
+    power = (
+        0.5 * np.log(np.minimum(rows, _AMPLE_ROWS) / _USUAL_ROWS)
+        + 1.5 * np.log(np.minimum(rows / slopes.scarce_rows, 1))
+        + slopes.unexplained * np.log(_column(tests, "unexplained", np.ones(len(tests))))  # a near copy leaves little
+    )
+    luck = 0.25 * score**2 - 0.4 * np.log(np.bincount(pair, part * (score < 2))[pair] + 1e-3)  # as of a lone pass
+    cancelling = np.where(linked, 5.6 * rejected - 2.2, -1.4) + slopes.system * ~(context[tests.x] | context[tests.y])
+    contrast = _contrast(score, votes, float(np.median(rows))) - 2
+    return np.asarray(slopes.base + slopes.contrast * contrast + power - luck - cancelling)
 
 
 def _contrast(score: Floats, votes: Floats, rows: float) -> float:

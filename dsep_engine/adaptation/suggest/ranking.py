@@ -91,7 +91,7 @@ class _Planner:
         self, ensemble: Ensemble, sets: Sequence[SetAnswer], kinds: Collection[str], budget: Budget, notes: list[str]
     ) -> None:
         self.ensemble, self.sets, self.kinds, self.budget = ensemble, sets, kinds, budget
-        self.margin = ensemble.reasoners[0].margin
+        self.margin = ensemble.reasoners[0].margins.usual
         self.least = [reasoner.best_graph(budget=self._time(0.1)).loss for reasoner in ensemble.reasoners]
         plausible = [self._plausible(choice) for choice in range(len(ensemble.choices))]
         self.catalogue = Catalogue(ensemble, self._scope(plausible[0], notes), kinds)
@@ -240,8 +240,8 @@ def _follows(reasoner: Reasoner, outcome: Statement, claim: Statement, budget: B
     for for_support, for_counter in ((Budget(0), Budget(0)), (budget, Budget(0)), (budget, budget)):
         support = reasoner.best_graph(outcome & claim, budget=for_support)
         counter = reasoner.best_graph(outcome & ~claim, budget=for_counter)
-        if support.graph and counter.bounds[0] - support.loss > reasoner.margin + ROUNDING:
+        if support.graph and counter.bounds[0] - support.loss > reasoner.margins.usual + ROUNDING:
             return True, None
-        if counter.graph and counter.loss - support.bounds[0] <= reasoner.margin + ROUNDING:
+        if counter.graph and counter.loss - support.bounds[0] <= reasoner.margins.usual + ROUNDING:
             break
     return False, counter.graph

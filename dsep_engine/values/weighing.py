@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 
 MARGIN, CAUSE_MARGIN = 1.0, 2.5
 _MOST = 6.0
+_FIRM = 0.04  # of alpha: such a rejection is not outvoted by the passes of its own pair
 
 
 class _Slopes(NamedTuple):
@@ -31,7 +32,7 @@ class _Slopes(NamedTuple):
     system: float  # what a pass between two system variables loses
 
 
-_USUAL = _Slopes(1.0, 0.45, 0.5, base=6.7, contrast=2.0, unexplained=0.4, scarce_rows=300, system=0.0)
+_USUAL = _Slopes(1.0, 0.45, 0.5, base=7.0, contrast=2.4, unexplained=0.4, scarce_rows=300, system=0.0)
 # A separating set rests on several true independences, and at alpha itself one of them would often fail by chance.
 _WITH_TARGET = _Slopes(0.2, 1.0, 0.0, base=6.5, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5)
 
@@ -52,8 +53,10 @@ def counted_once(facts: Facts, log_p: Floats, alpha: float, rows: Any = True) ->
     slopes, pair = _WITH_TARGET if facts.target else _USUAL, tests.pair_numbers()
     independent[rows], distance = weigh(log_p[rows], alpha * slopes.level)
     misfit = slopes.rejection * (distance - slopes.many * np.log(np.bincount(pair)[pair] / _USUAL_TESTS))
-    credit = _credit(tests, pair, log_p[rows], slopes).clip(max=_MOST)
-    weight[rows] = _rounded(np.where(independent[rows], credit, misfit).clip(0))
+    credit = _rounded(_credit(tests, pair, log_p[rows], slopes).clip(0, _MOST)) * independent[rows]
+    np.maximum.at(best := np.zeros(len(pair)), pair, credit)
+    least = (best[pair] - MARGIN).clip(0) * (log_p[rows] <= math.log(alpha * _FIRM))
+    weight[rows] = np.where(independent[rows], credit, np.maximum(_rounded(misfit.clip(0)), least))
     margins: dict[str, Any] = {"min_confidence": MARGIN, "cause_margin": CAUSE_MARGIN}
     return replace(facts, independent=independent, weight=weight, once=facts.once | rows, **margins)
 

@@ -13,12 +13,14 @@ from dsep_engine.values.statements import Ancestor, And, Edge, Junction, Not, St
 class Margins:
     """A cause may need more than the `usual` margin: one missed dependence readily feigns one.
 
-    That doubt is about tests, so it spares the pairs that a soft assumption speaks of. A `chosen` margin serves all.
+    That doubt is about the direction that tests give, so it spares contexts, and the pairs that a soft assumption
+    speaks of. A `chosen` margin serves for every statement.
     """
 
     def __init__(self, facts: Facts, chosen: float | None, assumptions: Iterable[Assumption]) -> None:
         self.usual = facts.min_confidence if chosen is None else chosen
         self.cause = max(self.usual, facts.cause_margin) if chosen is None else chosen
+        self._contexts = facts.context
         self._spared = [{*atom.names()} for each in assumptions if not each.hard for atom in each.statement.atoms()]
 
     def to_prove(self, statement: Statement, truth: bool = True) -> float:
@@ -27,8 +29,9 @@ class Margins:
         if isinstance(statement, Junction):
             choose = max if isinstance(statement, And) == truth else min
             return choose([self.to_prove(part, truth) for part in statement.parts] or [self.usual])
-        is_cause = truth and isinstance(statement, Edge | Ancestor) and {*statement.names()} not in self._spared
-        return self.cause if is_cause else self.usual
+        if truth and isinstance(statement, Edge | Ancestor) and statement.x not in self._contexts:
+            return self.usual if {statement.x, statement.y} in self._spared else self.cause
+        return self.usual
 
     def jobs(self, bounds: Bounds, goals: Sequence[int], *, loose: bool = False) -> list[Job]:
         """What settles the statements of these goals: to put a goal out of reach is to prove its opposite."""

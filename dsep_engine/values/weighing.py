@@ -32,9 +32,9 @@ class _Slopes(NamedTuple):
     system: float  # what a pass between two system variables loses
 
 
-_USUAL = _Slopes(1.0, 0.45, 0.5, base=7.0, contrast=2.4, unexplained=0.4, scarce_rows=300, system=0.0)
+_USUAL = _Slopes(1.0, 0.45, 0.5, base=6.9, contrast=2.4, unexplained=0.4, scarce_rows=300, system=0.0)
 # A separating set rests on several true independences, and at alpha itself one of them would often fail by chance.
-_WITH_TARGET = _Slopes(0.2, 1.0, 0.0, base=6.5, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5)
+_WITH_TARGET = _Slopes(0.2, 1.0, 0.0, base=6.4, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5)
 
 _USUAL_ROWS, _AMPLE_ROWS, _USUAL_CORRELATION = 1000.0, 10_000.0, 0.3
 _USUAL_TESTS = 12.0  # of one pair
@@ -74,7 +74,7 @@ def _credit(tests: Facts, pair: NDArray[np.intp], log_p: Floats, slopes: _Slopes
         + 1.5 * np.log(np.minimum(rows / slopes.scarce_rows, 1))
         + slopes.unexplained * np.log(_column(tests, "unexplained", np.ones(len(tests))))  # a near copy leaves little
     )
-    luck = 0.25 * score**2 - 0.4 * np.log(np.bincount(pair, part * (score < 2))[pair] + 1e-3)  # as of a lone pass
+    luck = 0.15 * score**2 - 0.4 * np.log(np.bincount(pair, part * (score < 2))[pair] + 1e-3)  # as of a lone pass
     cancelling = np.where(linked, 5.6 * rejected - 2.2, -1.4) + slopes.system * ~(context[tests.x] | context[tests.y])
     contrast = _contrast(score, votes, float(np.median(rows))) - 2
     return np.asarray(slopes.base + slopes.contrast * contrast + power - luck - cancelling)

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from itertools import combinations
 
 import brute
@@ -191,3 +192,31 @@ def test_tests_that_no_graph_meets_are_shown_with_the_loss():
     # A chain or a collider meets one of these two, and so pays nothing for the pair. The other is still named.
     both = dsep.Engine(dsep.read_facts(table(*strong, "a,c,,0.9", "a,c,b,0.9"))).discover().to_dict()["clash"]
     assert both["loss"] == 0 and [fact["p"] for fact in both["overruled"]] == [pytest.approx(0.9)]
+
+
+def test_a_cause_needs_the_greater_margin_unless_one_is_chosen_or_the_table_predates_it(tmp_path):
+    data = sample(Graph.of(["a -> c", "b -> c", "c -> d"]), rows=2000, seed=0)
+    tested = dsep.run_tests(data).facts
+    facts = replace(tested, weight=np.where(tested.independent, 2.0, tested.weight))
+    asked = ["c ~> d", "not c ~> d", "c ~> d or not a -- b", "c ~> d and not a -- b", "d ~> c", "a -- b"]
+
+    def verdicts(facts, **options):
+        dsep.write_facts(facts, tmp_path / "t.csv")
+        engine = dsep.Engine(dsep.read_facts(tmp_path / "t.csv"), exact=False, verify=True, **options)
+        return [answer.verdict for answer in engine.query_all(asked)]
+
+    assert verdicts(facts) == ["open", "open", "proved", "open", "refuted", "refuted"]
+    uniform = ["proved", "refuted", "proved", "proved", "refuted", "refuted"]
+    assert verdicts(facts, min_confidence=1) == verdicts(replace(facts, cause_margin=0.0)) == uniform
+    assert verdicts(facts, assume="c ~> d @ 0.1") == verdicts(tested) == uniform
+
+
+def test_a_separation_is_not_proved_against_its_own_firm_rejection():
+    def rows(first):
+        for x, y in combinations("abcde", 2):
+            for given in brute.subsets(sorted(set("abcde") - {x, y})):
+                yield f"{x},{y},{';'.join(given)},{first if (x, y, *given) == ('a', 'b') else 0.6},10000"
+
+    doubted, firm = (dsep.read_facts(table(*rows(p), header="x,y,given,p,rows")) for p in (0.03, 0.0009))
+    assert dsep.Engine(doubted).query("a _||_ b").verdict == "proved"
+    assert dsep.Engine(firm).query("a _||_ b").verdict == "open"

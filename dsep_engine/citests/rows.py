@@ -223,7 +223,9 @@ def _drift(scores: Floats) -> float:
 
 def _jumps(scores: Floats) -> bool:
     """Whether columns take their large steps together, and singly, as between unlabelled units of uneven size."""
-    steps = unit_rows(np.diff(scores))
+    steps = np.diff(scores)
+    is_coarse = np.count_nonzero(np.abs(steps) < 1e-9) > steps.size / 4  # then a mix of columns jumps with each
+    steps = unit_rows(steps[: (len(steps) + 1) // 2] if is_coarse else steps)
     sizes, products = unit_rows(np.abs(steps)), steps @ steps.T
     # Steps that are correlated have sizes that are too, by a little less than the square.
     together = (sizes @ sizes.T - sizes[:, 1:] @ sizes[:, :-1].T - products**2)[np.abs(products) < 0.7]

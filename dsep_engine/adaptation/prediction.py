@@ -40,7 +40,7 @@ class CrossValidation:
         labelled = np.flatnonzero(~np.isnan(columns[target]))
         labelled = evenly(labelled, _MAX_ROWS)
         rows = labelled[np.argsort(columns[target][labelled], kind="stable")]
-        coders = {name: _Coder(column[rows], name in categorical) for name, column in columns.items()}
+        coders = {name: Coder(column[rows], name in categorical) for name, column in columns.items()}
         ends = np.cumsum([1, *(len(coder.centre) for coder in coders.values())])
         self.places = {name: range(start, end) for name, start, end in zip(coders, ends, ends[1:], strict=False)}
         self.target = self.places[target]
@@ -93,7 +93,7 @@ class LeastSquares:
     def _designs(self, given: Given) -> tuple[Floats, Floats]:
         for name in set(given) - set(self._coded):
             column = self.data.columns[name]
-            coder = _Coder(column.values[self.train], bool(column.levels))
+            coder = Coder(column.values[self.train], bool(column.levels))
             self._coded[name] = coder(column.values[self.train]), coder(column.values[self.test])
         x, new = (
             np.hstack([np.ones((len(rows), 1)), *(self._coded[name][side] for name in given)])
@@ -120,7 +120,7 @@ def target_predictions(data: Dataset, given: Given) -> pd.Series:
     return pd.Series(values, index=data.rows[rows], name=data.target)
 
 
-class _Coder:
+class Coder:
     """Turns a column into centred numbers: one standardised column, or indicators of the commonest levels."""
 
     def __init__(self, column: Floats, categorical: bool) -> None:

@@ -15,8 +15,7 @@ from dsep_engine.data.columns import Column, Floats, codes_in, label
 from dsep_engine.data.dataset import prepare
 from dsep_engine.estimators.domains import DomainEstimator
 from dsep_engine.prediction.base import named_model
-from dsep_engine.prediction.model import Forecast, Predictor
-from dsep_engine.prediction.proofs import usual_doubt
+from dsep_engine.prediction.model import Predictor, account
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
 from dsep_engine.values.errors import InputError, NoTargetDomain
@@ -54,7 +53,7 @@ class _Transfer(DomainEstimator):
             self._note_numbers(data)
             task = Task.of(data, target)
             sources = Sources(task, named_model(self.estimator, bool(self._classifies())))
-            self.result_, self._predictor = None, Predictor(sources, usual_doubt(task))
+            self.result_, self._predictor = None, Predictor(sources, account(sources))
             self.grounds_ = "estimated: all features, fitted on the sources, as there are no rows from a target domain"
             warnings.warn(f"{type(self).__name__} {self.grounds_}.", NoTargetWarning, stacklevel=2)
         else:
@@ -64,14 +63,14 @@ class _Transfer(DomainEstimator):
             self.result_, self._predictor = replace(result, data=None, table=None), result.predictor
             self.grounds_ = result.grounds
         self._columns = {name: task.features[name].at(task.train[:0]) for name in self._predictor.coding.places}
-        self._sources = [task.domains[source] for source in task.sources] if self.domain and len(task.new) else []
+        self._sources = [task.domains[source] for source in task.sources] if task.domains and len(task.new) else []
         if self._classifies():
             codes = np.array(task.outcome.levels, np.intp)[self._predictor.coding.classes]
             self._order = np.argsort(codes)
             self.classes_ = np.array(pooled.classes[np.sort(codes)].tolist())
         return self
 
-    def _forecast(self, X: Any) -> Forecast:
+    def _forecast(self, X: Any) -> tuple[Floats, Floats]:
         """Rows are taken to come from the target domain, unless their `domain` names a source."""
         check_is_fitted(self)
         table, predictor = self._checked(_shaped(X)), self._predictor
@@ -79,7 +78,7 @@ class _Transfer(DomainEstimator):
             {name: self._values(name, table[name], each) for name, each in self._columns.items()}, len(table)
         )
         in_source = np.zeros(len(table), np.bool_)
-        if self._sources:
+        if self.domain and self._sources:
             in_source = table[self.domain].map(label, na_action="ignore").isin(self._sources).to_numpy()
         return predictor(x, in_source)
 
@@ -101,13 +100,13 @@ class TransferRegressor(RegressorMixin, _Transfer):
     """Fits `estimator`, by default ridge regression, on all features, and corrects it for the target domain."""
 
     def predict(self, X: Any) -> Floats:
-        values = self._forecast(X).values[:, 0]
+        values = self._forecast(X)[0][:, 0]
         return self._predictor.coding.as_outcome(values)
 
     def predict_interval(self, X: Any) -> Floats:
         """The two ends of a 90% interval for each row."""
-        forecast = self._forecast(X)
-        return self._predictor.coding.as_outcome(np.array([forecast.low, forecast.high]).T)
+        ends = self._forecast(X)[1]
+        return self._predictor.coding.as_outcome(ends)
 
     def _classifies(self) -> bool:
         return False
@@ -121,7 +120,7 @@ class TransferClassifier(ClassifierMixin, _Transfer):
         return self.classes_[chosen]
 
     def predict_proba(self, X: Any) -> Floats:
-        return self._forecast(X).values[:, self._order]
+        return self._forecast(X)[0][:, self._order]
 
     def _classifies(self) -> bool:
         return True

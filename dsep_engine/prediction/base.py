@@ -1,18 +1,13 @@
 """Any scikit-learn model, fitted on coded features."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.coding import Coding
-from dsep_engine.prediction.task import Task
 from dsep_engine.values.errors import InputError, require_known
 
-_FOLDS = 3
-_AMPLE = 2000  # held-out rows, after which no further fold is fitted
 _LEAST_PROBABILITY = 1e-4
 _PENALTIES = np.geomspace(1e-3, 1e3, 13)
 
@@ -27,12 +22,11 @@ class Base:
         self.coding, self.width, self.constant = coding, y.shape[1], y.mean(axis=0)
         self.raw, self.model = estimator is not None, None
         if x.shape[1] and len(y) > 2 and np.ptp(y, axis=0).any():
-            model = _copy(estimator) if self.raw else _linear_model(self.width > 1)
+            model = _unfitted(estimator, self.width > 1)
             known = y.argmax(axis=1) if self.width > 1 else coding.as_outcome(y[:, 0]) if self.raw else y[:, 0]
             self.labelled = self.raw and _codes_labels(model)
-            self.model = model.fit(
-                self._features(x), known, **({} if weights is None else {weight_name(estimator): weights})
-            )
+            weighting = {} if weights is None else {weight_name(estimator): weights}
+            self.model = model.fit(self._features(x), known, **weighting)
 
     def __call__(self, x: Floats) -> Floats:
         if self.model is None or not len(x):
@@ -81,18 +75,13 @@ class _Ridge:
         return self.level + (x - self.centre) @ self.slopes
 
 
-def _linear_model(classes: bool) -> Any:
-    if not classes:
+def _unfitted(estimator: Any, classes: bool) -> Any:
+    if estimator is None and not classes:
         return _Ridge()
+    from sklearn.base import clone
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(max_iter=300)
-
-
-def _copy(estimator: Any) -> Any:
-    from sklearn.base import clone
-
-    return clone(estimator)
+    return LogisticRegression(max_iter=300) if estimator is None else clone(estimator)
 
 
 def boosted_model(classes: bool) -> Any:
@@ -104,31 +93,14 @@ def boosted_model(classes: bool) -> Any:
 def named_model(model: Any, classes: bool) -> Any:
     """The estimator that "linear" or "boosted" stands for, or the user's own, if it suits the outcome."""
     if model is None or isinstance(model, str):
-        return (
-            boosted_model(classes)
-            if require_known(model or "linear", ("linear", "boosted"), "model") == "boosted"
-            else None
-        )
+        name = require_known(model or "linear", ("linear", "boosted"), "model")
+        return boosted_model(classes) if name == "boosted" else None
     from sklearn.base import is_classifier, is_regressor
 
     if is_regressor(model) if classes else is_classifier(model):
         wanted = "classes, and needs a classifier" if classes else "numbers, and needs a regressor"
         raise InputError(f"the outcome holds {wanted}, not {type(model).__name__}.")
     return model
-
-
-def held_out(estimator: Any, coding: Coding, task: Task, x: Floats, y: Floats, weights: Floats | None) -> Floats:
-    """Predictions for the labelled source rows `x`, each from a fit without it. NaN once there are ample."""
-    units = np.arange(len(x)) if task.unit is None else np.unique(task.unit[task.train], return_inverse=True)[1]
-    folds, predicted = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS, np.full(y.shape, np.nan)
-    if units.max() < 4 * _FOLDS:
-        return Base(estimator, coding, x, y)(x)
-    for fold in range(_FOLDS):
-        if np.sum(folds < fold) < _AMPLE:
-            rest = folds != fold
-            model = Base(estimator, coding, x[rest], y[rest], None if weights is None else weights[rest])
-            predicted[~rest] = model(x[~rest])
-    return predicted
 
 
 def weight_name(model: Any) -> str:

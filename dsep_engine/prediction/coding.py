@@ -1,4 +1,4 @@
-"""Features as one matrix of numbers without gaps."""
+"""Features as one matrix of numbers, and what to put in its gaps."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.adaptation.prediction import evenly
-from dsep_engine.data.columns import Floats
-from dsep_engine.prediction.task import Rows, Task
+from dsep_engine.adaptation.prediction import Coder, Floats, Rows
+from dsep_engine.data.thinning import evenly
+from dsep_engine.prediction.task import Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LEAST_USABLE = 0.15  # of the target's rows
-_MAX_LEVELS = 50
 _FILL_ROWS = 5000
 _FILL_RIDGE = 0.05
 _FILL_SWEEPS = 8
@@ -25,129 +24,99 @@ _FILL_SWEEPS = 8
 class Coding:
     """Numbers are standardised, and each common level of a category gets an indicator.
 
-    A gap, or a level that no source has, takes the value that the row's other features suggest. A linear model then
+    A gap, or a level without an indicator, takes the value that the row's other features suggest. A linear model then
     predicts as if it had been fitted without that feature. Features that the target domain hardly has are `dropped`.
     """
 
     def __init__(self, task: Task) -> None:
-        self.dropped: dict[str, str] = {}
-        self.levels: dict[str, Floats] = {}
-        self.seen: dict[str, Floats] = {}
-        self.units: dict[str, tuple[float, float]] = {}
-        self.fences: dict[str, tuple[float, float]] = {}
-        self.places: dict[str, Rows] = {}
-        self.width = 0
+        self.dropped = {name: why for name in task.features if (why := _unusable(task, name))}
         self.labels = {name: column.levels for name, column in task.features.items()}
+        self.coders = {
+            name: Coder(column.values[task.train], bool(column.levels))
+            for name, column in task.features.items()
+            if name not in self.dropped
+        }
+        self.owners = np.repeat([*self.coders], [len(coder.centre) for coder in self.coders.values()])
+        self.places = {name: np.flatnonzero(self.owners == name) for name in self.coders}
         known = task.outcome.values[np.r_[task.train, task.known]]
         self.classes = np.unique(known).astype(np.intp) if task.outcome.levels else None
-        self.unit = centre_and_scale(task.outcome.values[task.train])
-        for name in task.features:
-            self._admit(task, name)
-        rows = evenly(np.r_[task.train, task.new], _FILL_ROWS)
-        sample = self.gappy({name: task.features[name].values[rows] for name in self.places}, len(rows))
+        outcome = Coder(task.outcome.values[task.train], categorical=False)
+        self.origin, self.unit = float(outcome.centre[0]), float(outcome.scale) or 1.0
+        sample = self.of_rows(task, evenly(np.r_[task.train, task.new], _FILL_ROWS))
         gaps = np.isnan(sample)
-        self.centre = np.nansum(sample, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-        filled = np.where(gaps, self.centre, sample)
-        for _ in range(3 if gaps.any() else 1):
-            centred = filled - self.centre
-            covariance = centred.T @ centred / len(rows)
-            self.precision = np.linalg.inv(covariance + np.diag(_FILL_RIDGE * np.diag(covariance) + 1e-9))
-            filled = self.filled(sample)
-
-    def _admit(self, task: Task, name: str) -> None:
-        column = task.features[name]
-        old, new = column.values[task.train], column.values[task.new]
-        old = old[~np.isnan(old)]
-        if not len(old) or old.min() == old.max():
-            self.dropped[name] = "it does not vary in the sources"
-        elif len(new) and np.mean(~np.isnan(new)) < _LEAST_USABLE:
-            self.dropped[name] = "it is nearly empty in the target domain"
-        elif len(new) and column.levels and np.isin(new, old).mean() < _LEAST_USABLE:
-            self.dropped[name] = "its categories in the target domain are new"
-        else:
-            width = 1
-            if column.levels:
-                self.seen[name], counts = np.unique(old, return_counts=True)
-                common = self.seen[name][np.sort(np.argsort(-counts, kind="stable")[:_MAX_LEVELS])]
-                self.levels[name] = common[1:] if len(common) == 2 else common
-                width = len(self.levels[name])
-            else:
-                self.units[name], self.fences[name] = centre_and_scale(old), _fences(old, new[~np.isnan(new)])
-            self.places[name] = np.arange(self.width, self.width + width)
-            self.width += width
+        self._centre = np.nansum(sample, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
+        filled, unseen = np.where(gaps, self._centre, sample), np.zeros(len(self.owners))
+        for _ in range(3 if gaps.any() else 1):  # expectation maximisation
+            self._covariance = (filled - self._centre).T @ (filled - self._centre) / len(filled) + np.diag(unseen)
+            self._precision = np.linalg.inv(self._covariance + np.diag(_FILL_RIDGE * np.diag(self._covariance) + 1e-9))
+            filled, unseen = self.filled(sample), gaps.mean(axis=0) / np.diag(self._precision)
 
     def __call__(self, values: Mapping[str, Floats], rows: int) -> Floats:
-        return self.filled(self.gappy(values, rows))
+        """The coded values, with NaN where they are unknown."""
+        matrix = np.empty((rows, len(self.owners)), order="F")
+        for name, coder in self.coders.items():
+            known = ~np.isnan(values[name]) if coder.levels is None else np.isin(values[name], coder.levels)
+            matrix[:, self.places[name]] = np.where(known[:, None], coder(values[name]), np.nan)
+        return matrix
+
+    def of_rows(self, task: Task, rows: Rows) -> Floats:
+        return self({name: task.features[name].values[rows] for name in self.coders}, len(rows))
 
     def outcomes(self, values: Floats) -> Floats:
         """A standardised column, or an indicator for each class; NaN where the outcome is missing."""
         if self.classes is None:
-            return (values[:, None] - self.unit[0]) / self.unit[1]
+            return (values[:, None] - self.origin) / self.unit
         return np.where(np.isnan(values[:, None]), np.nan, values[:, None] == self.classes)
 
     def as_outcome(self, standardised: Floats) -> Floats:
-        return self.unit[0] + self.unit[1] * standardised
+        return self.origin + self.unit * standardised
 
     def frame(self, matrix: Floats, labelled: bool) -> pd.DataFrame:
         """Coded rows in the user's units. If `labelled`, in the user's columns too, with dropped ones constant."""
         import pandas as pd
 
-        columns: dict[str, Any] = {}
-        for name, labels in self.labels.items():
-            block = matrix[:, self.places.get(name, [])]
-            if name in self.units:
-                columns[name] = self.units[name][0] + self.units[name][1] * block[:, 0]
-            elif not labelled:
-                names = [f"{name}={labels[int(level)]}" for level in self.levels.get(name, ())]
-                columns.update(zip(names, block.T, strict=True))
-            elif name in self.dropped:
-                columns[name] = _typed(labels or ("0",))[np.zeros(len(matrix), np.intp)]
+        columns = {name: _typed(labels or ("0",))[0] for name, labels in self.labels.items() if labelled}
+        for name, coder in self.coders.items():
+            block, labels = coder.centre + coder.scale * matrix[:, self.places[name]], self.labels[name]
+            if coder.levels is None:
+                columns[name] = block[:, 0]
+            elif labelled:
+                columns[name] = _typed(labels)[coder.levels[block.argmax(axis=1)].astype(np.intp)]
             else:
-                codes = self.levels[name][block.argmax(axis=1)]
-                codes = self.seen[name][(block[:, 0] > 0.5) * 1] if block.shape[1] == 1 else codes
-                columns[name] = _typed(labels)[codes.astype(np.intp)]
+                columns.update(zip([f"{name}={labels[int(code)]}" for code in coder.levels], block.T, strict=True))
         return pd.DataFrame(columns)
 
-    def gappy(self, values: Mapping[str, Floats], rows: int) -> Floats:
-        """The coded values, with NaN where they are unknown."""
-        matrix = np.empty((rows, self.width), order="F")
-        for name, places in self.places.items():
-            column = values[name][:, None]
-            if name in self.levels:
-                matrix[:, places] = np.where(np.isin(column, self.seen[name]), column == self.levels[name], np.nan)
-            else:
-                matrix[:, places] = (column.clip(*self.fences[name]) - self.units[name][0]) / self.units[name][1]
-        return matrix
-
     def filled(self, matrix: Floats) -> Floats:
-        """Gaussian conditional means, by Gauss-Seidel sweeps, which cost the same however many patterns of gaps."""
+        """With Gaussian conditional means in the gaps."""
         gaps = np.isnan(matrix)
-        rows = np.flatnonzero(gaps.any(axis=1))
-        if not len(rows):
-            return matrix
-        centred = np.where(gaps[rows], 0.0, matrix[rows] - self.centre)
-        holes = [(place, np.flatnonzero(gaps[rows, place])) for place in np.flatnonzero(gaps.any(axis=0))]
+        solved = self._solved(gaps, np.where(gaps, 0.0, matrix - self._centre), np.zeros(len(self.owners)))
+        return np.where(gaps, solved + self._centre, matrix)
+
+    def gap_variance(self, matrix: Floats, slopes: Floats) -> Floats:
+        """For each row, the variance of what its filled gaps miss of `row @ slopes`."""
+        missed = self._solved(np.isnan(matrix), np.zeros(matrix.shape), slopes) @ self._precision
+        return (missed @ self._covariance * missed).sum(axis=1)
+
+    def _solved(self, gaps: NDArray[np.bool_], rows: Floats, pulls: Floats) -> Floats:
+        """Make `rows @ precision` equal `pulls` in the gaps. Gauss-Seidel costs the same for any patterns."""
+        holes = [(place, np.flatnonzero(gaps[:, place])) for place in np.flatnonzero(gaps.any(axis=0))]
+        rows = np.ascontiguousarray(rows)
         for place, where in holes * _FILL_SWEEPS:
-            centred[where, place] -= centred[where] @ self.precision[place] / self.precision[place, place]
-        matrix = matrix.copy()
-        matrix[rows] = np.where(gaps[rows], centred + self.centre, matrix[rows])
-        return matrix
+            rows[where, place] += (pulls[place] - rows[where] @ self._precision[place]) / self._precision[place, place]
+        return rows
 
 
-def _fences(old: Floats, new: Floats) -> tuple[float, float]:
-    """Where to clip a feature whose target values stray far past both the sources' range and their own bulk."""
-    if len(new) < 20:
-        return -np.inf, np.inf
-    low, high = np.quantile(new, [0.1, 0.9])
-    low, high = min(old.min(), 2 * low - high), max(old.max(), 2 * high - low)
-    slack = (high - low) / 4
-    return low if new.min() < low - slack else -np.inf, high if new.max() > high + slack else np.inf
-
-
-def centre_and_scale(values: Floats) -> tuple[float, float]:
-    """The mean and standard deviation, also of numbers whose squares overflow. A constant has the scale 1."""
-    size = float(np.abs(values).max()) or 1.0
-    return float((values / size).mean()) * size, float((values / size).std()) * size or 1.0
+def _unusable(task: Task, name: str) -> str:
+    """Why a feature cannot be used, or nothing."""
+    column = task.features[name]
+    old, new = column.values[task.train], column.values[task.new]
+    if not np.fmin.reduce(old) < np.fmax.reduce(old):
+        return "it does not vary in the sources"
+    if np.sum(~np.isnan(new)) < _LEAST_USABLE * len(new):
+        return "it is nearly empty in the target domain"
+    if column.levels and np.isin(new, old).sum() < _LEAST_USABLE * len(new):
+        return "its categories in the target domain are new"
+    return ""
 
 
 def _typed(labels: tuple[str, ...]) -> NDArray[Any]:

@@ -1,23 +1,21 @@
 """Hide the outcome in each source in turn, and set our error beside that of plain models on all features."""
 
-from __future__ import annotations
-
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import evenly
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.checks.backtest import MIN_SOURCE_ROWS, sources_of
+from dsep_engine.adaptation.prediction import Floats, labelled_sources
+from dsep_engine.data.dataset import Dataset, among_sources
+from dsep_engine.data.thinning import evenly
 from dsep_engine.formats.output import FilePath
 from dsep_engine.prediction.base import boosted_model
 from dsep_engine.prediction.coding import Coding
-from dsep_engine.prediction.level import Known
-from dsep_engine.prediction.model import Predictor
-from dsep_engine.prediction.moments import MIN_ROWS
+from dsep_engine.prediction.model import Predictor, account
+from dsep_engine.prediction.report import write_report
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
-from dsep_engine.prediction.wording import shown
 from dsep_engine.render import text
 from dsep_engine.values.budget import Budget
 
@@ -60,14 +58,12 @@ class Comparison:
         }
 
     def rows(self) -> list[tuple[str, ...]]:
-        def cells(*errors: float) -> list[str]:
-            return [shown(error, self.classes) for error in errors]
-
-        rows = [
-            (each.domain, f"{each.rows:,}", *cells(each.ours, each.linear, each.boosted), _share(each.coverage))
-            for each in self.rounds
-        ]
-        return [*rows, ("overall", "", *cells(*self.overall.values()), "")] if rows else []
+        rows = []
+        for domain, count, *errors, coverage in map(astuple, self.rounds):
+            share = "" if coverage is None else f"{coverage:.0%}"
+            rows.append((domain, f"{count:,}", *(shown(error, self.classes) for error in errors), share))
+        overall = [shown(error, self.classes) for error in self.overall.values()]
+        return [*rows, ("overall", "", *overall, "")] if rows else []
 
     def heading(self) -> str:
         measure = "share of wrong classes" if self.classes else "root mean squared error"
@@ -76,7 +72,7 @@ class Comparison:
     def recommendation(self) -> str:
         late = f" Time ran out before {text.some(self.not_reached)} (see --time-limit)." if self.not_reached else ""
         if not self.rounds:
-            return late.strip() or f"A comparison needs two sources with {MIN_ROWS} labelled rows each."
+            return late.strip() or f"A comparison needs two sources with {MIN_SOURCE_ROWS} labelled rows each."
         ours, linear, boosted = self.overall.values()
         rival, best = min(("linear", linear), ("boosted", boosted), key=lambda pair: pair[1])
         if ours * _CLEARLY < best:
@@ -91,8 +87,6 @@ class Comparison:
 
     def report(self, path: FilePath) -> None:
         """Write one self-contained HTML page."""
-        from dsep_engine.prediction.report import write_report
-
         write_report(None, self, path)
 
     def to_dict(self) -> dict[str, Any]:
@@ -105,44 +99,41 @@ class Comparison:
         }
 
     def __repr__(self) -> str:
-        table = f"{text.paragraph(self.heading())}\n{text.table(self.HEADER, self.rows(), '<>>>>>', None)}"
+        table = text.paragraph(self.heading()) + "\n" + text.table(self.HEADER, self.rows(), "<>>>>>", None)
         return text.blocks(table if self.rounds else "", text.paragraph(self.recommendation()))
 
 
-def _share(share: float | None) -> str:
-    return "" if share is None else f"{share:.0%}"
+def shown(error: float, classes: bool) -> str:
+    """A share of wrong classes, or an error in the outcome's units."""
+    return f"{error:.1%}" if classes else f"{error:,.0f}" if 1000 <= error < 1e12 else f"{error:.3g}"
 
 
 def error_of(predicted: Floats, values: Floats, coding: Coding) -> float:
     """Against the outcome's own values, in its own units."""
     if coding.classes is not None:
         return float(np.mean(coding.classes[predicted.argmax(axis=1)] != values))
-    return coding.unit[1] * float(np.sqrt(np.mean((predicted - coding.outcomes(values)) ** 2)))
+    return coding.unit * float(np.sqrt(np.mean((predicted - coding.outcomes(values)) ** 2)))
 
 
-def compare(task: Task, estimator: Any, known: Known, budget: Budget) -> Comparison:
-    """Nothing is proved in a round, and the true target domain takes no part."""
-    task, classes = task.at(evenly(task.train, _ROWS)), bool(task.outcome.levels)
-    large = sorted(source for source in task.sources if np.sum(task.domain == source) >= MIN_ROWS)
-    waiting, rounds = large if len(large) > 1 else [], []
+def compare(data: Dataset, estimator: Any, budget: Budget) -> Comparison:
+    """The rounds are those of a backtest, but nothing is proved in them. The true target domain takes no part."""
+    data, target = data.at(evenly(labelled_sources(data), _ROWS)), str(data.target)
+    sources, classes = sources_of(data), bool(data.columns[target].levels)
+    waiting, rounds = [*sources] if len(sources) > 1 else [], []
     with budget.interruptible():
         for source in waiting:
             if not budget.expired:
-                rounds.append(_round(task, source, estimator, known))
-    not_reached = tuple(task.domains[source] for source in waiting[len(rounds) :])
-    return Comparison(task.target, classes, tuple(rounds), not_reached, type(estimator) is type(boosted_model(classes)))
+                rounds.append(_round(among_sources(data, sources, source)[0], estimator))
+    is_boosted = type(estimator) is type(boosted_model(classes))
+    return Comparison(target, classes, tuple(rounds), tuple(waiting[len(rounds) :]), is_boosted)
 
 
-def _round(task: Task, source: int, estimator: Any, known: Known) -> Round:
-    hidden = task.holding_out(source)
-    rows, sources = hidden.new, Sources(hidden, estimator)
-    truth, forecast = task.outcome.values[rows], Predictor(sources, known)(sources.x[rows])
-    errors = [error_of(forecast.values, truth, sources.coding)]
-    for model in (None, boosted_model(bool(task.outcome.levels))):
-        plain = Sources(replace(hidden, goal=None), model)
-        errors.append(error_of(plain.base(plain.x[rows]), truth, plain.coding))
-    coverage = None
-    if forecast.low is not None and forecast.high is not None:
-        standard = sources.coding.outcomes(truth)[:, 0]
-        coverage = float(np.mean((forecast.low <= standard) & (standard <= forecast.high)))
-    return Round(task.domains[source], len(rows), errors[0], errors[1], errors[2], coverage)
+def _round(data: Dataset, estimator: Any) -> Round:
+    task = Task.of(data, str(data.target), labels=False)
+    sources, truth = Sources(task, estimator), np.asarray(data.target_values)[task.new]
+    values, ends = Predictor(sources, account(sources)).of_rows(task, task.new)
+    plain = (Sources(replace(task, goal=None), model) for model in (None, boosted_model(bool(task.outcome.levels))))
+    linear, boosted = (error_of(each.base(each.x[task.new]), truth, each.coding) for each in plain)
+    coverage = float(np.mean((ends < sources.coding.outcomes(truth)).sum(axis=1) == 1)) if ends.size else None
+    ours = error_of(values, truth, sources.coding)
+    return Round(str(data.target_domain), len(truth), ours, linear, boosted, coverage)

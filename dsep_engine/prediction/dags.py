@@ -3,8 +3,6 @@
 A set of nodes is a bit mask, and a DAG is one mask of parents for each node (Koivisto and Sood 2004).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from dsep_engine.data.columns import Floats
@@ -28,7 +26,6 @@ class Dags:
         for count in range(1, self.size + 1):
             layer = masks[np.bitwise_count(masks) == count]
             self._prefixes[layer] = np.logaddexp.reduce(self._with_last(layer), axis=1)
-        self.log_total = float(self._prefixes[-1])
 
     def _with_last(self, masks: Rows) -> Floats:
         """The log weight of the orders of each mask that end in each node."""

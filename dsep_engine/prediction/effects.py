@@ -1,21 +1,20 @@
 """Features that the class causes: their shape tells the class shares, and their location and scale can be undone."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import evenly
 from dsep_engine.data.columns import Floats
+from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.scenario import Scenario
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Rows
 
 _ROWS = 800
+_DENSITIES = 2_000_000  # that are worked out, over all rows, classes and candidate shares
 _AMPLE = 20  # rows, for a class to have a shape of its own
 _MAX_COMPONENTS = 4
 _RESCALED = 0.2  # the prior chance of a new scale
@@ -38,7 +37,7 @@ class Effects:
         rows, classes = labelled(moments)
         self.classes = [rows[classes == code] @ self.rest.T for code in range(len(self.centres))]
         variances = np.array([each.var(axis=0) if len(each) >= _AMPLE else self.noise for each in self.classes])
-        self.variances = variances * self.noise / (_shares(moments) @ variances + 1e-12)
+        self.variances = variances * self.noise / (usual_shares(moments) @ variances + 1e-12)
         self.target = moments.samples[-1][:, : moments.outcome[0]] @ self.rest.T
 
     def scales(self, shares: Floats) -> tuple[Floats, Floats]:
@@ -50,27 +49,25 @@ class Effects:
         rescaled = cost > -(logs**2) / (2 * error)
         return np.exp(logs * rescaled).clip(0.05, 20), (cost * rescaled).sum(axis=-1)
 
-    def log_evidence(self, shares: Floats) -> tuple[Floats, float]:
+    def log_evidence(self, shares: Floats) -> Floats:
         """How well the sources' classes, mixed in each of these shares, explain the shape of the target's rows.
 
         It counts against the better of two accounts that need no classes: the sources' shape, or any shape at all.
-        The second value is the evidence that the shape was kept at all, which a dense shift would not do.
         """
-        new = self.target[evenly(np.arange(len(self.target)), _ROWS)] - self.target.mean(axis=0)
-        every = np.vstack([shares, _shares(self.moments)])
+        kept = evenly(np.arange(len(self.target)), min(_ROWS, _DENSITIES // shares.size))
+        new = self.target[kept] - self.target.mean(axis=0)
+        every = np.vstack([shares, usual_shares(self.moments)])
         scales, costs = self.scales(every)
-        carried = (new / scales[:, None] + (every @ self.centres)[:, None]).astype(np.float32)
-        densities = np.full(carried.shape[:2], 1e-12)
-        floor = 0.02 * self.noise.mean()
+        points = np.vstack(new / scales[:, None] + (every @ self.centres)[:, None])
+        densities, floor = np.full((len(every), len(new)), 1e-12), 0.02 * self.noise.mean()
         for code, rows in enumerate(self.classes):
             if len(rows) > 1:
                 mixture = _mixture(rows - rows.mean(axis=0) + self.centres[code], floor)[0]
-                densities += every[:, [code]] * _density(mixture, carried)
+                densities += every[:, [code]] * np.exp(mixture.score_samples(points)).reshape(len(every), -1)
         fits = np.log(densities).sum(axis=1) - len(new) * np.log(scales).sum(axis=1)
         free = _mixture(new, floor)[1] - _TOLERANCE * new.size
-        kept = np.clip(_TEMPER * (fits.max() - free - _TOLERANCE * new.size), 0, _MOST_EVIDENCE * new.shape[1])
         evidence = _TEMPER * (fits[:-1] - max(free, fits[-1])) + costs[:-1] - min(costs[-1], 0) * (fits[-1] > free)
-        return evidence - max(evidence.max() - _MOST_EVIDENCE, 0), float(kept)
+        return evidence - max(evidence.max() - _MOST_EVIDENCE, 0)
 
     def carried_back(self, sources: Sources, scenario: Scenario, shares: Floats) -> Scenario:
         """The scenario with these features at one location and scale, in the sources and in the target domain."""
@@ -88,47 +85,35 @@ class Effects:
         return replace(scenario, undo=undo, move=move)
 
 
-def clustered(sources: Sources, moments: Moments) -> bool:
-    """Whether the classes are clusters of several blobs, which lines cannot judge, and so cause the features.
-
-    That is so if a mixture for each class fits better than one mixture together with the base model.
-    """
-    if not all(moments.numeric[:-1]) or len(moments.fixed):
-        return False
-    x, classes = labelled(moments)
-    codes, counts = np.unique(classes, return_counts=True)
-    if counts.min() < _AMPLE:
-        return False
-    mixtures, fits = zip(*(_mixture(x[classes == code], 0.005) for code in codes), strict=True)
-    if all(each.n_components == 1 for each in mixtures):
-        return False
-    by_class = sum(fits) + counts @ np.log(counts / len(x))
-    given = np.nanmean(np.log((sources.held_out * sources.y[sources.task.train]).sum(axis=1)))
-    most = sum(each.n_components for each in mixtures)
-    return bool(by_class > _mixture(x, 0.005, most)[1] + len(x) * given)
+def with_first(shares: Floats) -> Floats:
+    return np.concatenate([1 - shares.sum(axis=-1, keepdims=True), shares], axis=-1)
 
 
-def _shares(moments: Moments) -> Floats:
-    later = moments.anchor(moments.means)[moments.outcome]
-    return np.r_[1 - later.sum(), later]
+def usual_shares(moments: Moments) -> Floats:
+    return with_first(moments.anchor(moments.means)[moments.outcome]).clip(0)
+
+
+def intercepts(moments: Moments) -> Floats:
+    """For each source, the features' means in the first class."""
+    outcome, covariance = moments.outcome, moments.covariance
+    slopes = np.linalg.solve(covariance[np.ix_(outcome, outcome)], covariance[outcome])
+    return (moments.means - moments.means[:, outcome] @ slopes)[:-1, : outcome[0]]
 
 
 def labelled(moments: Moments) -> tuple[Floats, Rows]:
-    """Some source rows, with each source's classes moved to the pooled ones, and the class of each."""
-    rest = moments.residuals[1 << len(moments.names)][: moments.outcome[0]]
+    """Some source rows, less their source's intercepts, and the class of each."""
     rows = np.vstack(moments.samples[:-1])
-    moves = np.repeat(moments.means[:-1] @ rest.T, [len(each) for each in moments.samples[:-1]], axis=0)
+    moves = np.repeat(intercepts(moments), [*map(len, moments.rows[:-1])], axis=0)
     kept = evenly(np.arange(len(rows)), 2 * _ROWS)
-    classes = rows[kept][:, moments.outcome] @ (1 + np.arange(len(moments.outcome)))
-    return rows[kept, : moments.outcome[0]] - moves[kept], classes.astype(np.intp)
+    return rows[kept, : moments.outcome[0]] - moves[kept], with_first(rows[kept][:, moments.outcome]).argmax(axis=1)
 
 
-def _mixture(rows: Floats, floor: float, most: int = _MAX_COMPONENTS) -> tuple[Any, float]:
+def _mixture(rows: Floats, floor: float) -> tuple[Any, float]:
     """The normal mixture that BIC prefers, and its log evidence."""
     from sklearn.mixture import GaussianMixture
 
     best = None
-    for components in range(1, max(1, min(most, len(rows) // (10 * rows.shape[1]))) + 1):
+    for components in range(1, max(1, min(_MAX_COMPONENTS, len(rows) // (10 * rows.shape[1]))) + 1):
         with warnings.catch_warnings(action="ignore"):  # of few distinct rows, or slow convergence
             mixture = GaussianMixture(components, reg_covar=floor, tol=3e-3, random_state=0).fit(rows)
         evidence = -mixture.bic(rows) / 2
@@ -137,12 +122,3 @@ def _mixture(rows: Floats, floor: float, most: int = _MAX_COMPONENTS) -> tuple[A
         best = mixture, evidence
     assert best is not None
     return best
-
-
-def _density(mixture: Any, points: Floats) -> Floats:
-    total = np.zeros(points.shape[:-1])
-    for weight, mean, root in zip(mixture.weights_, mixture.means_, mixture.precisions_cholesky_, strict=True):
-        white = (points - mean.astype(np.float32)) @ root.astype(np.float32)
-        height = weight * np.prod(np.diag(root) / np.sqrt(2 * np.pi))
-        total += height * np.exp(np.einsum("...i,...i", white, white) / -2)
-    return total

@@ -1,7 +1,5 @@
 """A few labels from the target domain: they choose among the scenarios, and recalibrate each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -62,9 +60,8 @@ def _number(
             shrunk = projected / (values.clip(0) + scale**2)[:, None]
             (a, b), (_, c) = (both.T @ both - projected.T @ shrunk) / scale**2
             volume = np.log1p(values.clip(0) / scale**2).sum() + 2 * len(y) * np.log(scale * noise)
-            logs.append(
-                np.log(first * second * third * priors + 1e-300) - (a - 2 * b * errors + c * errors**2 + volume) / 2
-            )
+            misfit = a - 2 * b * errors + c * errors**2 + volume
+            logs.append(np.log(first * second * third * priors + 1e-300) - misfit / 2)
             slopes.append(root @ vectors @ shrunk)
             scales.append(scale**2 + (values / (values + scale**2)).sum() * scale**2 / len(y))
     weights = normalised(np.array(logs))

@@ -1,7 +1,5 @@
 """Class probabilities, moved on the scale of their logarithms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from dsep_engine.data.columns import Floats

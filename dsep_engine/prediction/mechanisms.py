@@ -1,16 +1,14 @@
 """How well a mechanism, which is a variable given some parents, explains the means of each domain.
 
-In a sparse shift each mechanism keeps its intercept or takes a new one. In a dense shift all of them move.
+In each domain a mechanism keeps an intercept that it had, or takes a new one.
 """
-
-from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import evenly
 from dsep_engine.data.columns import Floats
+from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.task import Rows
 
@@ -18,16 +16,11 @@ CHANGE = 0.25  # the prior chance that a domain changes a mechanism
 PRIOR_DOMAINS = 6.0  # how many sources a prior chance is worth
 # Sizes of a change, in standard deviations of the mechanism's noise, and how often each occurs.
 SIZES = np.array([0.3, 1.0, 3.0, 10.0, 40.0])
-SHARES = np.array([0.07, 0.38, 0.44, 0.07, 0.04])
+SHARES = np.array([0.04, 0.28, 0.57, 0.07, 0.04])
 # A linear mechanism is only nearly right: its intercept seems to move a little, and more as its parents move.
 WOBBLE, MISFIT = 0.02, 0.02
 SHAPE = 0.25  # the weight of the evidence from curves, and from noise that is not normal
 _SHAPE_ROWS = 2000
-
-
-def log_normal(squares: Floats, variance: Floats, width: int) -> Floats:
-    """The log density of a centred normal vector with this squared length, up to a constant."""
-    return -0.5 * (squares / variance + width * np.log(variance))
 
 
 @dataclass(frozen=True)
@@ -45,32 +38,30 @@ class Mechanisms:
     fit: Floats
     anchored: bool
 
-    def log_densities(self, masks: Rows, domain: int, intercepts: Floats) -> tuple[Floats, Floats]:
-        """Of candidate intercepts (masks x candidates x width), if the domain keeps an earlier one and if not."""
+    def weighed(self, masks: Rows, domain: int, intercepts: Floats, chance: Floats) -> tuple[Floats, Floats]:
+        """The log density of candidate intercepts (masks x candidates x width), and the chance that each is new."""
         earlier = slice(1 if self.anchored else domain)
         before, noise = self.intercepts[masks, earlier], self.noise[masks, domain, earlier]
-        width = before.shape[2]
-        kept = np.full(intercepts.shape[:2], -np.inf)
-        for place in range(before.shape[1]):
-            squares = ((intercepts - before[:, [place]]) ** 2).sum(axis=2)
-            kept = np.logaddexp(kept, log_normal(squares, noise[:, [place]], width))
-        squares = ((intercepts - before.mean(axis=1, keepdims=True)) ** 2).sum(axis=2)
-        variances = noise.mean(axis=1)[:, None, None] + SIZES**2
-        terms = log_normal(squares[..., None], variances, width)
-        top = terms.max(axis=2)
-        return kept - np.log(before.shape[1]), top + np.log(np.exp(terms - top[..., None]) @ SHARES)
+
+        def density(centre: Floats, variance: Floats) -> Floats:
+            squares = ((intercepts - centre[:, None]) ** 2).sum(axis=2)
+            return np.exp(-(squares / variance[:, None] + centre.shape[1] * np.log(variance[:, None])) / 2)
+
+        kept = sum(density(before[:, place], noise[:, place]) for place in range(noise.shape[1])) / noise.shape[1]
+        moved = (density(before.mean(axis=1), noise.mean(axis=1) + size**2) for size in SIZES)
+        changed = chance * sum(share * each for share, each in zip(SHARES, moved, strict=True)) + 1e-100
+        either = (1 - chance) * kept + changed
+        return np.log(either), changed / either
 
     def in_sources(self) -> tuple[Floats, Floats]:
-        """The log evidence from the sources' means under sparse shifts, and the expected number of changes."""
+        """The log evidence from the sources' means, and the expected number of changes among them."""
         masks = np.arange(len(self.fit))
-        evidence, changes = np.zeros((2, len(masks)))
+        evidence, changes = np.zeros((2, len(masks), 1))
         for domain in range(1, self.intercepts.shape[1] - 1):
             chance = chance_of_change(CHANGE, changes, domain - 1)
-            kept, changed = (each[:, 0] for each in self.log_densities(masks, domain, self.intercepts[:, [domain]]))
-            either = np.logaddexp(kept + np.log1p(-chance), changed + np.log(chance))
-            evidence += either
-            changes += chance * np.exp(changed - either)
-        return evidence, changes
+            logs, changed = self.weighed(masks, domain, self.intercepts[:, [domain]], chance)
+            evidence, changes = evidence + logs, changes + changed
+        return evidence[:, 0], changes
 
 
 def chance_of_change(prior: float, changes: Floats, occasions: int, firmness: float = PRIOR_DOMAINS) -> Floats:

@@ -1,13 +1,11 @@
 """The means of each domain and the covariance within domains, of the outcome and the features that matter most."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.prediction import CrossValidation, Floats
 from dsep_engine.prediction.coding import Coding
 from dsep_engine.prediction.task import Rows, Task
 
@@ -28,17 +26,12 @@ class Moments:
 
     def __init__(self, task: Task, coding: Coding, x: Floats, y: Floats, ranking: list[str], useful: int) -> None:
         y = y[:, y.shape[1] > 1 :]
-        gaps = {name: np.isnan(task.features[name].values) for name in ranking}
         self.names: list[str] = []
-        whole = np.ones(len(x), np.bool_)
+        whole, most = np.ones(len(x), np.bool_), MAX_NODES - 2 * (coding.classes is not None)
         for name in ranking:
-            left = whole & ~gaps[name]
+            left = whole & ~np.isnan(task.features[name].values)
             enough = all(left[rows].mean() >= _LEAST_COMPLETE for rows in (task.train, task.new))
-            if (
-                enough
-                and len(coding.places[name]) <= _MAX_NODE_WIDTH
-                and len(self.names) < MAX_NODES - 2 * (coding.classes is not None)
-            ):
+            if enough and len(coding.places[name]) <= _MAX_NODE_WIDTH and len(self.names) < most:
                 self.names.append(name)
                 whole = left
         background = [coding.places[name] for name in ranking[:useful] if name not in self.names]
@@ -48,7 +41,7 @@ class Moments:
         ends = np.cumsum([0, *map(len, blocks), y.shape[1]])
         self.fixed = np.arange(ends[len(background)])
         self.nodes = [np.arange(start, end) for start, end in pairwise(ends)][len(background) :]
-        self.numeric = [*(name in coding.units for name in self.names), coding.classes is None]
+        self.numeric = [*(not coding.labels[name] for name in self.names), coding.classes is None]
         train = task.train[whole[task.train]]
         groups = {source: train[task.domain[train] == source] for source in task.sources}
         self.sources = [source for source, rows in groups.items() if len(rows) >= MIN_ROWS][:_MAX_SOURCES]
@@ -113,29 +106,16 @@ def _worth(task: Task, rows: Rows, sample: Floats) -> float:
     return float(np.clip(len(rows) / max(*effects, 1.0), len(units), len(rows))) if len(units) > 4 else len(units)
 
 
-def ranked(task: Task, coding: Coding, x: Floats, y: Floats) -> tuple[list[str], int]:
+def ranked(task: Task, names: list[str]) -> tuple[list[str], int]:
     """The features, by what each adds within the sources to those before it, and how many add more than chance."""
-    rows = np.hstack([x[task.train], y[task.train, y.shape[1] > 1 :]])
-    for source in task.sources:
-        inside = task.domain[task.train] == source
-        rows[inside] -= rows[inside].mean(axis=0)
-    left = rows.T @ rows / len(rows) + _JITTER * np.eye(rows.shape[1])
-    outcome = np.arange(coding.width, len(left))
-
-    def given(places: Rows, columns: Rows) -> Floats:
-        shared = left[np.ix_(places, columns)]
-        return left[np.ix_(columns, columns)] - shared.T @ np.linalg.solve(left[np.ix_(places, places)], shared)
-
-    price = max(4.0, 2 * np.log(len(left)) + 1)  # of a slope: among many features, some help by chance
-    order, useful, waiting = [], 0, dict(coding.places)
-    while waiting:
-        before = np.linalg.slogdet(left[np.ix_(outcome, outcome)])[1]
-        gains = {
-            name: len(rows) * (before - np.linalg.slogdet(given(places, outcome))[1])
-            - price * len(places) * len(outcome)
-            for name, places in waiting.items()
-        }
-        order.append(best := max(gains, key=gains.__getitem__))
-        useful = len(order) if gains[best] > 0 else useful
-        left = given(waiting.pop(best), np.arange(len(left))) + _JITTER * np.eye(len(left))
-    return order, useful
+    columns = {name: task.features[name] for name in names} | {task.target: task.outcome}
+    domain = task.domain[task.train].astype(np.float64)
+    values = {name: column.values[task.train] for name, column in columns.items()} | {"": domain}
+    error = CrossValidation(values, ["", *(name for name in columns if columns[name].levels)], task.target)
+    enough = np.exp(-max(2.0, 2 * np.log(len(columns)) - 1) / len(task.train))  # among many, some help by chance
+    order, useful, waiting = list[str](), 0, sorted(names)
+    while waiting and len(order) < useful + MAX_NODES:
+        before, errors = error(["", *order]), [error(["", *order, name]) for name in waiting]
+        order.append(waiting.pop(int(np.argmin(errors))))
+        useful = len(order) if min(errors) + 1e-9 < enough * before else useful
+    return order + waiting, useful

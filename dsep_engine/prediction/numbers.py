@@ -1,23 +1,20 @@
 """The scenarios for an outcome that is a number: all features, centred anew in the target domain."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import evenly
 from dsep_engine.data.columns import Floats
-from dsep_engine.prediction.level import Candidates, Known, Level, normalised
-from dsep_engine.prediction.mechanisms import CHANGE, all_mechanisms
+from dsep_engine.data.thinning import evenly
+from dsep_engine.prediction.level import Known, Level, normalised
+from dsep_engine.prediction.mechanisms import all_mechanisms
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.scenario import Account, Estimates, Scenario
+from dsep_engine.prediction.scenario import Account, Scenario
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.spread import spread
 
 STEPS = 0.7 * np.sinh(np.linspace(-6.5, 6.5, 521))  # fine near 0, and reaching 230
 _CURVED = 0.9  # of a linear model's error, below which the base model has found more than lines
-_SURE = 0.9  # the chance of a new intercept in a mechanism whose noise or slopes changed
 _ANCHOR = 0.3  # the share of a proved set, which weighs latent confounders but not the sizes of the moves
 _DENSE = 0.75  # a heavy tail's scale lies below its spread
 
@@ -33,34 +30,26 @@ def number_scenarios(sources: Sources, moments: Moments, known: Known) -> Accoun
     slopes, noise = -rest[:-1], float(np.sqrt(rest @ moments.covariance @ rest))
     centre = moments.anchor(moments.means @ rest) - moments.means[-1] @ rest
     grid = centre + noise * STEPS
-    mechanisms, candidates = all_mechanisms(moments), Candidates(grid[:, None], np.log(np.gradient(grid)))
-    level = Level(moments, mechanisms, candidates, known)
-    found = spread(level, known.doubt)
-    if found.changed.max() > 0.1:
-        priors = np.array([*(known.changes.get(name, CHANGE) for name in moments.names), known.doubt])
-        *changes, doubt = np.maximum(priors, priors + (_SURE - priors) * found.changed)
-        raised = replace(known, doubt=doubt, changes=dict(zip(moments.names, changes, strict=True)))
-        level = Level(moments, mechanisms, candidates, raised)
-        found = spread(level, known.doubt)
-        level.weigh(found.log_dag_factors[:, None] - np.log(level.weights.sum(axis=1) @ np.exp(found.log_dag_factors)))
+    level = Level(moments, all_mechanisms(moments), grid[:, None], np.log(np.gradient(grid)), known)
+    covariance, trust, fit = spread(level)
     chances = _anchored(level, known.anchor)
     mean = float(chances @ grid)
-    changed = np.linalg.solve(found.covariance[:-1, :-1], found.covariance[:-1, -1])
-    ratio = (found.covariance[-1, -1] - changed @ found.covariance[:-1, -1]) / noise**2
+    changed = np.linalg.solve(covariance[:-1, :-1], covariance[:-1, -1])
+    ratio = (covariance[-1, -1] - changed @ covariance[:-1, -1]) / noise**2
     doubts = np.average(level.changed(len(moments.names)), axis=0, weights=level.weights + 1e-300)
     sparse = Scenario(level.sparse, sources.base, errors=grid - mean, chances=chances, doubts=doubts)
-    if sources.error < _CURVED * sources.linear_error:
+    if sources.base.raw and np.nanmean(sources.misses**2) < _CURVED * np.nanmean(sources.held_out(None) ** 2):
         # A curve holds where it is: only the part of the level that the features do not imply is added.
         bias = moments.anchor(np.array([sources.bias(source) for source in moments.sources]))
         sparse = replace(sparse, offset=mean - centre + bias)
     else:
         added = np.zeros((sources.x.shape[1], 1))
-        added[moments.places, 0] = found.trust * (changed - slopes)
-        sparse = replace(_recentred(sources, sparse), slopes=added, noise=max(ratio, 1e-6) ** (found.trust / 2))
+        added[moments.places, 0] = trust * (changed - slopes)
+        sparse = replace(_recentred(sources, sparse), slopes=added, noise=max(ratio, 1e-6) ** (trust / 2))
         sparse = replace(sparse, offset=mean - sparse(sources.x[evenly(moments.rows[-1], 20_000)]).mean())
     errors, chances = student(noise * _dense_size(moments, rest / noise))
     dense = Scenario(1 - sparse.weight, sources.focused, errors=errors, chances=chances, doubts=known.openness)
-    return Account([dense, sparse], Estimates.of(level, found.changed), found.fit)
+    return Account([dense, sparse], level, fit)
 
 
 def _anchored(level: Level, anchor: tuple[str, ...] | None) -> Floats:
@@ -69,16 +58,15 @@ def _anchored(level: Level, anchor: tuple[str, ...] | None) -> Floats:
     if anchor is None or not set(anchor) <= set(moments.names):
         return chances
     node, mask = len(moments.names), np.array([sum(1 << moments.names.index(name) for name in anchor)])
-    kept = level.in_target(node, mask, slice(None))[0][0]
+    kept = level.in_target(node, mask, 0.0)[0][0]
     spared = (level.weights * (1 - level.changed(node))).sum(axis=0)
-    return chances + _ANCHOR * (spared.sum() * normalised(kept + level.candidates.log_volumes) - spared)
+    return chances + _ANCHOR * (spared.sum() * normalised(kept + level.log_volumes) - spared)
 
 
 def _recentred(sources: Sources, scenario: Scenario) -> Scenario:
     """With the base model fitted within the domains: each is moved to the same means of its numbers."""
-    task, rows = sources.task, sources.task.train
-    x, y, domain = sources.x[rows], sources.y[rows], task.domain[rows]
-    numeric = np.isin(np.arange(x.shape[1]), [sources.coding.places[name][0] for name in sources.coding.units])
+    task, (x, y), domain = sources.task, sources.labelled, sources.task.domain[sources.task.train]
+    numeric = np.array([not sources.coding.labels[name] for name in sources.coding.owners])
     move = numeric * (x.mean(axis=0) - sources.x[task.new].mean(axis=0))
     if len(task.sources) == 1:
         return replace(scenario, move=move)
@@ -99,7 +87,5 @@ def _dense_size(moments: Moments, whiten: Floats) -> float:
     apart = (moments.means[-1] - moments.anchor(moments.means))[:-1]
     features = apart @ np.linalg.solve(moments.covariance[:-1, :-1], apart) / len(apart)
     intercepts = moments.means[:-1] @ whiten
-    squares = min(features, np.sqrt(features)) + ((intercepts - intercepts.mean()) ** 2).sum() * (
-        1 + 1 / len(intercepts)
-    )
+    squares = min(features, np.sqrt(features)) + intercepts.var() * (len(intercepts) + 1)
     return _DENSE * float(np.sqrt(squares / len(intercepts)) + 1e-3)

@@ -10,13 +10,13 @@ import numpy as np
 from dsep_engine.adaptation.checks import coverage
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.prediction.base import named_model
-from dsep_engine.prediction.coding import Coding
 from dsep_engine.prediction.comparison import Comparison, compare, error_of
-from dsep_engine.prediction.model import Forecast, Predictor
-from dsep_engine.prediction.proofs import known, prove, usual_doubt
+from dsep_engine.prediction.findings import Finding, findings
+from dsep_engine.prediction.model import Predictor, account
+from dsep_engine.prediction.proofs import HELPS, known, prove
 from dsep_engine.prediction.result import Prediction
 from dsep_engine.prediction.sources import Sources
-from dsep_engine.prediction.task import Task
+from dsep_engine.prediction.task import Task, representative
 from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
@@ -35,38 +35,47 @@ def predict(
 ) -> Prediction:
     """The budget ends the proofs and the comparison, never the prediction."""
     data = _rows_of(ensembles.source)
-    task = Task.of(data, str(data.target), labels=labels)
-    estimator = named_model(model, bool(task.outcome.levels))
-    sources = Sources(task, estimator)
+    sample, target = representative(data), str(data.target)
+    task = Task.of(sample, target, labels=labels)
+    sources = Sources(task, named_model(model, bool(task.outcome.levels)))
     proofs = prove(ensembles, data, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
-    predictor, coding = Predictor(sources, known(data, ensembles.assumptions, proofs)), sources.coding
-    forecast, truth = predictor(sources.x[task.new]), np.asarray(data.target_values)[task.new]
+    found = account(sources, known(task, ensembles.assumptions, proofs))
+    predictor, truth = Predictor(sources, found), np.asarray(sample.target_values)[task.new]
+    graphs = {} if found.level is None else found.level.drawn(target, str(data.shift), predictor.doubt)
+    claims = findings(proofs, graphs)
     used = tuple(sources.ranking[0][: sources.ranking[1]])
-    warnings = [f"{name} is not used: {why}." for name, why in coding.dropped.items()]
+    warnings = [f"{name} is not used: {why}." for name, why in sources.coding.dropped.items()]
     if gaps := coverage.gaps(data, used):
         warnings.append(f"The model must extrapolate, as the sources do not cover {'; '.join(map(str, gaps))}.")
-    table = _table(task, coding, forecast).assign(covered=coverage.covered(data, used)).set_axis(data.rows[task.new])
+    table = _table(predictor, Task.of(data, target)).assign(covered=coverage.covered(data, used))
+    table = table.set_axis(data.rows[data.is_target])
+    table = table[~table.index.duplicated()]  # a row with a count stands for several
     return Prediction(
-        target=task.target,
-        place=proofs.sets.place,
-        rows=len(task.new),
+        target=target,
+        rows=len(table),
         labels=len(task.known),
         predictor=predictor,
-        proofs=replace(proofs, sets=replace(proofs.sets, data=None)),
-        anchor=proofs.sets.best,
-        scored=None if np.isnan(truth).any() else error_of(forecast.values, truth, coding),
-        comparison=compare(task, estimator, usual_doubt(task), budget) if comparing else None,
+        sets=replace(proofs.sets, data=None),
+        changes=[each for (topic, _), each in claims.items() if topic == "changes"],
+        kinds=[each for (topic, _), each in claims.items() if topic == "kinds"],
+        helps=claims.get(HELPS, Finding(HELPS[1], None, None)),
+        expected=predictor.expected,
+        corrected=predictor.corrected,
+        doubt=predictor.doubt,
+        scored=None if np.isnan(truth).any() else error_of(predictor.of_rows(task, task.new)[0], truth, sources.coding),
+        comparison=compare(sample, sources.estimator, budget) if comparing else None,
         warnings=tuple(warnings),
-        table=table[~table.index.duplicated()],  # a row with a count stands for several
+        table=table,
         data=data,
         basis=replace(proofs.basis, interrupted=budget.cancelled),
     )
 
 
 def compare_sources(source: Facts | Study, target: str, budget: Budget, model: Any) -> Comparison:
-    data = _rows_of(source)
-    task = Task.of(data, require_known(target, [name for name in data.columns if name not in data.context], "target"))
-    return compare(task, named_model(model, bool(task.outcome.levels)), usual_doubt(task), budget)
+    data = representative(_rows_of(source))
+    column = data.columns[require_known(target, [name for name in data.columns if name not in data.context], "target")]
+    data = replace(data, target=target, target_values=column.values)
+    return compare(data, named_model(model, bool(column.levels)), budget)
 
 
 def _rows_of(source: Facts | Study) -> Dataset:
@@ -75,13 +84,12 @@ def _rows_of(source: Facts | Study) -> Dataset:
     return source.data
 
 
-def _table(task: Task, coding: Coding, forecast: Forecast) -> pd.DataFrame:
+def _table(predictor: Predictor, task: Task) -> pd.DataFrame:
     import pandas as pd
 
-    name = f"predicted {task.target}"
-    if coding.classes is not None:
-        classes = np.array(task.outcome.levels)[coding.classes]
-        chances = {f"probability {label}": column for label, column in zip(classes, forecast.values.T, strict=True)}
-        return pd.DataFrame({name: classes[forecast.values.argmax(axis=1)], **chances})
-    columns = {name: forecast.values[:, 0], "low": forecast.low, "high": forecast.high}
-    return pd.DataFrame({name: coding.as_outcome(np.asarray(values)) for name, values in columns.items()})
+    name, coding, (values, ends) = f"predicted {task.target}", predictor.coding, predictor.of_rows(task, task.new)
+    if coding.classes is None:
+        return pd.DataFrame(coding.as_outcome(np.hstack([values, ends])), columns=[name, "low", "high"])
+    classes = np.array(task.outcome.levels)[coding.classes]
+    chances = {f"probability {label}": column for label, column in zip(classes, values.T, strict=True)}
+    return pd.DataFrame({name: classes[values.argmax(axis=1)], **chances})

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from dsep_engine.adaptation.separate import separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets
 from dsep_engine.data.dataset import Dataset
-from dsep_engine.prediction.level import CLASS_DOUBT, DOUBT, Known
+from dsep_engine.prediction.level import Known
 from dsep_engine.prediction.task import Task
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles
@@ -22,25 +21,22 @@ from dsep_engine.values.statements import Ancestor, And, Confounded, Edge, Not, 
 
 SCOPE = 7  # variables, contexts included: the proofs should take no longer than the prediction
 _GROUP = 4
+_OF_EACH = ("none", "target")  # the kinds that one shifted feature refutes
 _SURE, _TESTED = 20.0, 1.0  # nats for a direction that the user states, and for one that rests on tests
+
+
+Claim = tuple[str, str]  # a topic and a name
+HELPS = ("helps", "unlabelled rows can help")
 
 
 @dataclass(frozen=True, eq=False)
 class Proofs:
-    """Only the `sets` assume that the shift spares the outcome. The other answers leave that open.
-
-    `changes` are on the edge from the shift to each variable, `kinds` on each kind of shift, and `effects` on whether
-    the outcome causes each feature. `helps` says that it causes, or is confounded with, some feature.
-    If `partial`, the problem holds only some of the features, and `kinds` and `helps` speak of those alone.
-    """
+    """Only the `sets` assume that the shift spares the outcome. The `answers` to the `questions` leave that open."""
 
     basis: Basis
     sets: SeparatingSets
-    partial: bool
-    changes: dict[str, Answer] = field(default_factory=dict)
-    kinds: dict[str, Answer] = field(default_factory=dict)
-    effects: dict[str, Answer] = field(default_factory=dict)
-    helps: Answer | None = None
+    answers: dict[Claim, Answer]
+    partial: bool = False
 
 
 def prove(
@@ -59,22 +55,21 @@ def prove(
         sets = replace(sets, answers=[])
     target, shift, free = sets.target, sets.shift, _unassuming(stated, ensemble)
     features = [name for name in ensemble.variables if name != target and name not in ensemble.facts.context]
-    partial = not {*data.columns} <= {*ensemble.variables, *sets.unusable, *data.context}
     if not features:
-        return Proofs(free.basis(), sets, partial)
-    asked = [_questions(target, shift, features, choice.context) for choice in free.choices]
-    answers = free.answer_each([list(each.values()) for each in asked], budget.share(0.7))
-    found: dict[str, dict[str, Answer]] = defaultdict(dict)
-    for (topic, name), answer in zip(asked[0], answers, strict=True):
-        found[topic][name] = answer
+        return Proofs(free.basis(), sets, {})
+    asked = [questions(target, shift, features, choice.context) for choice in free.choices]
+    heard = free.answer_each([[*each.values()] for each in asked], budget.share(0.7))
+    answers = dict(zip(asked[0], heard, strict=True))
     others = [name for name in modelled if name not in (*ensemble.variables, *ensemble.facts.context)]
     for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
         if not budget.expired:
             further = _unassuming(stated, ensembles.within(SCOPE, group, budget.share(0.6)))
-            answers = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
-            found["changes"] |= zip(group, answers, strict=True)
-    changes = {name: _on_the_table(answer) if partial else answer for name, answer in found["changes"].items()}
-    return Proofs(free.basis(), sets, partial, changes, found["kinds"], found["effects"], found["helps"][""])
+            edges = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
+            answers |= {("changes", name): edge for name, edge in zip(group, edges, strict=True)}
+    if {*data.columns} <= {*ensemble.variables, *sets.unusable, *data.context}:
+        return Proofs(free.basis(), sets, answers)
+    note = "With features left out of the proofs, they can show that a mechanism is spared, but not that it changed."
+    return Proofs(free.basis(note), sets, {key: _on_the_table(key, one) for key, one in answers.items()}, partial=True)
 
 
 def _unassuming(stated: Sequence[Assumption], ensemble: Ensemble) -> Ensemble:
@@ -84,52 +79,47 @@ def _unassuming(stated: Sequence[Assumption], ensemble: Ensemble) -> Ensemble:
     return free
 
 
-def _on_the_table(edge: Answer) -> Answer:
-    """An edge among some variables may run through the others, so only its absence holds of the whole table."""
-    return replace(edge, confidence=0.0, bounds=(0.0, 0.0)) if edge.verdict == "proved" else edge
+def _on_the_table(claim: Claim, answer: Answer) -> Answer:
+    """What a verdict on some variables says of all: an edge may run through the others, and those may shift too."""
+    stands = claim[0] == "effects" or (answer.verdict == "refuted" and (claim[0] == "changes" or claim[1] in _OF_EACH))
+    return answer if stands or answer.verdict == "unknown" else replace(answer, confidence=0.0, bounds=(0.0, 0.0))
 
 
-def _questions(
-    target: str, shift: str, features: Sequence[str], context: Sequence[str]
-) -> dict[tuple[str, str], Statement]:
+def questions(target: str, shift: str, features: Sequence[str], context: Sequence[str]) -> dict[Claim, Statement]:
+    """Whether each mechanism changes, each kind of shift holds, the outcome causes each feature, and rows can help."""
     others = tuple(name for name in context if name != shift)
     same_outcome = Separated.pair(target, shift, others)
     covariate = Separated.pair(target, shift, (*features, *others))
     same_given_outcome = Separated(tuple(features), (shift,), (target, *others))
     return {
         **{("changes", name): Edge(shift, name) for name in (*features, target)},
+        ("kinds", "none"): And((same_outcome, same_given_outcome)),
         ("kinds", "covariate"): covariate,
         ("kinds", "target"): same_given_outcome,
         ("kinds", "conditional"): And((same_outcome, ~same_given_outcome, ~covariate)),
         ("kinds", "generalised target"): And((~same_outcome, ~same_given_outcome, ~covariate)),
         **{("effects", name): Ancestor(target, name) for name in features},
-        ("helps", ""): Or(tuple(link(target, name) for name in features for link in (Edge, Confounded))),
+        HELPS: Or(tuple(link(target, name) for name in features for link in (Edge, Confounded))),
     }
 
 
-def usual_doubt(task: Task) -> Known:
-    return Known(CLASS_DOUBT if task.outcome.levels else DOUBT)
-
-
-def known(data: Dataset, assumptions: Sequence[Assumption], proofs: Proofs) -> Known:
+def known(task: Task, assumptions: Sequence[Assumption], proofs: Proofs) -> Known:
     """The predictor's priors: what the user states, and what the engine proves from that and the tests."""
-    target = str(data.target)
-    effects, changes = {}, {}
+    target, effects, changes = task.target, {}, {}
     for claim, odds in (pair for each in assumptions for pair in _log_odds(each.statement, each.weight)):
         if not isinstance(claim, Edge | Ancestor):
             continue
-        if claim.x == data.shift and (isinstance(claim, Edge) or odds < 0):
+        if claim.x == proofs.sets.shift and (isinstance(claim, Edge) or odds < 0):
             changes[claim.y] = 1 / (1 + math.exp(-odds))
         elif claim.x == target and (isinstance(claim, Ancestor) or odds > 0):
             effects[claim.y] = odds
         elif claim.y == target and odds > 0:
             effects[claim.x] = -odds
-    doubt = changes.pop(target, CLASS_DOUBT if data.columns[target].levels else DOUBT)
-    for name, answer in proofs.effects.items():
-        if answer.verdict in ("proved", "refuted"):
-            effects.setdefault(
-                name, math.copysign(_SURE if math.isinf(min(answer.bounds, key=abs)) else _TESTED, answer.confidence)
-            )
+    doubt = changes.pop(target, Known.usually(task).doubt)
+    for (topic, name), answer in proofs.answers.items():
+        if topic == "effects" and answer.verdict in ("proved", "refuted"):
+            odds = _SURE if math.isinf(min(answer.bounds, key=abs)) else _TESTED
+            effects.setdefault(name, math.copysign(odds, answer.confidence))
     best = proofs.sets.best
     return Known(doubt, changes, effects, best and tuple(name for name in best if name not in proofs.basis.context))
 

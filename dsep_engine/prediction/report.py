@@ -6,48 +6,42 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import labelled_sources
 from dsep_engine.adaptation.report import histogram, write_page
-from dsep_engine.prediction.coding import centre_and_scale
-from dsep_engine.prediction.wording import percent
 
 if TYPE_CHECKING:
-    from dsep_engine.data.dataset import Dataset
     from dsep_engine.formats.output import FilePath
 
 _MAX_PICTURES = 12
 
 
+def percent(chance: float | None) -> str:
+    """An estimate is never certain.
+
+    >>> percent(0.25), percent(1.0)
+    ('25%', 'over 99%')
+    """
+    return "" if chance is None else "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
 def write_report(result: Any, comparison: Any, path: FilePath) -> None:
     """Without a target domain there is no `result`, and the page holds the comparison alone."""
-    pictures = []
-    if result is not None and (data := result.data) is not None:
-        estimates = result.predictor.estimates.changes
-        moves = {name: _move(data, name) for name in result.predictor.coding.places}
-        for name in sorted(moves, key=lambda name: (-round(estimates.get(name, 0), 1), -moves[name][0]))[
-            :_MAX_PICTURES
-        ]:
-            own = f"; chance that the shift acts on it: {percent(estimates[name])}" if name in estimates else ""
-            pictures.append(histogram(data, name) | {"remark": moves[name][1] + own})
+    pictures = [] if result is None or result.data is None else _pictures(result)
     target = (result or comparison).target
     write_page(__package__, path, result=result, comparison=comparison, target=target, histograms=pictures)
 
 
-def _move(data: Dataset, name: str) -> tuple[float, str]:
-    """How far a feature lies from the sources', as a size to sort by and in words."""
-    column = data.columns[name]
-    old, new = (
-        values[~np.isnan(values)] for values in (column.values[labelled_sources(data)], column.values[data.is_target])
-    )
-    if column.levels:
-        before, after = (
-            np.bincount(each.astype(np.intp), minlength=len(column.levels)) / len(each) for each in (old, new)
-        )
-        level = int(np.abs(after - before).argmax())
-        return 2 * abs(after - before)[
-            level
-        ], f"{column.levels[level]} went from {before[level]:.0%} to {after[level]:.0%}"
-    (centre, scale), moved = centre_and_scale(old), centre_and_scale(new)[0]
-    size = abs(moved - centre) / scale
-    words = f"{size:.1f} standard deviations {'higher' if moved > centre else 'lower'}"
-    return size, words if size >= 0.1 else "about the same on average"
+def _pictures(result: Any) -> list[dict[str, Any]]:
+    """The features that the shift most likely acts on come first, and then those that moved furthest."""
+    data, chances, found = result.data, {each.name: each.estimate for each in result.changes}, []
+    for name, coder in result.predictor.coding.coders.items():
+        column, chance = data.columns[name], chances.get(name)
+        new = column.values[data.is_target]
+        moves = coder(new[~np.isnan(new)]).mean(axis=0)
+        place = np.abs(moves).argmax()
+        move, before = moves[place], coder.centre[place]
+        words = f"Mean {abs(move):.1f} SD {'higher' if move > 0 else 'lower'}" if abs(move) >= 0.1 else "Same mean"
+        if coder.levels is not None:
+            words = f"Share of {column.levels[int(coder.levels[place])]}: {before:.0%} to {before + move:.0%}"
+        own = f" Chance that the shift acts on it: {percent(chance)}." * (chance is not None)
+        found.append((-round(chance or 0, 1), -abs(move), name, f"{words}.{own}"))
+    return [histogram(data, name) | {"remark": remark} for *_, name, remark in sorted(found)[:_MAX_PICTURES]]

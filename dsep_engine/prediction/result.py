@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.prediction.comparison import Comparison
+from dsep_engine.prediction.comparison import Comparison, shown
+from dsep_engine.prediction.findings import Finding
 from dsep_engine.prediction.model import Expected, Predictor
-from dsep_engine.prediction.proofs import Proofs
-from dsep_engine.prediction.wording import percent, shown
+from dsep_engine.prediction.report import percent, write_report
 from dsep_engine.queries.results import CAVEAT, Result
 from dsep_engine.render import text
-from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import quote
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dsep_engine.adaptation.sets import SeparatingSets
     from dsep_engine.data.dataset import Dataset
     from dsep_engine.formats.output import FilePath
 
@@ -32,97 +31,55 @@ _MEANINGS = {
 _LIKELY = 0.5
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A claim about the shift: the engine's `answer` from the tests, and the predictor's `estimate` of its chance."""
-
-    name: str
-    answer: Answer | None
-    estimate: float | None
-
-    def cells(self) -> tuple[str, ...]:
-        tested = ("", "") if self.answer is None else (self.answer.verdict, text.probability(self.answer))
-        return self.name, *tested, "" if self.estimate is None else f"{self.estimate:.2f}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"name": self.name, **({} if self.answer is None else self.answer.to_dict()), "estimate": self.estimate}
-
-
-def _findings(answers: Mapping[str, Answer], estimates: Mapping[str, float]) -> list[Finding]:
-    found = [Finding(name, answers.get(name), estimates.get(name)) for name in {**answers, **estimates}]
-    return sorted(found, key=lambda each: -round(each.estimate or 0.0, 2))
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Prediction(Result):
-    """`labels` is the number of target labels used. If every target row had one, `scored` is the error on them."""
+    """`labels` is the number of target labels used. If every target row had one, `scored` is the error on them.
+
+    `changes` are on each variable's mechanism and `kinds` on each kind of shift. `helps` is on whether unlabelled rows
+    can tell anything of the outcome. `corrected` and `doubt` are those of the `predictor`.
+    """
 
     target: str
-    place: str
     rows: int
     labels: int
     predictor: Predictor = field(compare=False)
-    proofs: Proofs = field(compare=False)
-    anchor: tuple[str, ...] | None = None
-    scored: float | None = None
-    comparison: Comparison | None = None
-    warnings: tuple[str, ...] = ()
-    table: pd.DataFrame | None = field(default=None, compare=False)
-    data: Dataset | None = field(default=None, compare=False)
+    sets: SeparatingSets = field(compare=False)
+    changes: list[Finding]
+    kinds: list[Finding]
+    helps: Finding
+    expected: Expected
+    corrected: float
+    doubt: float
+    scored: float | None
+    comparison: Comparison | None
+    warnings: tuple[str, ...]
+    table: pd.DataFrame | None = field(compare=False)
+    data: Dataset | None = field(compare=False)
 
-    HEADER = ("verdict", "probability", "estimate")
+    KEY = (
+        "Verdicts come from the tests alone. Where one is open, the chance also weighs how far the features moved, in "
+        "a linear model. A chance is never a proof."
+    )
 
     @property
-    def changes(self) -> list[Finding]:
-        """Whether the shift changes each variable's mechanism, likeliest first."""
-        estimates = self.predictor.estimates.changes
-        return _findings(self.proofs.changes, estimates and estimates | {self.target: self.predictor.doubt})
-
-    @property
-    def kinds(self) -> list[Finding]:
-        return _findings(self.proofs.kinds, self.predictor.estimates.kinds)
+    def anchor(self) -> tuple[str, ...] | None:
+        return self.sets.best
 
     @property
     def kind(self) -> str | None:
-        """The likeliest kind of shift that the tests do not refute, if the rows suffice to say."""
-        standing = (each for each in self.kinds if self.proofs.partial or not _is(each.answer, "refuted"))
-        return next((each.name for each in standing if each.estimate), None)
-
-    @property
-    def helps(self) -> Finding:
-        """Whether unlabelled rows can tell anything of the outcome: it causes, or is confounded with, a feature."""
-        return Finding("unlabelled rows can help", self.proofs.helps, self.predictor.estimates.effects)
-
-    @property
-    def expected(self) -> Expected:
-        """The root mean squared error that is expected in the target domain, or the share of wrong classes."""
-        expected, coding = self.predictor.expected, self.predictor.coding
-        if self.classes:
-            return expected
-        return Expected(*(coding.unit[1] * error**0.5 for error in (expected.error, expected.low, expected.high)))
-
-    @property
-    def corrected(self) -> float:
-        return self.predictor.corrected
-
-    @property
-    def doubt(self) -> float:
-        return self.predictor.doubt
-
-    @property
-    def classes(self) -> bool:
-        return self.predictor.coding.classes is not None
+        """The likeliest kind of shift, if the rows suffice to say. No shift at all is a case of two other kinds."""
+        chances = {each.name: each.estimate for each in self.kinds if each.estimate and each.verdict != "refuted"}
+        return "none" if chances.pop("none", 0) > _LIKELY else next(iter(chances), None)
 
     @property
     def grounds(self) -> str:
         """In one line, what is estimated and what is proved."""
-        share = self.predictor.corrected
-        how = "uncorrected" if share < 0.05 else f"with weight {share:.2f} on a correction for the shift"
+        how = f"with weight {self.corrected:.2f} on a correction for the shift"
         labels = f", recalibrated on {text.count(self.labels, 'target label')}" if self.labels else ""
         proof = "no set is proved to transfer"
         if self.anchor is not None:
             proof = f"proved: {text.braced(self.anchor)} transfers unless the shift acts on {quote(self.target)}"
-        return f"estimated: all features, {how}{labels}; {proof}"
+        return f"estimated: all features, {how if self.corrected >= 0.05 else 'uncorrected'}{labels}; {proof}"
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each row of the target domain, indexed by its position in the data."""
@@ -132,99 +89,66 @@ class Prediction(Result):
 
     def report(self, path: FilePath) -> None:
         """Write one self-contained HTML page. It opens with the comparison, if one was asked for."""
-        from dsep_engine.prediction.report import write_report
-
         write_report(self, self.comparison, path)
 
     def summary(self) -> list[str]:
         """The result in plain words."""
-        expected = [shown(error, self.classes) for error in vars(self.expected).values()]
-        measure = "share of wrong classes" if self.classes else "error (root mean square)"
-        lines = [
-            f"Predicted {quote(self.target)} for {text.count(self.rows, 'row')} of {self.place}. "
-            f"The expected {measure} is {expected[0]}, and probably between {expected[1]} and {expected[2]}."
-        ]
+        classes, y = self.predictor.coding.classes is not None, quote(self.target)
+        error, low, high = (shown(each, classes) for each in vars(self.expected).values())
+        measure = "share of wrong classes" if classes else "error (root mean square)"
+        first = f"Predicted {y} for {text.count(self.rows, 'row')} of {self.sets.place}. "
+        first += f"The expected {measure} is {error}, and probably between {low} and {high}."
         if self.scored is not None:
-            lines[0] += f" On the labels there, which were not used, it is {shown(self.scored, self.classes)}."
-        return [*lines, self._shift_in_words(), self._help_in_words()]
+            first += f" On the labels there, which were not used, it is {shown(self.scored, classes)}."
+        helps = f"Unlabelled rows can help only if {y} causes, or is confounded with, a feature ({_sure(self.helps)})."
+        return [first, self._shift_in_words(), helps]
 
     def _shift_in_words(self) -> str:
         if (kind := self.kind) is None:
             return "There are too few rows or features to tell what shifted."
-        y, finding = quote(self.target), next(each for each in self.kinds if each.name == kind)
-        sure = f"estimated chance: {percent(finding.estimate or 0)}"
-        if _is(finding.answer, "proved") and not self.proofs.partial:
-            sure = "proved"
+        sure = _sure(next(each for each in self.kinds if each.name == kind))
         name = "no shift" if kind == "none" else f"{kind} shift"
-        line = f"The likeliest account is {name} ({sure}): {_MEANINGS[kind].format(y=y)}."
-        moved = [each.name for each in self.changes if (each.estimate or 0) > _LIKELY and each.name != self.target]
-        if moved:
-            line += f" The shift seems to act on {text.some(moved)}."
-        return f"{line} The prediction gives {percent(self.predictor.doubt)} to the chance that it acts on {y} itself."
+        line = f"The likeliest account is {name} ({sure}): {_MEANINGS[kind].format(y=quote(self.target))}."
+        moved = [each.name for each in self.changes if (each.estimate or 0) > _LIKELY]
+        return line + f" The shift seems to act on {text.some(moved)}." * bool(moved)
 
-    def _help_in_words(self) -> str:
-        helps, y = self.helps, quote(self.target)
-        if _is(helps.answer, "proved") and not self.proofs.partial:
-            return f"Unlabelled rows can help: {y} is proved to cause, or be confounded with, a feature."
-        if _is(helps.answer, "refuted") and not self.proofs.partial:
-            return f"Unlabelled rows cannot help: {y} is proved to cause, and be confounded with, no feature."
-        chance = (
-            "" if helps.estimate is None else f"; the estimated chance that it causes one is {percent(helps.estimate)}"
-        )
-        return (
-            f"Unlabelled rows help only if {y} causes, or is confounded with, a feature. That is not settled{chance}."
-        )
-
-    def key(self) -> str:
-        local = (
-            f" The kinds are judged on {text.listed(self.proofs.effects)} alone. With features left out, a change can "
-            "be refuted but not proved, and its probability counts changes that run through those."
-        )
-        return (
-            f"Verdicts and probabilities come from the tests alone.{local * self.proofs.partial} "
-            "Estimates also weigh how far the "
-            "features moved, in a linear model without confounders; they are never proofs."
-        )
-
-    def findings(self) -> str:
-        tables = [
-            text.table((title, *self.HEADER), [each.cells() for each in found], "<<>>")
+    def tables(self) -> list[tuple[tuple[str, ...], list[tuple[str, ...]]]]:
+        """The header and the rows of each table of findings."""
+        return [
+            ((title, "verdict", "chance"), [(each.name, each.verdict, percent(each.estimate)) for each in found])
             for title, found in (("mechanism changes", self.changes), ("kind of shift", self.kinds))
             if found
         ]
+
+    def findings(self) -> str:
         return text.blocks(
-            *map(text.paragraph, self.summary()),
-            text.paragraph(f"Grounds: {self.grounds}."),
+            *map(text.paragraph, [*self.summary(), f"Grounds: {self.grounds}."]),
             text.section("Warnings", self.warnings),
             "" if self.comparison is None else repr(self.comparison),
-            *tables,
+            *(text.table(header, rows, "<<>") for header, rows in self.tables()),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "target": self.target,
-            "shift": self.proofs.sets.shift,
-            "rows": self.rows,
-            "labels": self.labels,
-            "grounds": self.grounds,
+        plain = ("target", "rows", "labels", "grounds", "corrected", "doubt", "kind", "scored")
+        return {name: getattr(self, name) for name in plain} | {
+            "shift": self.sets.shift,
             "anchor": None if self.anchor is None else list(self.anchor),
-            "corrected": self.corrected,
-            "doubt": self.doubt,
-            "kind": self.kind,
             "kinds": [each.to_dict() for each in self.kinds],
             "changes": [each.to_dict() for each in self.changes],
             "helps": self.helps.to_dict(),
-            "measure": "error rate" if self.classes else "rmse",
+            "measure": "rmse" if self.predictor.coding.classes is None else "error rate",
             "expected": vars(self.expected),
-            "scored": self.scored,
             "dropped": self.predictor.coding.dropped,
             "warnings": list(self.warnings),
             "comparison": self.comparison and self.comparison.to_dict(),
-        } | super().to_dict()
+            **super().to_dict(),
+        }
 
     def __repr__(self) -> str:
-        return text.blocks(super().__repr__(), text.paragraph(f"{self.key()} {CAVEAT}"))
+        return text.blocks(super().__repr__(), text.paragraph(f"{self.KEY} {CAVEAT}"))
 
 
-def _is(answer: Answer | None, verdict: str) -> bool:
-    return answer is not None and answer.verdict == verdict
+def _sure(finding: Finding) -> str:
+    if finding.verdict in ("proved", "refuted"):
+        return f"that is {finding.verdict}"
+    return "that is open" if finding.estimate is None else f"estimated chance: {percent(finding.estimate)}"

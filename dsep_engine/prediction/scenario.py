@@ -1,7 +1,5 @@
 """One account of the target domain, and the prediction that follows from it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +10,8 @@ from dsep_engine.prediction.base import Base
 from dsep_engine.prediction.level import Level
 from dsep_engine.prediction.logistic import tilted
 
-NEGLIGIBLE = 0.01  # a scenario's weight
+_NEGLIGIBLE = 0.01  # a scenario's weight
+_LEAST_TRUST = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,51 +41,24 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Estimates:
-    """Chances, from how the features moved: of each modelled feature's change, of each kind of shift, and that the
-    outcome causes some feature. Nothing here is proved."""
-
-    changes: dict[str, float] = field(default_factory=dict)
-    kinds: dict[str, float] = field(default_factory=dict)
-    effects: float | None = None
-
-    @classmethod
-    def of(cls, level: Level, otherwise: Floats) -> Estimates:
-        """A dense shift changes everything. `otherwise` is each node's chance of a change but of its mean."""
-        sparse = level.sparse
-        changes = 1 - sparse * (1 - level.chances()) * (1 - otherwise)
-        kinds = {kind: sparse * chance for kind, chance in level.kinds(otherwise).items()}
-        kinds["generalised target"] = max(0.0, 1 - sum(kinds.values()))
-        effects = float(level.weights[level.effects > 0].sum())
-        return cls(dict(zip(level.moments.names, changes.clip(0, 1).tolist(), strict=False)), kinds, min(effects, 1.0))
-
-    def doubting(self, doubt: float) -> Estimates:
-        """With no more chance for the kinds that spare the outcome's mechanism than this doubt leaves."""
-        spared = sum(chance for kind, chance in self.kinds.items() if "target" not in kind)
-        scale = min(1.0, (1 - doubt) / (spared + 1e-12))
-        kinds = {kind: chance if "target" in kind else chance * scale for kind, chance in self.kinds.items()}
-        if kinds:
-            kinds["generalised target"] += spared * (1 - scale)
-        return replace(self, kinds=kinds)
-
-
-@dataclass(frozen=True)
 class Account:
     """The scenarios, of which the first uses all features as they are.
 
-    `fit`, from 0 to 1, says how nearly the model holds apart from the means that it explains.
+    `level` is the posterior behind the others. `fit`, from 0 to 1, says how nearly its linear model holds.
     """
 
     scenarios: list[Scenario]
-    estimates: Estimates = field(default_factory=Estimates)
+    level: Level | None = None
     fit: float = 1.0
 
-    def trusted(self, share: float) -> list[Scenario]:
-        """The scenarios when the corrected ones keep only this share of their weight."""
-        corrected = [replace(each, weight=each.weight * share) for each in self.scenarios[1:]]
-        return [replace(self.scenarios[0], weight=max(0.0, 1 - sum(each.weight for each in corrected))), *corrected]
+    def trusted(self) -> list[Scenario]:
+        """Where the model fits badly, the corrections give weight to all features, and say nothing of the outcome."""
+        plain, *others = self.scenarios
+        others = [replace(each, weight=each.weight * max(self.fit, _LEAST_TRUST)) for each in others]
+        weight = max(1 - sum(each.weight for each in others), 1e-12)
+        return [replace(plain, weight=weight, doubts=plain.doubts * min(1, (1 + plain.weight / weight) / 2)), *others]
 
 
 def average(scenarios: Sequence[Scenario], x: Floats) -> Floats:
-    used = [each for each in scenarios if each.weight > NEGLIGIBLE]
+    used = [each for each in scenarios if each.weight > _NEGLIGIBLE]
     return np.average([each(x) for each in used], axis=0, weights=[each.weight for each in used])

@@ -4,9 +4,6 @@ Each adds `size * (lever . row)` to one variable, and reaches the others along a
 to the covariance, so its likelihood has a closed form.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,35 +25,25 @@ _LOG_FACTOR_SD = 0.7
 _GRID = np.linspace(-3, 3, 41)
 
 
-@dataclass(frozen=True)
-class Spread:
-    """The target's `covariance`, outcome included; `trust` in it, from 0 to 1; and the evidence on nodes and DAGs.
+def spread(level: Level) -> tuple[Floats, float, float]:
+    """The target's covariance, outcome included; the trust in it, from 0 to 1; and how nearly it is the one seen.
 
-    `fit` says how nearly that covariance is the one seen.
+    The `level` takes in the changes that are found.
     """
-
-    covariance: Floats
-    trust: float
-    fit: float
-    changed: Floats
-    log_dag_factors: Floats
-
-
-def spread(level: Level, doubt: float) -> Spread:
     moments = level.moments
     seen = moments.covariances[-1][:-1, :-1]
     covariance, rows = _start(moments)
     freedom = len(seen) * (len(seen) + 1) / 2
     first = _deviance(moments.covariance[:-1, :-1], seen, rows)
     families, shares = _families(level)
-    changed, log_dag_factors = np.zeros(len(moments.nodes)), np.zeros(len(level.dags))
+    changed, log_factors = np.zeros(len(moments.nodes)), np.zeros(len(level.graphs))
     for steps in range(_MAX_CHANGES):
         if _deviance(covariance[:-1, :-1], seen, rows) < freedom + 2 * np.sqrt(2 * freedom):
             break
         family, paths, levers, scaling, priors = _changes(moments, covariance, families)
         sizes, log_weights = _sized(covariance, seen, rows, paths, levers, scaling)
         node = families[family, 0]
-        log_weights += np.log(priors * np.where(node == len(changed) - 1, doubt, 1))[:, None]
+        log_weights += np.log(priors * np.where(node == len(changed) - 1, level.known.doubt, 1))[:, None]
         evidence = np.logaddexp.reduce(log_weights, axis=1)
         if np.logaddexp.reduce(evidence + np.log(shares[family])) < _ENOUGH:
             break
@@ -64,15 +51,17 @@ def spread(level: Level, doubt: float) -> Spread:
         chances = np.bincount(node, weights.sum(axis=1), len(changed))
         changed += (1 - changed) * chances
         if steps == 0:
-            holds = level.dags[:, node] == families[family, 1]
-            log_dag_factors = np.log(holds @ normalised(evidence) + 1e-3)
+            holds = level.graphs[:, node] == families[family, 1]
+            log_factors = np.log(holds @ normalised(evidence) + 1e-3)
         cross = (paths.T * (weights * sizes).sum(axis=1)) @ levers @ covariance
         own = (weights * sizes**2).sum(axis=1) * (levers @ covariance * levers).sum(axis=1)
         covariance = covariance + cross + cross.T + (paths.T * own) @ paths
     left = _deviance(covariance[:-1, :-1], seen, rows)
     trust = max(0.0, 1 - max(left - 2 * freedom - 6, 0) / (_UNEXPLAINED * first + 1e-9))
     trust *= _GREEDY ** max(steps - 2, 0)
-    return Spread(covariance, trust, fit_of(covariance[:-1, :-1], seen, rows), trust * changed, trust * log_dag_factors)
+    if trust * changed.max() > 0.1:
+        level.weigh(trust * log_factors[:, None], trust * changed)
+    return covariance, trust, fit_of(covariance[:-1, :-1], seen, rows)
 
 
 def fit_of(model: Floats, seen: Floats, rows: float, errors: float = 1.0) -> float:
@@ -92,15 +81,10 @@ def _start(moments: Moments) -> tuple[Floats, float]:
     counts, covariances, pooled = moments.counts, moments.covariances, moments.covariance
     start, rows = pooled, counts[:-1].sum()
     unlike = sum(_deviance(pooled, each, count) for each, count in zip(covariances[:-1], counts, strict=False))
-    if unlike > len(pooled) * (len(pooled) + 1) * (len(counts) - 2) + 20:
-        ample = [
-            place for place in range(1 if moments.anchored else len(counts) - 1) if counts[place] > 30 * len(pooled)
-        ]
-        if ample:
-            nearest = min(
-                ample, key=lambda place: _deviance(covariances[place][:-1, :-1], covariances[-1][:-1, :-1], 1)
-            )
-            start, rows = covariances[nearest], counts[nearest]
+    ample = np.flatnonzero(counts[: 1 if moments.anchored else -1] > 30 * len(pooled))
+    if len(ample) and unlike > len(pooled) * (len(pooled) + 1) * (len(counts) - 2) + 20:
+        nearest = min(ample, key=lambda place: _deviance(covariances[place][:-1, :-1], covariances[-1][:-1, :-1], 1))
+        start, rows = covariances[nearest], counts[nearest]
     # Heavy tails make covariances noisier than normal theory says.
     centred = moments.samples[-1][:, :-1] - moments.means[-1, :-1]
     distances = (np.linalg.solve(covariances[-1][:-1, :-1], centred.T).T * centred).sum(axis=1)
@@ -111,7 +95,7 @@ def _start(moments: Moments) -> tuple[Floats, float]:
 def _families(level: Level) -> tuple[Rows, NDArray[Any]]:
     """The likeliest pairs of a numeric node and its parents, and their probabilities."""
     nodes = np.flatnonzero(level.moments.numeric)
-    pairs = np.stack(np.broadcast_arrays(nodes, level.dags[:, nodes]), axis=2).reshape(-1, 2)
+    pairs = np.stack(np.broadcast_arrays(nodes, level.graphs[:, nodes]), axis=2).reshape(-1, 2)
     families, which = np.unique(pairs, axis=0, return_inverse=True)
     shares = np.bincount(which.ravel(), np.repeat(level.weights.sum(axis=1), len(nodes))) + 1e-6
     likeliest = np.argsort(-shares, kind="stable")[:_MAX_FAMILIES]
@@ -126,10 +110,8 @@ def _changes(moments: Moments, covariance: Floats, families: Rows) -> tuple[NDAr
         given, noise = np.r_[moments.fixed, parents], identity[own].copy()
         noise[given] = -np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, own])
         path = covariance @ noise / (covariance[own] @ noise)
-        found += [
-            (family, path, lever, True, _CHANCE)
-            for lever in (noise, identity[own], identity[own] - noise)[: 2 + (len(parents) > 1)]
-        ]
+        levers = (noise, identity[own], identity[own] - noise)[: 2 + (len(parents) > 1)]
+        found += [(family, path, lever, True, _CHANCE) for lever in levers]
         found += [(family, path, -noise[each] * identity[each], False, _CHANCE / len(parents)) for each in parents]
     return tuple(map(np.array, zip(*found, strict=True)))
 

@@ -17,7 +17,7 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Rows from several domains. `domain` indexes `domains`, and so do `goal`, the target domain, and `reference`.
+    """Rows from several domains. `domain` numbers them, `domains` are any names, and `goal` is the target domain.
 
     `outcome` has values in the target domain only where they may be used. Rows with one `unit` are not independent.
     """
@@ -37,7 +37,10 @@ class Task:
         outcome = data.columns[target]
         if labels and data.target_values is not None and np.isnan(data.target_values[data.is_target]).any():
             outcome = replace(outcome, values=np.where(data.is_target, data.target_values, outcome.values))
-        domain, domains, reference, marks = _domains(data)
+        # A context that varies inside the target domain does not tell domains apart, and serves as a feature.
+        contexts = [name for name in data.context if name != data.shift and data.columns[name].levels]
+        marks = [name for name in contexts if len(np.unique(data.columns[name].values[data.is_target])) <= 1]
+        domain, domains, reference = _domains(data, marks)
         left_out = {target, data.shift, *marks, data.options.time}
         features = {name: _reaching(name, data) for name in data.columns if name not in left_out}
         goal = int(domain[data.is_target][0]) if data.is_target.any() else None
@@ -64,64 +67,32 @@ class Task:
         codes, counts = np.unique(self.domain[self.train], return_counts=True)
         return sorted(codes[np.argsort(-counts, kind="stable")].tolist(), key=lambda code: code != self.reference)
 
-    def at(self, rows: Rows) -> Task:
-        return replace(
-            self,
-            features={name: column.at(rows) for name, column in self.features.items()},
-            outcome=self.outcome.at(rows),
-            domain=self.domain[rows],
-            unit=None if self.unit is None else self.unit[rows],
-        )
 
-    def holding_out(self, source: int) -> Task:
-        """The labelled source rows alone, with one source as the target domain."""
-        kept = self.at(self.train)
-        hidden = replace(kept.outcome, values=np.where(kept.domain == source, np.nan, kept.outcome.values))
-        return replace(
-            kept, outcome=hidden, goal=source, reference=None if source == self.reference else self.reference
-        )
+def representative(data: Dataset) -> Dataset:
+    """Where rows stand for unequal numbers of cases, a sample in which each stands for the same."""
+    if data.cases is None:
+        return data
+    return data.at(np.flatnonzero(np.random.default_rng(0).random(len(data.cases)) * data.cases.max() < data.cases))
 
 
 def _reaching(name: str, data: Dataset) -> Column:
     """A few whole numbers pass for categories, but only as numbers do they reach a value that no source has."""
     column = data.columns[name]
     new = column.values[data.is_target]
-    if len(column.levels) < 3 or np.isin(new[~np.isnan(new)], column.values[~data.is_target]).all():
-        return column
-    if column.scale != "numeric":
+    is_numeric = len(column.levels) > 2 and column.scale == "numeric"
+    if not is_numeric or np.isin(new[~np.isnan(new)], column.values[~data.is_target]).all():
         return column
     numbers = np.array([*column.levels, np.nan], np.float64)
-    return replace(
-        column, values=numbers[np.nan_to_num(column.values, nan=-1).astype(np.intp)], kind="continuous", levels=()
-    )
+    return Column(numbers[np.nan_to_num(column.values, nan=-1).astype(np.intp)])
 
 
-def _domains(data: Dataset) -> tuple[Rows, tuple[str, ...], int | None, list[str]]:
-    """Each row's domain, the domains' names, the reference, and the columns that only mark domains."""
+def _domains(data: Dataset, marks: list[str]) -> tuple[Rows, tuple[str, ...], int | None]:
+    """Each row's domain, the domains' names, and the reference. Without a column of domains, the `marks` tell them."""
     if data.domains is not None and (data.target_domain is not None or data.shift is None):
         named = data.options.reference is not None and data.reference is not None
         reference = data.domains.levels.index(str(data.reference)) if named else None
-        given = [name for name in data.context if not data.columns[name].levels or _varies(data, name)]
-        marks = [name for name in data.context if name not in given]
-        return data.domains.values.astype(np.intp), data.domains.levels, reference, marks
-    # A context that varies inside the target domain does not tell domains apart, and serves as a feature.
-    others = [name for name in data.context if name != data.shift and data.columns[name].levels]
-    marks = [name for name in others if len(np.unique(data.columns[name].values[data.is_target])) <= 1]
+        return data.domains.values.astype(np.intp), data.domains.levels, reference
     keys = np.nan_to_num(np.column_stack([data.is_target, *(data.columns[name].values for name in marks)]), nan=-1)
-    found, domain = np.unique(keys.astype(np.intp), axis=0, return_inverse=True)
-    names = [
-        ", ".join(f"{name}={(*data.columns[name].levels, '')[code]}" for name, code in zip(marks, key[1:], strict=True))
-        for key in found
-    ]
-    names = [f"{data.shift}=1" if key[0] else name or "source" for key, name in zip(found, names, strict=True)]
+    found, domain = np.unique(keys, axis=0, return_inverse=True)
     twins = np.flatnonzero((found[:, 1:] == found[-1, 1:]).all(axis=1) & (found[:, 0] == 0))
-    return domain.ravel(), tuple(names), int(twins[0]) if len(twins) and data.is_target.any() else None, marks
-
-
-def _varies(data: Dataset, name: str) -> bool:
-    """Whether a context takes several values within some domain."""
-    assert data.domains is not None
-    pairs = data.domains.values * (len(data.columns[name].levels) + 1) + np.nan_to_num(
-        data.columns[name].values, nan=-1
-    )
-    return len(np.unique(pairs)) > len(data.domains.levels)
+    return domain.ravel(), (), int(twins[0]) if len(twins) and data.is_target.any() else None

@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 import dsep_engine as dsep
 from dsep_engine.cli import main
+from dsep_engine.simulate import adaptation_task
 
 ROLES = ["--domain", "site", "--target", "y"]
 
@@ -43,7 +44,7 @@ def test_the_file_for_a_number_and_the_statements_behind_it():
     study = dsep.run_tests("data.csv", domain="site", target="y", reference="old")
     answers = dsep.Engine(study, exact=False).query_all(each["statement"] for each in asked)
     assert [each["verdict"] for each in asked] == [answer.verdict for answer in answers]
-    assert len(asked) == 9
+    assert len(asked) == 10
     assert all(0 <= each["probability"] <= 1 for each in asked)
 
 
@@ -68,6 +69,31 @@ def test_a_change_that_runs_through_a_feature_left_out_is_not_proved():
     assert {name for name, each in changes.items() if each["verdict"] == "proved"} <= {"x0"}
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_chance_contradicts_its_verdict(seed):
+    task = adaptation_task(4 + 4 * (seed % 2), rows=300, confounding=0.5, seed=seed)
+    task.data.to_csv("data.csv", index=False)
+    found = json.loads(run("data.csv", "--context", "C1,C2", "--target", "Y", "--json").stdout)
+    claims = [*found["changes"], *found["kinds"], found["helps"]]
+    settled = [each for each in claims if each.get("verdict") in ("proved", "refuted")]
+    assert settled
+    assert all((each["estimate"] > 0.5) == (each["verdict"] == "proved") for each in settled)
+    assert found["kind"] not in [each["name"] for each in settled if each["verdict"] == "refuted"]
+
+
+def test_rows_count_as_often_as_their_cases():
+    rng = np.random.default_rng(0)
+    cells = pd.MultiIndex.from_product([["a", "b", "new"], range(25), range(20), [0, 1]], names=["site", "u", "v", "y"])
+    table = cells.to_frame(index=False)
+    table["n"] = np.where(table["y"] == 1, 10, 990) * rng.integers(1, 4, len(table) // 2).repeat(2)
+    table.to_csv("data.csv", index=False)
+    options = ["--counts", "n", "--target-domain", "new", "--compare", "--time-limit", "30", "--json"]
+    found = json.loads(run("data.csv", *ROLES, *options, "-o", "out.csv").stdout)
+    assert found["rows"] == len(written := pd.read_csv("out.csv")) == 1000
+    assert written["probability 1"].mean() == pytest.approx(0.01, abs=0.005)
+    assert found["comparison"]["overall"]["ours"] == pytest.approx(0.01, abs=0.005)
+
+
 def test_compare_needs_no_target_domain_and_its_baseline_is_least_squares():
     X, y, new = chain(effect=3, rows=150)
     found = json.loads(run(written(X, y), *ROLES, "--compare", "--json").stdout)["comparison"]
@@ -86,7 +112,7 @@ def test_the_report_opens_with_the_comparison_and_keeps_names_as_text(tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     places = [page.index(words) for words in ("boosted, all features", "Recommendation", "What shifted", "The logic")]
     assert places == sorted(places)
-    assert "standard deviations higher" in page
+    assert "SD higher" in page
     assert "<script>" not in page
 
 

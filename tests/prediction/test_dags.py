@@ -1,4 +1,4 @@
-"""The sums over DAGs, against a list of all orders and parent sets."""
+"""Samples of DAGs, against a list of all orders and parent sets."""
 
 from collections import Counter
 from itertools import permutations, product
@@ -21,11 +21,10 @@ def brute_force(scores):
 
 
 @pytest.mark.parametrize("size", [1, 3, 4])
-def test_the_total_and_the_samples_match_a_full_list(size):
+def test_the_samples_match_a_full_list(size):
     rng = np.random.default_rng(size)
     scores = 1.5 * rng.normal(size=(size, 1 << size))
     weights, dags = brute_force(scores), Dags(scores)
-    assert dags.log_total == pytest.approx(np.log(weights.total()))
     drawn = Counter(map(tuple, dags.sample(20_000, rng).tolist()))
     assert set(drawn) <= set(weights)
     assert max(abs(drawn[dag] / 20_000 - weight / weights.total()) for dag, weight in weights.items()) < 0.015

@@ -149,6 +149,24 @@ def test_categories_gaps_and_empty_features(base):
     assert (respelt, unseen) == pytest.approx((east, missing))
 
 
+def test_gaps_widen_their_rows_intervals_and_the_expected_error():
+    X, y, new = chain(rows=1000)
+    gappy = new & (np.arange(len(y)) % 2 == 0)
+    X.loc[gappy, ["b", "c"]] = np.nan
+    model = regressor(X, y, new)
+    for rows in (gappy, new & ~gappy):
+        low, high = model.predict_interval(X[rows]).T
+        assert 0.85 < np.mean((low < y[rows]) & (y[rows] < high)) < 0.95
+    assert model.result_.expected.error == pytest.approx(((1 + BEST) / 2) ** 0.5, rel=0.07)  # a alone leaves 1
+
+
+def test_gaps_raise_the_expected_share_of_wrong_classes():
+    X, y, new = classes(rows=1500)
+    X.loc[new & (np.arange(len(y)) % 3 > 0), ["a", "b"]] = np.nan
+    model = dsep.TransferClassifier(**QUICK).fit(X, hidden(y, new))
+    assert model.result_.expected.error == pytest.approx(1 - model.score(X[new], y[new]), abs=0.03)
+
+
 def test_units_and_column_order_change_nothing():
     X, y, new = chain(effect=3, rows=200)
     usual = regressor(X, y, new).predict(X[new])

@@ -114,8 +114,8 @@ class Bands:
         # Against a fixed side, a variance judged from few coordinates calls for Student's wider limits.
         against = layout_part @ (density * (1 + 2.5 / np.maximum(free, 1))).T
         shares = layout_part.sum(axis=1)
-        # A narrow band is never quite flat.
-        variance = density * (free + 0.3) @ density.T + against + against.T + np.outer(shares, shares) / self.size
+        uneven = 0.3 * (self.units is not None or self.excess > 1)  # a narrow band of units is never quite flat
+        variance = density * (free + uneven) @ density.T + against + against.T + np.outer(shares, shares) / self.size
         return 1 + np.maximum(variance * (self.size - fits.ranks[found.fit]) - 1, 0) * self.excess
 
 

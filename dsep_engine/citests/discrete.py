@@ -22,10 +22,10 @@ def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
     """
     counted, results = _Counts(table, requests), blank(len(requests))
     scaled = (singletons(requests.x) | singletons(requests.y)) & ~np.uint64(ordered) == 0
-    measures = np.zeros((5, len(requests)))
+    measures = np.zeros((6, len(requests)))
     for rows, strata, which in counted.batches(requests):
         measures[:, rows] = counted.measured(requests[rows], strata, which, trends=bool(scaled.any()))
-    statistic, df, crowded, excess, trend = measures
+    statistic, df, crowded, excess, trend, results["unexplained"] = measures
     sizes, total = counted.sizes, counted.total
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
     bias = excess / np.sqrt(2 * np.maximum(df, 1))
@@ -91,7 +91,9 @@ class _Counts:
         return counts.astype(np.intp).reshape(len(which), levels, span)
 
     def measured(self, requests: Requests, strata: Indices, which: Indices, *, trends: bool) -> Floats:
-        """Half of G², its df, the rows where both sides vary, Williams's excess, and Mantel's (1963) chi-square."""
+        """Half of G², its df, the rows where both sides vary, Williams's excess, Mantel's (1963) chi-square,
+        and the lesser share of a side's entropy that the strata leave.
+        """
         span, x, y = int(strata.max()) + 1, requests.x, requests.y
         keys, places = np.unique(np.concatenate([which * 64 + x, which * 64 + y]), return_inverse=True)
         a, b = places.reshape(2, -1)
@@ -107,7 +109,10 @@ class _Counts:
         step = max(_BATCH // max(span * int(self.sizes.max()) ** 2, len(self.weights)), 1)
         parts = (first[start : start + step] for start in range(0, len(first), step))
         joint = [self.n_log_n(self._tallied(strata, which[at], span, x[at], y[at])).sum(axis=(1, 2)) for at in parts]
-        statistic = np.concatenate(joint)[same] + self.n_log_n(totals).sum(axis=1)[a] - single[a] - single[b]
+        left = self.n_log_n(totals).sum(axis=1) - single
+        statistic = np.concatenate(joint)[same] + left[a] - single[b]
+        whole = self.n_log_n(totals.sum(axis=1)) - self.n_log_n(counts.sum(axis=2)).sum(axis=1)
+        left = (left / np.maximum(whole, 1e-9)).clip(0, 1)
         trend = np.zeros(len(x))
         if trends:
             scores = np.arange(counts.shape[1], dtype=np.float64)
@@ -116,7 +121,9 @@ class _Counts:
             squares = (scores**2 @ counts - sums * means) / np.sqrt(np.maximum(totals - 1, 1))
             trend = (products[x, y] - np.vecdot(sums[a], means[b])) ** 2 / (np.vecdot(squares[a], squares[b]) + 1e-9)
         pairs = (spare, spare), (varies * totals, varies), (rarity, rarity)
-        return np.array([statistic, *(np.vecdot(one[a], other[b]) for one, other in pairs), trend])
+        return np.array(
+            [statistic, *(np.vecdot(one[a], other[b]) for one, other in pairs), trend, np.minimum(left[a], left[b])]
+        )
 
 
 def _inverse(counts: Indices) -> Floats:

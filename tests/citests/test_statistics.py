@@ -192,3 +192,13 @@ def test_weights():
         (with_x - without) / 2, rel=0.03, abs=0.03
     )
     assert constant.weight == 1
+
+
+def test_g2_records_the_share_of_entropy_that_is_left():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=1) > 0, columns=[*"xyz"])
+    left = [
+        (stats.entropy(frame.value_counts([side, "y"])) - stats.entropy(frame.y.value_counts()))
+        / stats.entropy(frame[side].value_counts())
+        for side in "xz"
+    ]
+    assert find(run_tests(frame, test="g2"), "x", "z", "y").details["unexplained"] == pytest.approx(min(left))

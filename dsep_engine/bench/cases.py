@@ -1,7 +1,5 @@
 """Generated cases to run the solvers on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

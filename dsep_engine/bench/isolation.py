@@ -1,7 +1,5 @@
 """Call a function in a fresh process, so that its memory is its own and a crash or a hang ends only that call."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

@@ -4,8 +4,6 @@ If that holds for x and y in one direction only, x is an ancestor of y. It need 
 linear steps is linear too.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 

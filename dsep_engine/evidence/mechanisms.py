@@ -1,7 +1,5 @@
 """How one variable depends on its causes in each domain or window of time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """What a source of evidence is shown, and what it may conclude."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

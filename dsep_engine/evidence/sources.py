@@ -1,7 +1,5 @@
 """The sources of evidence by name, each with what it assumes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 

@@ -43,7 +43,9 @@ def read_table(path: FilePath) -> pd.DataFrame:
 
 def load_table(path: FilePath, options: DataOptions) -> pd.DataFrame:
     """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
-    return read_parquet(path) if is_parquet(path) else parse_table(read_source(path), options)
+    if is_parquet(path):
+        return without_footer(read_parquet(path), InputFile(str(path), ""))
+    return parse_table(read_source(path), options)
 
 
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
@@ -78,7 +80,7 @@ def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
     frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".", gaps, labelled)
     if decimal is None and usual != "." and (pointed := [at for at in frame if _may_be_grouped(frame[at])]):
         frame = _read_cells(source, header, ".", gaps, labelled + pointed)
-    frame = _without_footer(frame, source)
+    frame = without_footer(frame, source)
     columns = {}
     for place, name in enumerate(header.names):
         column = frame[place]
@@ -107,15 +109,16 @@ def _may_be_grouped(column: pd.Series) -> bool:
     return column.dtype.kind == "f" and column.round(3).equals(column)
 
 
-def _without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
+def without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
     """Drop notes below the table: rows with one cell of text, which no test could use. Refuse a row of totals."""
     end = len(frame)
-    for row in frame.tail(20).to_numpy(object)[::-1].tolist():
-        cells = [cell for cell in row if cell == cell and str(cell).strip()]
+    for row in frame.tail(20).to_numpy(object, na_value="")[::-1].tolist():
+        cells = [cell for cell in row if str(cell).strip()]
         worded = bool(cells) and isinstance(cells[0], str) and not marks_of(cells[0].strip().lower())
         # A label that heads other rows too is data, such as a domain whose outcome is still to be predicted.
-        if cells and not (worded and len(cells) == 1 and cells[0] == row[0] and (frame[0] == row[0]).sum() == 1):
-            if worded and re.fullmatch(_TOTALS, cells[0]) and (frame[row.index(cells[0])] == cells[0]).sum() == 1:
+        alone = worded and (frame.iloc[:, [*map(str, row)].index(cells[0])] == cells[0]).sum() == 1
+        if cells and not (alone and len(cells) == 1 and cells[0] is row[0]):
+            if alone and re.fullmatch(_TOTALS, cells[0]):
                 raise source.error(f"the last row, {cells[0]!r}, sums up the others and is no observation. Delete it.")
             break
         end -= 1

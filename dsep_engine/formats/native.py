@@ -103,8 +103,9 @@ def _cells(column: NDArray[Any]) -> Iterable[Any]:
 
 
 def stored_name(column: str) -> str:
-    """The name of a setting's column after a spreadsheet's user has restyled it, as in ``DSEP Context``."""
-    return column.lower().replace(" ", "_") if column.lower().startswith((PREFIX, "dsep ")) else column
+    """The name of one of our columns after a spreadsheet's user has restyled it, as in ``DSEP Context``."""
+    plain = column.lower().replace(" ", "_")
+    return plain if plain.startswith(PREFIX) or plain in ("rows", "df", "statistic") else column
 
 
 def stored_parts(sheet: Sheet) -> list[RawResults]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dsep_engine.formats.cells import read_set
-from dsep_engine.formats.data import parse_table
+from dsep_engine.formats.data import parse_table, without_footer
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.headers import holds_tests
@@ -62,7 +62,9 @@ def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings
         frame = read_parquet(path)
         head = sheet_of(frame.head(60), str(path)).columns
         tests = options.format or holds_tests([*head], [*zip(*head.values(), strict=True)])
-        return _frame_facts(frame, str(path), options) if tests and options.format != "data" else frame
+        if tests and options.format != "data":
+            return _frame_facts(frame, str(path), options)
+        return without_footer(frame, InputFile(str(path), ""))
     source = read_source(path)
     if options.format != "data" and (found := settle(source, options.format)):
         return _content(source, found, options)

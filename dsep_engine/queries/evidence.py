@@ -1,7 +1,5 @@
 """Put the edges that the tests find to other sources of evidence, and weigh what they say with the tests."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations

@@ -1,7 +1,5 @@
 """Why a verdict came out as it did."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The certain and the possible parents, ancestors and Markov blanket of a variable."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Random mixed graphs."""
 
-from __future__ import annotations
-
 from itertools import combinations
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A problem as solvers see it: variables in a fixed order, one row a statement, whole-number costs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from causallearn.search.ConstraintBased.PC import pc
 
-from dsep_engine.formats import read_facts, read_graph, read_knowledge, write_facts, write_graph
+from dsep_engine.formats import read_facts, read_graph, read_input, read_knowledge, read_table, write_facts, write_graph
 from dsep_engine.values.errors import InputError
 
 CHAIN = np.random.default_rng(0).normal(size=(900, 3)).cumsum(axis=1)
@@ -94,3 +94,20 @@ def test_live_objects():
         read_facts(pc(CHAIN, indep_test="mv_fisherz", mvpc=True, show_progress=False))
     results = {"graph": np.array([[[""], ["-->"]], [["<--"], [""]]]), "sepsets": {((0, 0), 1): []}}
     assert repr(read_graph(results)) == "X1 -> X2"
+
+
+def test_a_header_in_capitals_keeps_the_sample_size(tmp_path):
+    for name, header in (("lower", "x,y,given,p,rows"), ("upper", "X,Y,GIVEN,P,ROWS")):
+        (tmp_path / name).write_text(f"{header}\na,b,,0.6,100000\na,c,,0.5,30\n")
+    lower, upper = (read_facts(tmp_path / name) for name in ("lower", "upper"))
+    assert upper.details["rows"].tolist() == [100000, 30] and list(upper) == list(lower)
+
+
+@pytest.mark.parametrize("read", [read_table, read_input])
+def test_a_row_of_totals_is_refused_in_parquet_too(read, tmp_path):
+    frame = pd.DataFrame({"site": ["a", "b", None, "Total"], "dose": pd.array([1, None, 2, 3], "Int64")})
+    frame[:3].to_parquet(path := tmp_path / "data.parquet")
+    assert len(read(path)) == 3
+    frame.to_parquet(path)
+    with pytest.raises(InputError, match="sums up"):
+        read(path)

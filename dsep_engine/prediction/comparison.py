@@ -105,7 +105,7 @@ class Comparison:
 
 def shown(error: float, classes: bool) -> str:
     """A share of wrong classes, or an error in the outcome's units."""
-    return f"{error:.1%}" if classes else f"{error:,.0f}" if 1000 <= error < 1e12 else f"{error:.3g}"
+    return f"{error:.1%}" if classes else f"{error:,.0f}" if 1000 <= error < 1e12 else f"{error:#.3g}".rstrip(".")
 
 
 def error_of(predicted: Floats, values: Floats, coding: Coding) -> float:

@@ -18,6 +18,7 @@ from dsep_engine.prediction.task import Task
 _ROWS = 4000
 _DRAWS = 4000
 _TAILS = (0.05, 0.95)
+_WARY = 1.0  # the extra weight, in ranges, of a shift that acts on the outcome
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,10 @@ class Predictor:
         """Draw the truth from each scenario in turn: its level, the change of its noise, and a source residual."""
         rng, mean = np.random.default_rng(0), average(self.scenarios, target)[:, 0]
         errors, squares = [], []
-        for each in self.scenarios:
-            count, apart = round(each.weight * _DRAWS), each(target)[:, 0] - mean
-            levels = rng.choice(each.errors, count, p=each.chances)
+        wary = [each.weight * each.chances * (1 + _WARY * each.doubts) + 1e-300 for each in self.scenarios]
+        for each, chances in zip(self.scenarios, wary, strict=True):
+            count, apart = round(_DRAWS * chances.sum() / np.concatenate(wary).sum()), each(target)[:, 0] - mean
+            levels = rng.choice(each.errors, count, p=chances / chances.sum())
             noises = each.noise * np.exp(rng.normal(0.15 * misfit, 0.03 + 0.25 * misfit, count))
             errors.append(rng.choice(apart, count) + levels + noises * rng.choice(residuals, count))
             squares.append(apart.var() + (apart.mean() + levels) ** 2 + (noises * self._noise) ** 2)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dsep_engine.citests import Study
 
 _PROVING_SHARE = 0.4
+_JUDGED = 20  # features whose mechanisms get a verdict
 
 
 def predict(
@@ -38,7 +39,7 @@ def predict(
     sample, target = representative(data), str(data.target)
     task = Task.of(sample, target, labels=labels)
     sources = Sources(task, named_model(model, bool(task.outcome.levels)))
-    proofs = prove(ensembles, data, sources.moments.names if sources.moments else (), budget.share(_PROVING_SHARE), top)
+    proofs = prove(ensembles, data, sources.ranking[0][:_JUDGED], budget.share(_PROVING_SHARE), top)
     found = account(sources, known(task, ensembles.assumptions, proofs))
     predictor, truth = Predictor(sources, found), np.asarray(sample.target_values)[task.new]
     graphs = {} if found.level is None else found.level.drawn(target, str(data.shift), predictor.doubt)

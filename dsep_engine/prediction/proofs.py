@@ -39,10 +39,8 @@ class Proofs:
     partial: bool = False
 
 
-def prove(
-    ensembles: Ensembles, data: Dataset, modelled: Sequence[str], budget: Budget, top: int | None = None
-) -> Proofs:
-    """One problem around the outcome answers most. The `modelled` features that it lacks get problems of their own."""
+def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
+    """One problem around the outcome answers most. The `judged` features that it lacks get problems of their own."""
     named = [name for assumption in ensembles.assumptions for name in assumption.statement.names()]
     # No set transfers if the shift is known to act on the outcome, so that is kept from the search for one.
     acting = Edge(str(data.shift), str(data.target))
@@ -60,7 +58,7 @@ def prove(
     asked = [questions(target, shift, features, choice.context) for choice in free.choices]
     heard = free.answer_each([[*each.values()] for each in asked], budget.share(0.7))
     answers = dict(zip(asked[0], heard, strict=True))
-    others = [name for name in modelled if name not in (*ensemble.variables, *ensemble.facts.context)]
+    others = [name for name in judged if name not in (*ensemble.variables, *ensemble.facts.context)]
     for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
         if not budget.expired:
             further = _unassuming(stated, ensembles.within(SCOPE, group, budget.share(0.6)))

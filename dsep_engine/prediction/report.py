@@ -39,9 +39,13 @@ def _pictures(result: Any) -> list[dict[str, Any]]:
         moves = coder(new[~np.isnan(new)]).mean(axis=0)
         place = np.abs(moves).argmax()
         move, before = moves[place], coder.centre[place]
-        words = f"Mean {abs(move):.1f} SD {'higher' if move > 0 else 'lower'}" if abs(move) >= 0.1 else "Same mean"
+        words = (
+            f"Mean {abs(move):.1f} SD {'higher' if move > 0 else 'lower'}"
+            if abs(move) >= 0.1
+            else "About the same mean"
+        )
         if coder.levels is not None:
-            words = f"Share of {column.levels[int(coder.levels[place])]}: {before:.0%} to {before + move:.0%}"
+            words = f"Share of {column.levels[int(coder.levels[place])]} went from {before:.0%} to {before + move:.0%}"
         own = f" Chance that the shift acts on it: {percent(chance)}." * (chance is not None)
         found.append((-round(chance or 0, 1), -abs(move), name, f"{words}.{own}"))
     return [histogram(data, name) | {"remark": remark} for *_, name, remark in sorted(found)[:_MAX_PICTURES]]

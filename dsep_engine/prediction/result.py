@@ -100,15 +100,15 @@ class Prediction(Result):
         first += f"The expected {measure} is {error}, and probably between {low} and {high}."
         if self.scored is not None:
             first += f" On the labels there, which were not used, it is {shown(self.scored, classes)}."
-        helps = f"Unlabelled rows can help only if {y} causes, or is confounded with, a feature ({_sure(self.helps)})."
-        return [first, self._shift_in_words(), helps]
+        links = f"{y} causes, or is confounded with, a feature"
+        return [first, self._shift_in_words(), f"Unlabelled rows can help only if {links}. {_sure(self.helps)}."]
 
     def _shift_in_words(self) -> str:
         if (kind := self.kind) is None:
             return "There are too few rows or features to tell what shifted."
         sure = _sure(next(each for each in self.kinds if each.name == kind))
         name = "no shift" if kind == "none" else f"{kind} shift"
-        line = f"The likeliest account is {name} ({sure}): {_MEANINGS[kind].format(y=quote(self.target))}."
+        line = f"The likeliest account is {name}: {_MEANINGS[kind].format(y=quote(self.target))}. {sure}."
         moved = [each.name for each in self.changes if (each.estimate or 0) > _LIKELY]
         return line + f" The shift seems to act on {text.some(moved)}." * bool(moved)
 
@@ -125,7 +125,7 @@ class Prediction(Result):
             *map(text.paragraph, [*self.summary(), f"Grounds: {self.grounds}."]),
             text.section("Warnings", self.warnings),
             "" if self.comparison is None else repr(self.comparison),
-            *(text.table(header, rows, "<<>") for header, rows in self.tables()),
+            *(text.table(header, rows, "<<>", None) for header, rows in self.tables()),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -149,6 +149,6 @@ class Prediction(Result):
 
 
 def _sure(finding: Finding) -> str:
-    if finding.verdict in ("proved", "refuted"):
-        return f"that is {finding.verdict}"
-    return "that is open" if finding.estimate is None else f"estimated chance: {percent(finding.estimate)}"
+    if finding.estimate is None or finding.verdict in ("proved", "refuted"):
+        return f"That is {finding.verdict or 'unknown'}"
+    return f"The estimated chance of that is {percent(finding.estimate)}"

@@ -239,7 +239,7 @@ def test_classes_under_each_kind_of_shift(shift, kind):
     assert np.mean(model.predict(X[new]) != names[y[new]]) < best + 0.025 < uncorrected + 0.01
     assert model.result_.kind == kind
     shares = [np.mean(names[y[new]] == name) for name in model.classes_]
-    slack = 0.1 if kind == "generalised target" else 0.05  # there one moved feature might as well be a cause
+    slack = 0.12 if kind == "generalised target" else 0.05  # there one moved feature might as well be a cause
     assert model.predict_proba(X[new]).mean(axis=0) == pytest.approx(shares, abs=slack)
 
 

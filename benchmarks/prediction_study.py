@@ -4,6 +4,7 @@ simulated, tunnel  squared error over that of the same model fitted on the targe
 tables             squared error (for classes the Brier score) over that of the same model on all features
 classes            the share of wrong classes, beside skada's corrections; needs skada
 labels             ten target labels, beside ignoring them and fitting on them alone
+kinds              how often the kind of shift that is named is the true one
 speed              seconds and memory of `dsep predict`
 """
 
@@ -29,7 +30,8 @@ from sklearn.preprocessing import StandardScaler
 
 import dsep_engine as dsep
 from dsep_engine.prediction.base import boosted_model
-from dsep_engine.simulate import adaptation_task
+from dsep_engine.prediction.proofs import questions
+from dsep_engine.simulate import adaptation_task, simulate
 
 
 def told(roles, seed, **options):
@@ -125,8 +127,37 @@ def simulated():
 
 
 def tunnel():
-    results = {name: [*measured(tasks.tunnel(arguments.shared, name), arguments.boosted)] for name in tasks.TUNNELS}
-    return [summary(*item) for item in (*results.items(), ("all", np.vstack([*results.values()])))]
+    rows = []
+    for note, roles in (("", {}), (", no reference named", {"reference": None})):
+        results = {}
+        for name in tasks.TUNNELS:
+            cases = ((data, usual | roles) for data, usual in tasks.tunnel(arguments.shared, name))
+            results[name] = [*measured(cases, arguments.boosted)]
+        results["all"] = np.vstack([*results.values()])
+        rows += [summary(name + note, each) for name, each in results.items()]
+    return rows
+
+
+def kinds():
+    rows = []
+    for variables in (4, 9):
+        right, verdicts = [], []
+        for seed in seeds():
+            task = simulate(variables, contexts=2, rows=500, strength=1.5, seed=seed)
+            *features, y = task.graph.variables[:variables]
+            model = dsep.TransferRegressor(context=task.context, shift="C1", jobs=1)
+            result = model.fit(task.data.drop(columns=y), task.data[y].where(task.data["C1"] == 0)).result_
+            asked = questions(y, "C1", features, task.context)
+            right.append(task.graph.holds(asked["kinds", result.kind]))
+            verdicts += [
+                task.graph.holds(asked[topic, each.name]) == (each.verdict == "proved")
+                for topic in ("kinds", "changes")
+                for each in getattr(result, topic)
+                if each.verdict in ("proved", "refuted")
+            ]
+        row = {"Variables": variables, "Kind right": f"{np.mean(right):.0%}"}
+        rows.append(row | {"Verdicts": len(verdicts), "Right": f"{np.mean(verdicts):.0%}"})
+    return rows
 
 
 def tables():
@@ -222,7 +253,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (simulated, tunnel, tables, classes, labels, speed)}
+    studies = {study.__name__: study for study in (simulated, tunnel, tables, classes, labels, kinds, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--shared", type=Path, help="the folder with data/")

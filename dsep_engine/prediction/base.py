@@ -6,6 +6,7 @@ import numpy as np
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.coding import Coding
+from dsep_engine.prediction.logistic import tilted
 from dsep_engine.values.errors import InputError, require_known
 
 _LEAST_PROBABILITY = 1e-4
@@ -46,14 +47,12 @@ class Base:
         return self.coding.frame(x, self.labelled) if self.raw else x
 
     def _probabilities(self, features: Any) -> Floats:
-        from scipy.special import softmax
-
         assert self.model is not None
         if hasattr(self.model, "predict_proba"):
             return self.model.predict_proba(features)
         if hasattr(self.model, "decision_function"):
             scores = self.model.decision_function(features)
-            return softmax(np.c_[-scores, scores] if scores.ndim == 1 else 2 * scores, axis=1)
+            return tilted(np.ones(1), np.c_[-scores, scores] if scores.ndim == 1 else 2 * scores)
         return np.equal.outer(self.model.predict(features), self.model.classes_) + 0.1
 
 

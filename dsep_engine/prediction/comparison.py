@@ -50,12 +50,9 @@ class Comparison:
     @property
     def overall(self) -> dict[str, float]:
         """Each contender's mean over the rounds: geometric for a number, so that no one domain decides it."""
-        errors = {name: [getattr(each, name) for each in self.rounds] for name in ("ours", "linear", "boosted")}
-        return {
-            name: float(np.mean(values) if self.classes else np.exp(np.mean(np.log(np.maximum(values, 1e-300)))))
-            for name, values in errors.items()
-            if values
-        }
+        errors = np.array([(each.ours, each.linear, each.boosted) for each in self.rounds]).T
+        means = (each.mean() if self.classes else np.exp(np.log(each + 1e-300).mean()) for each in errors)
+        return dict(zip(("ours", "linear", "boosted"), map(float, means), strict=False))
 
     def rows(self) -> list[tuple[str, ...]]:
         rows = []

@@ -5,8 +5,7 @@ A set of nodes is a bit mask, and a DAG is one mask of parents for each node (Ko
 
 import numpy as np
 
-from dsep_engine.data.columns import Floats
-from dsep_engine.prediction.task import Rows
+from dsep_engine.adaptation.prediction import Floats, Rows
 
 
 class Dags:

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.prediction import Floats, Rows
 from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.scenario import Scenario
 from dsep_engine.prediction.sources import Sources
-from dsep_engine.prediction.task import Rows
 
 _ROWS = 800
 _DENSITIES = 2_000_000  # that are worked out, over all rows, classes and candidate shares
@@ -112,13 +111,11 @@ def _mixture(rows: Floats, floor: float) -> tuple[Any, float]:
     """The normal mixture that BIC prefers, and its log evidence."""
     from sklearn.mixture import GaussianMixture
 
-    best = None
+    best: tuple[Any, float] = None, -np.inf
     for components in range(1, max(1, min(_MAX_COMPONENTS, len(rows) // (10 * rows.shape[1]))) + 1):
         with warnings.catch_warnings(action="ignore"):  # of few distinct rows, or slow convergence
             mixture = GaussianMixture(components, reg_covar=floor, tol=3e-3, random_state=0).fit(rows)
-        evidence = -mixture.bic(rows) / 2
-        if best is not None and evidence < best[1]:
+        if (evidence := -mixture.bic(rows) / 2) < best[1]:
             break
         best = mixture, evidence
-    assert best is not None
     return best

@@ -28,7 +28,8 @@ def with_labels(scenarios: Sequence[Scenario], target: Floats, x: Floats, y: Flo
     updated, logs = [], []
     for each in scenarios:
         if y.shape[1] == 1:
-            each, slopes, evidence = _number(each, target, x, (x - centre) * unit, y[:, 0], noise * each.noise)
+            gain = np.linalg.lstsq((target - centre) * unit, each(target)[:, 0], rcond=1e-4)[0]
+            each, slopes, evidence = _number(each, gain, x, (x - centre) * unit, y[:, 0], noise * each.noise)
         else:
             each, slopes, evidence = _classes(each, x, (x - centre) * unit, y)
         slopes = unit[:, None] * slopes
@@ -40,19 +41,19 @@ def with_labels(scenarios: Sequence[Scenario], target: Floats, x: Floats, y: Flo
 
 
 def _number(
-    scenario: Scenario, target: Floats, x: Floats, z: Floats, y: Floats, noise: float
+    scenario: Scenario, gain: Floats, x: Floats, z: Floats, y: Floats, noise: float
 ) -> tuple[Scenario, Floats, float]:
-    """Bayesian regression of the residuals on `z`, with the scenario's errors as the prior of its intercept."""
-    residuals, predicted = (y - scenario(x)[:, 0]) / noise, scenario(target)[:, 0]
-    # A new gain scales the prediction, which is a change of slopes along this direction.
-    standard = (target - target.mean(axis=0)) / (np.maximum(target.std(axis=0), 0.3) * np.sqrt(max(z.shape[1], 1)))
-    gain = np.linalg.solve(standard.T @ standard + 1e-3 * np.eye(z.shape[1]), standard.T @ predicted) / noise
+    """Bayesian regression of the residuals on `z`, with the scenario's errors as the prior of its intercept.
+
+    To scale the prediction is to change the slopes along `gain`.
+    """
+    residuals = (y - scenario(x)[:, 0]) / noise
     near = residuals.mean() + (1 + residuals.std()) / np.sqrt(len(y)) * np.linspace(-5, 5, 101)
     wide = _SURPRISE * (near[1] - near[0]) * 2 / (np.pi * (4 + near**2))
     errors, priors = np.r_[scenario.errors / noise, near], np.r_[(1 - _SURPRISE) * scenario.chances, wide]
     both, logs, slopes, scales = np.c_[residuals, np.ones(len(y))], [], [], []
     for (slope, first), (size, second) in product(_SLOPES, _GAINS):
-        root = np.c_[slope * np.eye(len(gain)), size * gain]
+        root = np.c_[slope * np.eye(len(gain)), size * gain / noise]
         design = z @ root
         values, vectors = np.linalg.eigh(design.T @ design)
         projected = vectors.T @ design.T @ both

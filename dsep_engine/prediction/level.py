@@ -3,20 +3,19 @@
 Given that one unknown, every mechanism's intercept in the target is known, and shows whether it changed.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.prediction import Floats, Rows
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.prediction.dags import Dags, descendants
 from dsep_engine.prediction.mechanisms import CHANGE, PRIOR_DOMAINS, Mechanisms, chance_of_change
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.task import Rows, Task
+from dsep_engine.prediction.task import Task
 
 DOUBT, CLASS_DOUBT = 0.12, 0.25  # new class shares are a common shift
 VOUCHED = 100.0  # how many sources the prior doubt is worth where there is a reference
@@ -40,7 +39,7 @@ class Known:
     anchor: tuple[str, ...] | None = None
 
     @classmethod
-    def usually(cls, task: Task) -> Known:
+    def usually(cls, task: Task) -> Self:
         return cls(CLASS_DOUBT if task.outcome.levels else DOUBT)
 
     @property
@@ -61,8 +60,7 @@ class Level:
     ) -> None:
         self.moments, self.mechanisms, self.means, self.log_volumes = moments, mechanisms, means, log_volumes
         self.outcome = outcome = len(mechanisms) - 1
-        self.known = known
-        self.priors = np.array([*(known.changes.get(name, CHANGE) for name in moments.names), known.doubt])
+        self.known, self.priors = known, [*(known.changes.get(name, CHANGE) for name in moments.names), known.doubt]
         evidence, self._changes = zip(*(each.in_sources() for each in mechanisms), strict=True)
         # Mechanisms without the outcome do not depend on its level, so the target's rows can guide the draws there.
         guide, free = np.full(np.shape(evidence), _UNSEEN), np.arange(1 << outcome)

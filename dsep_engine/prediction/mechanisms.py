@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.prediction import Floats, Rows
 from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.task import Rows
 
 CHANGE = 0.25  # the prior chance that a domain changes a mechanism
 PRIOR_DOMAINS = 6.0  # how many sources a prior chance is worth

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import CrossValidation, Floats
+from dsep_engine.adaptation.prediction import CrossValidation, Floats, Rows
 from dsep_engine.prediction.coding import Coding
-from dsep_engine.prediction.task import Rows, Task
+from dsep_engine.prediction.task import Task
 
 MAX_NODES = 10  # features; the work doubles with each
 MIN_ROWS = 10  # in a domain, for its means to count

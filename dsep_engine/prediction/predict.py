@@ -49,8 +49,7 @@ def predict(
     if gaps := coverage.gaps(data, used):
         warnings.append(f"The model must extrapolate, as the sources do not cover {'; '.join(map(str, gaps))}.")
     table = _table(predictor, Task.of(data, target)).assign(covered=coverage.covered(data, used))
-    table = table.set_axis(data.rows[data.is_target])
-    table = table[~table.index.duplicated()]  # a row with a count stands for several
+    table = table.groupby(data.rows[data.is_target]).first()  # a row with a count stands for several
     return Prediction(
         target=target,
         rows=len(table),

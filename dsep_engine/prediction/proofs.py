@@ -1,7 +1,5 @@
 """What the engine proves about the shift: which mechanisms it changes, of which kind it is, and which sets transfer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,14 +22,16 @@ _GROUP = 4
 _OF_EACH = ("none", "target")  # the kinds that one shifted feature refutes
 _SURE, _TESTED = 20.0, 1.0  # nats for a direction that the user states, and for one that rests on tests
 
-
 Claim = tuple[str, str]  # a topic and a name
 HELPS = ("helps", "unlabelled rows can help")
 
 
 @dataclass(frozen=True, eq=False)
 class Proofs:
-    """Only the `sets` assume that the shift spares the outcome. The `answers` to the `questions` leave that open."""
+    """Only the `sets` assume that the shift spares the outcome. The `answers` to the `questions` leave that open.
+
+    If `partial`, they rest on some of the features alone.
+    """
 
     basis: Basis
     sets: SeparatingSets

@@ -70,8 +70,8 @@ class Sources:
         x = self.x[:, np.isin(self.coding.owners, order[: min(useful, MAX_NODES)])]
         if not weight_name(self.estimator) or (weights := _likeness(x[self.task.train], x[self.task.new])) is None:
             return self.base
-        misses = self.misses, self.held_out(self.estimator, weights)
-        before, after = ((weights * (each**2).sum(axis=1))[np.isfinite(each[:, 0])] for each in misses)
+        both = self.misses, self.held_out(self.estimator, weights)
+        before, after = ((weights * (each**2).sum(axis=1))[np.isfinite(each[:, 0])] for each in both)
         needed = max(_CLEAR * (before - after).std() / np.sqrt(len(before)), _WORTHWHILE * before.mean())
         return self.fitted(*self.labelled, weights) if (before - after).mean() > needed else self.base
 

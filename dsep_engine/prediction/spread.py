@@ -7,12 +7,10 @@ to the covariance, so its likelihood has a closed form.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsep_engine.data.columns import Floats
+from dsep_engine.adaptation.prediction import Floats, Rows
 from dsep_engine.prediction.level import Level, normalised
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.task import Rows
 
 _MAX_CHANGES = 6
 _GREEDY = 0.75  # the trust left by each change after the second, as each was found before the next
@@ -92,7 +90,7 @@ def _start(moments: Moments) -> tuple[Floats, float]:
     return start, 1 / (1 / rows + 1 / counts[-1]) / tails
 
 
-def _families(level: Level) -> tuple[Rows, NDArray[Any]]:
+def _families(level: Level) -> tuple[Rows, Any]:
     """The likeliest pairs of a numeric node and its parents, and their probabilities."""
     nodes = np.flatnonzero(level.moments.numeric)
     pairs = np.stack(np.broadcast_arrays(nodes, level.graphs[:, nodes]), axis=2).reshape(-1, 2)
@@ -102,7 +100,7 @@ def _families(level: Level) -> tuple[Rows, NDArray[Any]]:
     return families[likeliest], shares[likeliest]
 
 
-def _changes(moments: Moments, covariance: Floats, families: Rows) -> tuple[NDArray[Any], ...]:
+def _changes(moments: Moments, covariance: Floats, families: Rows) -> Any:
     """Each possible change: its family, path and lever, whether it scales or adds, and its prior chance."""
     found, identity = [], np.eye(len(covariance))
     for family, (node, mask) in enumerate(families.tolist()):

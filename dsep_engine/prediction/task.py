@@ -1,18 +1,15 @@
 """What is to be predicted, from which rows and columns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsep_engine.data.columns import Column, Floats
+from dsep_engine.adaptation.prediction import Floats, Rows
+from dsep_engine.data.columns import Column
 from dsep_engine.data.dataset import Dataset
-
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +29,7 @@ class Task:
     unit: Floats | None = None
 
     @classmethod
-    def of(cls, data: Dataset, target: str, *, labels: bool = True) -> Task:
+    def of(cls, data: Dataset, target: str, *, labels: bool = True) -> Self:
         """Labels in the target domain are used if some rows lack one. Otherwise they can only be meant for scoring."""
         outcome = data.columns[target]
         if labels and data.target_values is not None and np.isnan(data.target_values[data.is_target]).any():

@@ -68,8 +68,12 @@ def cache_folder() -> Path | None:
     return None
 
 
+def warmed_up() -> bool:
+    return _in_this_process.is_set()
+
+
 def compiled() -> bool:
-    return _in_this_process.is_set() or ((folder := cache_folder()) is not None and (folder / _MARK).exists())
+    return warmed_up() or ((folder := cache_folder()) is not None and (folder / _MARK).exists())
 
 
 def mark_compiled() -> None:

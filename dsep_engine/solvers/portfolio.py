@@ -1,4 +1,4 @@
-"""Which solvers work on a job. That depends on the problem and the questions alone."""
+"""Which solvers work on a job. The strategy depends on the problem and the questions alone."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -30,7 +30,8 @@ class Portfolio:
         self._made: dict[str, Turns] = {}
         self._asp = AspSolver(problem)
         tiny = problem.n <= TINY or len(problem.cost) <= FEW_FACTS or (problem.n <= SMALL and problem.hard.all())
-        self._head_start = CLINGO_SECONDS if tiny and not len(problem.pairs) else 0.0  # tests load them anyway
+        loads_anyway = len(problem.pairs) or compilation.warmed_up()
+        self._head_start = CLINGO_SECONDS if tiny and not loads_anyway else 0.0
         self.named: Solver = self._asp
         if name == "sat":
             from dsep_engine.solvers.cnf import require_lattice

@@ -77,6 +77,7 @@ def test_tables_of_the_first_release_keep_their_answers(name):
 def test_a_result_names_its_strategy(size, weights, statement, strategy, monkeypatch):
     cache_kernels()
     monkeypatch.setattr("dsep_engine.solvers.portfolio.CLINGO_SECONDS", 60)
+    monkeypatch.setattr("dsep_engine.solvers.compilation.warmed_up", lambda: False)
     facts = dsep.run_tests(simulate(size, seed=4).data, test="gaussian", weights=weights).facts
     engine = dsep.Engine(facts, jobs=1, exact=False, probabilities=False, time_limit=1)
     assert engine.query_all([statement]).to_dict()["strategies"] == [strategy]

@@ -12,7 +12,7 @@ from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.options import DEFAULT_ALPHA
 from dsep_engine.values.statements import Statement
-from dsep_engine.values.weighing import counted_once
+from dsep_engine.values.weighing import as_log_odds, counted_once
 
 
 class Chances:
@@ -21,12 +21,12 @@ class Chances:
     Tests count once here however the verdicts weigh them. Facts that come from no test give no probability.
     """
 
-    def __init__(self, facts: Facts, problem: Problem, problem_of: Callable[[Facts], Problem], asked: bool) -> None:
-        self._facts, self._problem, self._problem_of = facts, problem, problem_of
+    def __init__(self, facts: Facts, problem_of: Callable[[Facts], Problem], asked: bool) -> None:
+        self._facts, self._problem_of = facts, problem_of
         self._graphs: Any = None
         log_p = facts.details.get("log_p", np.full(len(facts), np.nan))
         self._tested = np.isfinite(facts.weight) & (np.isfinite(log_p) if log_p.dtype.kind in "if" else False)
-        self._possible = asked and bool(facts.once.any() or self._tested.any()) and not problem.rules
+        self._possible = asked and bool(facts.once.any() or self._tested.any())
 
     @property
     def wanted(self) -> bool:
@@ -37,13 +37,14 @@ class Chances:
         with budget.interruptible():
             ready = self.wanted and not budget.expired and compilation.wait(budget.wait_until)
         if ready:
-            from dsep_engine.solvers.sampling import sample
+            from dsep_engine.solvers.sampling import prior, sample
 
-            facts, problem = self._facts, self._problem
+            facts = self._facts
             if not facts.once.any():
-                problem = self._problem_of(counted_once(facts, facts.details["log_p"], DEFAULT_ALPHA, self._tested))
+                facts = counted_once(facts, facts.details["log_p"], DEFAULT_ALPHA, self._tested)
+            odds = prior(len(facts.variables), with_target=facts.target is not None)
             with budget.interruptible():
-                graphs = sample(problem, best, budget)
+                graphs = sample(self._problem_of(as_log_odds(facts)), odds, best, budget)
                 self._graphs = graphs if len(graphs) else None
 
     def of(self, statements: Sequence[Statement]) -> Sequence[float | None]:

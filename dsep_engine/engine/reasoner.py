@@ -76,10 +76,8 @@ class Reasoner:
         )
         self._problem = self._problem_of(facts)
         self._read([])
-        self._bounds, self._chances = (
-            Bounds(self._problem),
-            Chances(facts, self._problem, self._problem_of, options.probabilities),
-        )
+        self._bounds = Bounds(self._problem)
+        self._chances = Chances(facts, self._problem_of, options.probabilities and not self._problem.rules)
         self.portfolio = Portfolio(self._problem, require_known(options.solver, SOLVERS, "solver"), cores(options.jobs))
 
     def __reduce__(self) -> tuple[Callable[[], Reasoner], tuple[()]]:

@@ -14,7 +14,7 @@ def warm_up() -> None:
     from dsep_engine.solvers.branching import Branch, BranchAndCut
     from dsep_engine.solvers.lp import LpWorker
     from dsep_engine.solvers.problem import Problem
-    from dsep_engine.solvers.sampling import sample, shares
+    from dsep_engine.solvers.sampling import prior, sample, shares
     from dsep_engine.solvers.sat import SatSolver
     from dsep_engine.solvers.work_queue import WorkQueue
     from dsep_engine.values.budget import Budget
@@ -28,5 +28,5 @@ def warm_up() -> None:
     LpWorker(queue, 0).work(Job(Bounds(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
     problem = Problem(replace(Facts.of(clashing), once=True))
     SatSolver(problem, Ancestral).work(Job(Bounds(problem), [ANY_GRAPH]), stop)
-    shares(problem, sample(problem, None, Budget()), [Edge("a", "c")])
+    shares(problem, sample(problem, prior(3, with_target=False), None, Budget()), [Edge("a", "c")])
     compilation.mark_compiled()

@@ -1,4 +1,4 @@
-"""Probabilities: acyclic graphs, drawn in proportion to a prior times exp(-loss / HEATS[0]). They prove nothing."""
+"""Probabilities: acyclic graphs, drawn in proportion to a prior times exp(-loss). They prove nothing."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,7 @@ from dsep_engine.solvers.search_space import links, masks_of, search_space, walk
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.statements import TRUE, Adjusts, Statement
 
-PRIOR = {"none": 64, "cause": 6, "confounder": 5, "both": 1}  # the odds for each pair; a cause may point either way
-HEATS = (1.7, 2.5, 3.7, 5.5)  # of the chains, in nats. Even the first is above 1: pairs share evidence with each other
+HEATS = (1.0, 1.5, 2.3, 3.5)  # of the chains, in nats
 ROUNDS, BURN_IN = 160, 32
 KEPT = 8  # graphs from each round
 MOST_WORDS = 50_000_000  # scored in all, which bounds the work on large problems
@@ -22,7 +21,13 @@ MOST_WORDS = 50_000_000  # scored in all, which bounds the work on large problem
 Graphs = NDArray[np.int64]  # [graph, parents or siblings, variable]
 
 
-def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
+def prior(variables: int, *, with_target: bool) -> dict[str, int]:
+    """The odds for each pair; a cause may point either way. A variable expects as many edges in a table of any width."""
+    cause, confounder = (20, 7) if with_target else (6, 4)
+    return {"none": 16 * max(variables - 2, 1), "cause": cause, "confounder": confounder, "both": 1}
+
+
+def sample(problem: Problem, odds: dict[str, int], best: Graph | None, budget: Budget) -> Graphs:
     """Draw graphs by parallel tempering, from a fixed seed.
 
     The chains start from a graph of their own, unless `best` is better than any that they find.
@@ -37,7 +42,7 @@ def sample(problem: Problem, best: Graph | None, budget: Budget) -> Graphs:
             anneal(space, walker, anything, 2 * moves, *heat)
     better = best is not None and best.acyclic and problem.loss(best) < walker.best_loss[0]
     states = [masks_of(best) if best and better else walker.best_graph[0].copy() for _ in HEATS]
-    walker = walker._replace(links=links(**PRIOR), trail=np.zeros((KEPT, 2, problem.n), np.int64))
+    walker = walker._replace(links=links(**odds), trail=np.zeros((KEPT, 2, problem.n), np.int64))
     kept, losses = [np.zeros((0, 2, problem.n), np.int64)], [0] * len(HEATS)
     for turn in range(ROUNDS):
         if budget.expired:

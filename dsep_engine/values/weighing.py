@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.values.facts import Facts, weigh
+from dsep_engine.values.limits import MAX_WEIGHT
 
 Floats = NDArray[np.float64]
 
@@ -30,11 +31,16 @@ class _Slopes(NamedTuple):
     unexplained: float
     scarce_rows: float  # below which a pass quickly loses its worth
     system: float  # what a pass between two system variables loses
+    odds: tuple[float, float, float]  # for probabilities: the factors on dependences and on passes, and any pass's worth
 
 
-_USUAL = _Slopes(1.0, 0.45, 0.5, base=6.9, contrast=2.4, unexplained=0.4, scarce_rows=300, system=0.0)
+_USUAL = _Slopes(
+    1.0, 0.45, 0.5, base=6.9, contrast=2.4, unexplained=0.4, scarce_rows=300, system=0.0, odds=(1.1, 0.5, 1.5)
+)
 # A separating set rests on several true independences, and at alpha itself one of them would often fail by chance.
-_WITH_TARGET = _Slopes(0.2, 1.0, 0.0, base=6.4, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5)
+_WITH_TARGET = _Slopes(
+    0.2, 1.0, 0.0, base=6.4, contrast=1.2, unexplained=0.2, scarce_rows=1000, system=1.5, odds=(0.9, 0.7, 0.7)
+)
 
 _USUAL_ROWS, _AMPLE_ROWS, _USUAL_CORRELATION = 1000.0, 10_000.0, 0.3
 _USUAL_TESTS = 12.0  # of one pair
@@ -59,6 +65,13 @@ def counted_once(facts: Facts, log_p: Floats, alpha: float, rows: Any = True) ->
     weight[rows] = np.where(independent[rows], credit, np.maximum(_rounded(misfit.clip(0)), least))
     margins: dict[str, Any] = {"min_confidence": MARGIN, "cause_margin": CAUSE_MARGIN}
     return replace(facts, independent=independent, weight=weight, once=facts.once | rows, **margins)
+
+
+def as_log_odds(facts: Facts) -> Facts:
+    """The weights for probabilities. Those for verdicts give a doubtful pass nothing, though it is some evidence."""
+    of_dependence, of_pass, any_pass = (_WITH_TARGET if facts.target else _USUAL).odds
+    odds = np.where(facts.independent, of_pass * facts.weight + any_pass, of_dependence * facts.weight)
+    return replace(facts, weight=np.where(facts.once, np.minimum(odds, MAX_WEIGHT), facts.weight))
 
 
 def _credit(tests: Facts, pair: NDArray[np.intp], log_p: Floats, slopes: _Slopes) -> Floats:

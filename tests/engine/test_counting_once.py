@@ -18,7 +18,6 @@ import dsep_engine as dsep
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.simulate import adaptation_task, sample, simulate
-from dsep_engine.solvers.sampling import HEATS, PRIOR
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
@@ -155,12 +154,13 @@ def test_p_values_count_once_unless_the_published_rule_is_named_and_stated_weigh
 def test_probabilities_are_those_of_listing_every_graph(seed):
     (facts, queries), graphs = soft_problem(seed), brute.all_graphs(ABC)
     queries += [Ancestor("a", "b"), Confounded("a", "c"), Separated.pair("a", "b", ["c"], ["c"])]
-    odds = [[PRIOR["none"], PRIOR["confounder"]], [PRIOR["cause"], PRIOR["both"]]]
+    odds = [[16, 4], [6, 1]]  # those of docs/concepts.md, for three variables
     prior = [
         math.prod(odds[(x, y) in edges or (y, x) in edges][(x, y) in shared] for x, y in ("ab", "ac", "bc"))
         for edges, shared in graphs.graphs
     ]
-    posterior = prior * np.exp(-graphs.losses(facts) / HEATS[0])
+    weight = np.where(facts.independent, 0.5 * facts.weight + 1.5, 1.1 * facts.weight)
+    posterior = prior * np.exp(-graphs.losses(replace(facts, weight=np.where(facts.once, weight, facts.weight))))
     expected = [posterior @ graphs.truth(query) / posterior.sum() for query in queries]
     found = [answer.probability for answer in Reasoner(facts).answer(queries)]
     assert found == pytest.approx(expected, abs=0.06)

@@ -1,9 +1,9 @@
 """How often are verdicts from data false, and can the probabilities be quoted?
 
-python benchmarks/loss_verdicts.py relations|probabilities|sets|tunnel|speed [--shared FOLDER] [--cases N] [--plot FILE]
+python benchmarks/loss_verdicts.py relations|sets|tunnel|speed [--shared FOLDER] [--cases N] [--plot FILE]
 
 Each part compares the default with the published rule, which adds up all tests and has no margin. The weights and the
-prior were fitted on seeds below 20,000, and on 20 subsets of the same tunnel experiment.
+prior were fitted on seeds below 20,000, and on the tunnel's experiments other than the reference one.
 """
 
 import argparse
@@ -80,6 +80,8 @@ def compared(part, verdict):
         right_and_wrong(part[part.rule == r], verdict) for r in ("default", "p")
     )
     false, was_false = wrong / max(right + wrong, 1), were_wrong / max(were_right + were_wrong, 1)
+    if not (part.rule == "p").any():
+        return f"{wrong}/{right + wrong:,} = {false:.1%}"
     return f"{wrong}/{right + wrong:,} = {false:.1%} ({was_false:.1%}); {right / max(were_right, 1):.0%}"
 
 
@@ -113,13 +115,13 @@ def show_reliability(parts, plot=None):
         figure.savefig(plot, dpi=130)
 
 
-def simulated(options, families, sizes, rules):
+def simulated(options):
     records = []
-    for family, size, rows in product(families, sizes, (300, 1000, 10_000)):
-        unusual, share = family in UNUSUAL, {8: 1 / 3, 10: 1 / 6}.get(size, 1)
+    for family, size, rows in product(FAMILIES, (4, 6, 8, 10), (300, 1000, 10_000)):
+        unusual, share = family in UNUSUAL, {8: 1 / 4, 10: 1 / 12}.get(size, 1)
         if (unusual and (size > 6 or rows != 1000)) or (size > 8 and FAMILIES[family][1] and rows != 1000):
             continue
-        for seed in range(FIRST_SEED, FIRST_SEED + round(options.cases * share * (3 if unusual else 1))):
+        for seed in range(FIRST_SEED, FIRST_SEED + round(options.cases * share)):
             (graph, data), rng = (
                 draw(family, size, rows, seed + 1000 * [*FAMILIES].index(family)),
                 np.random.default_rng(seed),
@@ -131,7 +133,7 @@ def simulated(options, families, sizes, rules):
             # The same tests, weighed by the published rule.
             plain = dsep.read_facts(default.to_pandas()[["x", "y", "given", "log_p"]], weights="p", variables=names)
             for rule, facts in {"default": default, "p": plain}.items():
-                if rule in rules:
+                if rule == "default" or not (unusual or size > 8):  # the published rule seldom finishes at 10
                     records += [((family, size, rows), *row) for row in answers(facts, statements, graph, rule)]
     found = frame(records)
     found[["family", "variables", "rows"]] = found.setting.tolist()
@@ -139,11 +141,13 @@ def simulated(options, families, sizes, rules):
 
 
 def relations(options):
-    usual = simulated(options, [name for name in FAMILIES if name not in UNUSUAL], (4, 6, 8, 10), ("default", "p"))
-    groups = {"all": usual} | {
+    found = simulated(options)
+    usual = found[~found.family.isin(UNUSUAL)]
+    both = usual[usual.variables <= 8]
+    groups = {"4 to 8 variables": both} | {
         f"{value:,} {by}" if by != "family" else value: part
         for by in ("family", "variables", "rows")
-        for value, part in usual.groupby(by, sort=False)
+        for value, part in (usual if by == "variables" else both).groupby(by, sort=False)
     }
     for verdict in ("proved", "refuted"):
         rows = [
@@ -152,11 +156,6 @@ def relations(options):
         ]
         table(f"False among the {verdict} (under the published rule); true ones, as a share of that rule's:", rows)
     print("Unknown:", usual[usual.verdict == "unknown"].groupby("rule").size().to_dict())
-
-
-def probabilities(options):
-    found = simulated(options, FAMILIES, (4, 6, 8), ("default",))
-    usual = found[~found.family.isin(UNUSUAL)]
     parts = {"all": usual} | dict(list(usual.groupby("kind"))) | {name: found[found.family == name] for name in UNUSUAL}
     show_reliability(parts, options.plot)
 
@@ -210,19 +209,22 @@ def speed(options):
         tables |= {name: [data.sample(10, axis=1, random_state=s) for s in range(3)] for name, data in real.items()}
     results = defaultdict(list)
     for name, data in ((name, data) for name, group in tables.items() for data in group):
-        engine, start = dsep.Engine(dsep.run_tests(data).facts, exact=False, time_limit=30), time.perf_counter()
+        engine, start = (
+            dsep.Engine(dsep.run_tests(data, jobs=1).facts, exact=False, jobs=1, time_limit=60),
+            time.process_time(),
+        )
         unknown = sum(answer.verdict == "unknown" for answer in engine.discover())
-        results[name].append((time.perf_counter() - start, unknown))
+        results[name].append((time.process_time() - start, unknown))
     rows = [
         {"Data": name, "Tables": len(runs), "Settled": sum(not unknown for _, unknown in runs)}
-        | {"Median seconds": f"{median(s for s, _ in runs):.1f}", "Worst": f"{max(runs)[0]:.1f}"}
+        | {"Median CPU seconds": f"{median(s for s, _ in runs):.1f}", "Worst": f"{max(runs)[0]:.1f}"}
         for name, runs in results.items()
     ]
     table("All 270 verdicts of `discover` at 10 variables, with probabilities and without the tests:", rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (relations, probabilities, sets, tunnel, speed)}
+    parts = {part.__name__: part for part in (relations, sets, tunnel, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--shared", type=Path, help="the folder with data/")

@@ -35,7 +35,7 @@ class Chances:
     def draw(self, best: Graph | None, budget: Budget) -> None:
         ready = False
         with budget.interruptible():
-            ready = self.wanted and not budget.expired and compilation.wait(budget.wait_until)
+            ready = self.wanted and not budget.expired and compilation.wait(budget.wait_until, compilation.SAMPLER)
         if ready:
             from dsep_engine.solvers.sampling import prior, sample
 

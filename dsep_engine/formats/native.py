@@ -43,7 +43,7 @@ SETTINGS: dict[str, tuple[Any, Callable[[Any], str], Callable[[str], Any]]] = {
     "context": ((), write_set, lambda cell: tuple(read_set(cell))),
     "jci": ("123", str, lambda cell: require_known(_whole(cell), JCI_LEVELS, "JCI level")),
     "min_confidence": (0.0, cell_text, _margin),
-    "cause_margin": (0.0, cell_text, _margin),
+    "raised_margin": (0.0, cell_text, _margin),
     "target": (None, write_name, read_name),
     "shift": (None, write_name, read_name),
     "reference": (None, write_name, read_name),

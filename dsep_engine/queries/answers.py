@@ -64,7 +64,7 @@ class Answers(Result, Generic[A]):
         lines = ["Confidence, in nats, is how much worse the best graph that disagrees fits the tests."]
         if margin:
             raised = any(max(answer.margin, answer.refuting_margin) > margin for answer in self.answers)
-            causes = f", and a proof of a cause more than {self.basis.cause_margin:g}" * raised
+            causes = f" ({self.basis.raised_margin:g} to prove a cause, or an edge against its own test)" * raised
             lines.append(f"A verdict needs more than {margin:g}{causes}.")
         if any(answer.verdict == "open" for answer in self.answers):
             lines.append("Open means that the evidence does not decide.")

@@ -55,9 +55,10 @@ class Clash:
     def __str__(self) -> str:
         if not (others := [fact for fact in self.facts if fact not in self.forced]):
             return ""
+        price = f", at a loss of {text.nats(self.loss)} nats" * bool(self.loss)
         heading = (
-            f"The tests conflict: the best graph{'' if self.exact else ' found'} has a loss of {text.nats(self.loss)} "
-            f"nats and overrules {text.count(len(others), 'strong test')}. Verdicts near them are the least safe."
+            f"The tests conflict: even the best graph{'' if self.exact else ' found'} overrules "
+            f"{text.count(len(others), 'strong test')}{price}. Verdicts near them are the least safe."
         )
         return f"{text.paragraph(heading)}\n{text.fact_table(others, _SHOWN)}"
 

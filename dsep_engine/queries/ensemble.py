@@ -181,7 +181,7 @@ class Ensemble:
             assumptions=self.assumptions,
             rules=bool(self.options.rules),
             margin=first.margins.usual,
-            cause_margin=first.margins.cause,
+            raised_margin=first.margins.raised,
             unchecked=self._unchecked(),
             notes=tuple(dict.fromkeys([*self.facts.notes, *self.remarks, *notes])),
             interrupted=self.budget.cancelled,

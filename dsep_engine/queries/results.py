@@ -41,7 +41,7 @@ class Basis:
     assumptions: tuple[Assumption, ...]
     rules: bool
     margin: float
-    cause_margin: float
+    raised_margin: float
     unchecked: str
     notes: tuple[str, ...]
     interrupted: bool
@@ -77,7 +77,7 @@ class Basis:
             "assumptions": self.assumed(),
             "unchecked": self.unchecked or None,
             "min_confidence": self.margin,
-            "cause_margin": self.cause_margin,
+            "raised_margin": self.raised_margin,
             "notes": list(self.notes),
             "interrupted": self.interrupted,
             "clash": self.clash and self.clash.to_dict(),

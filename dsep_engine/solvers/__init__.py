@@ -22,11 +22,11 @@ def warm_up() -> None:
     from dsep_engine.values.statements import Edge
 
     clashing = [Fact("a", "b", (), True, 1), Fact("a", "b", ("c",), False, 2), Fact("a", "c", (), True, 3)]
-    problem = Problem(Facts.of(clashing))
+    problem, once = Problem(Facts.of(clashing)), Problem(replace(Facts.of(clashing), once=True))
+    shares(once, sample(once, prior(3, with_target=False), None, Budget()), [Edge("a", "c")])
+    compilation.mark_sampler()  # small problems need no more
     queue, job, stop = WorkQueue(problem), Job(Bounds(problem), [ANY_GRAPH]), threading.Event()
     list(BranchAndCut(*queue.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
     LpWorker(queue, 0).work(Job(Bounds(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
-    problem = Problem(replace(Facts.of(clashing), once=True))
-    SatSolver(problem, Ancestral).work(Job(Bounds(problem), [ANY_GRAPH]), stop)
-    shares(problem, sample(problem, prior(3, with_target=False), None, Budget()), [Edge("a", "c")])
+    SatSolver(once, Ancestral).work(Job(Bounds(once), [ANY_GRAPH]), stop)
     compilation.mark_compiled()

@@ -19,7 +19,7 @@ from pathlib import Path
 import platformdirs
 
 _STALE_SECONDS = 30 * 24 * 3600
-_MARK = "compiled"
+_MARK, SAMPLER = "compiled", "sampler"  # files that say that all kernels are ready, or those for probabilities
 _in_this_process = threading.Event()
 
 
@@ -72,8 +72,14 @@ def warmed_up() -> bool:
     return _in_this_process.is_set()
 
 
-def compiled() -> bool:
-    return warmed_up() or ((folder := cache_folder()) is not None and (folder / _MARK).exists())
+def compiled(part: str = _MARK) -> bool:
+    folder = cache_folder()
+    return warmed_up() or (folder is not None and any((folder / name).exists() for name in (part, _MARK)))
+
+
+def mark_sampler() -> None:
+    if (folder := cache_folder()) is not None:
+        (folder / SAMPLER).touch()
 
 
 def mark_compiled() -> None:
@@ -87,19 +93,19 @@ def mark_compiled() -> None:
     _in_this_process.set()
 
 
-def wait(meanwhile: Callable[[Callable[[], bool]], bool]) -> bool:
+def wait(meanwhile: Callable[[Callable[[], bool]], bool], part: str = _MARK) -> bool:
     """See that the kernels get compiled. `meanwhile` works until its argument is true, and says whether to go on."""
-    if compiled():
+    if compiled(part):
         return True
     if (folder := cache_folder()) is not None:
         compiler = _Compiler(folder)
         try:
-            if not meanwhile(compiler.is_over):
+            if not meanwhile(lambda: compiled(part) or compiler.is_over()):
                 return False
         except KeyboardInterrupt:
             compiler.stop()
             raise
-    if not compiled():
+    if not compiled(part):
         _announce("No cache could be filled, so it happens here; set NUMBA_CACHE_DIR to a folder that can be written.")
         _in_this_process.set()
     return True

@@ -22,7 +22,7 @@ Graphs = NDArray[np.int64]  # [graph, parents or siblings, variable]
 
 
 def prior(variables: int, *, with_target: bool) -> dict[str, int]:
-    """The odds for each pair; a cause may point either way. A variable expects as many edges in a table of any width."""
+    """The odds for each pair; a cause may point either way. Edges thin out as a table widens."""
     cause, confounder = (20, 7) if with_target else (6, 4)
     return {"none": 16 * max(variables - 2, 1), "cause": cause, "confounder": confounder, "both": 1}
 

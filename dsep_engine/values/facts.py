@@ -68,7 +68,7 @@ class Facts:
 
     `once` marks, for all rows or for each, the tests that count once for their pair (see `Fact`).
     `details` holds further columns, such as `log_p`, `test`, `statistic` and `rows`.
-    `jci` and `min_confidence` are the defaults that suit these facts; `cause_margin` raises the latter for causes.
+    `jci` and `min_confidence` are the defaults that suit these facts; the least safe proofs need `raised_margin`.
     `target` was hidden from the tests wherever the context `shift` marks the target domain.
     Where the reference domain is not known, these are the facts under the choice `reference`, and
     `alternatives` are those under each other choice.
@@ -92,7 +92,7 @@ class Facts:
     alternatives: tuple[Facts, ...] = ()
     notes: tuple[str, ...] = ()
     once: Any = False
-    cause_margin: float = 0.0
+    raised_margin: float = 0.0
 
     def __post_init__(self) -> None:
         check_size(variables=len(self.variables), facts=len(self))

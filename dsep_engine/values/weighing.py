@@ -17,7 +17,7 @@ from dsep_engine.values.limits import MAX_WEIGHT
 
 Floats = NDArray[np.float64]
 
-MARGIN, CAUSE_MARGIN = 1.0, 2.5
+MARGIN, RAISED_MARGIN = 1.0, 2.5
 _MOST = 6.0
 _FIRM = 0.04  # of alpha: such a rejection is not outvoted by the passes of its own pair
 
@@ -31,7 +31,9 @@ class _Slopes(NamedTuple):
     unexplained: float
     scarce_rows: float  # below which a pass quickly loses its worth
     system: float  # what a pass between two system variables loses
-    odds: tuple[float, float, float]  # for probabilities: the factors on dependences and on passes, and any pass's worth
+    odds: tuple[
+        float, float, float
+    ]  # for probabilities: the factors on dependences and on passes, and any pass's worth
 
 
 _USUAL = _Slopes(
@@ -63,7 +65,7 @@ def counted_once(facts: Facts, log_p: Floats, alpha: float, rows: Any = True) ->
     np.maximum.at(best := np.zeros(len(pair)), pair, credit)
     least = (best[pair] - MARGIN).clip(0) * (log_p[rows] <= math.log(alpha * _FIRM))
     weight[rows] = np.where(independent[rows], credit, np.maximum(_rounded(misfit.clip(0)), least))
-    margins: dict[str, Any] = {"min_confidence": MARGIN, "cause_margin": CAUSE_MARGIN}
+    margins: dict[str, Any] = {"min_confidence": MARGIN, "raised_margin": RAISED_MARGIN}
     return replace(facts, independent=independent, weight=weight, once=facts.once | rows, **margins)
 
 

@@ -207,8 +207,19 @@ def test_a_cause_needs_the_greater_margin_unless_one_is_chosen_or_the_table_pred
 
     assert verdicts(facts) == ["open", "open", "proved", "open", "refuted", "refuted"]
     uniform = ["proved", "refuted", "proved", "proved", "refuted", "refuted"]
-    assert verdicts(facts, min_confidence=1) == verdicts(replace(facts, cause_margin=0.0)) == uniform
+    assert verdicts(facts, min_confidence=1) == verdicts(replace(facts, raised_margin=0.0)) == uniform
     assert verdicts(facts, assume="c ~> d @ 0.1") == verdicts(tested) == uniform
+
+
+def test_an_edge_against_its_own_test_needs_the_greater_margin():
+    tests = [Fact("a", "b", (), False, 20), Fact("a", "b", ("c",), True, 3), Fact("b", "c", (), True, 1)]
+    tests += [Fact("b", "c", ("a",), False, 20), Fact("a", "c", (), False, 2), Fact("a", "c", ("b",), False, 2)]
+    facts = replace(Facts.of(tests), once=True, min_confidence=1.0, raised_margin=2.5)
+    found = dsep.Engine(facts).query_all(["b -- c", "a -- c"])
+    losses, truth = brute.all_graphs(ABC).losses(facts), brute.all_graphs(ABC).truth(Adjacent("b", "c"))
+    assert (found[0].confidence, found[0].verdict) == (losses[~truth].min() - losses[truth].min(), "open")
+    assert found[0].confidence == 2 and found[1].verdict == "proved"
+    assert dsep.Engine(facts, min_confidence=1).query("b -- c").verdict == "proved"
 
 
 def test_a_separation_is_not_proved_against_its_own_firm_rejection():

@@ -66,6 +66,15 @@ def test_a_second_run_waits_for_the_compiler_of_the_first(fresh, monkeypatch):
     assert not started and len(fresh) == 1
 
 
+def test_probabilities_wait_only_for_their_own_kernels(fresh):
+    from filelock import FileLock
+
+    with FileLock(compilation.cache_folder() / "lock"):
+        compilation.mark_sampler()
+        assert compilation.wait(Budget(0).wait_until, compilation.SAMPLER)
+        assert not compilation.wait(Budget(0).wait_until)
+
+
 def test_ctrl_c_stops_the_compiler(fresh, monkeypatch):
     def interrupted(_):
         raise KeyboardInterrupt

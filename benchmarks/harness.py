@@ -19,7 +19,7 @@ from dsep_engine.bench.comparison import load_solver
 from dsep_engine.bench.isolation import isolated
 from dsep_engine.bench.report import clashes
 from dsep_engine.engine import Reasoner
-from dsep_engine.formats import read_table
+from dsep_engine.formats import load_table
 from dsep_engine.formats.output import write_text
 from dsep_engine.simulate import adaptation_task, simulate
 from dsep_engine.values.statements import Separated
@@ -155,7 +155,7 @@ def light_tunnel(shared):
     """The data, and the true graph on its columns."""
     import pandas as pd
 
-    data = read_table(shared / "data/light_tunnel/pooled_9env.csv")
+    data = load_table(shared / "data/light_tunnel/pooled_9env.csv")
     matrix = pd.read_csv(shared / "data/light_tunnel/adjacency_lt_standard.csv", index_col=0)
     names = list(data.columns.drop("environment"))
     return data, dsep.Graph.of([f"{x} -> {y}" for x in names for y in names if matrix.loc[x, y]], names)

@@ -11,12 +11,12 @@ from harness import Bench, light_tunnel, seconds, table
 
 import dsep_engine as dsep
 from dsep_engine.bench.comparison import load_solver
-from dsep_engine.formats import read_table
+from dsep_engine.formats import load_table
 from dsep_engine.values.statements import Adjacent, Ancestor, Edge
 
 
 def sachs(shared):
-    data = read_table(shared / "data/sachs/sachs-jci-noICAM.csv").drop(columns="experiment")
+    data = load_table(shared / "data/sachs/sachs-jci-noICAM.csv").drop(columns="experiment")
     names = list(data.columns)
     arrows = re.findall(r"(\d+)->(\d+)", (shared / "data/sachs/sachs-gt.dot").read_text())
     edges = [Edge(names[int(x) - 1], names[int(y) - 1]) for x, y in arrows if int(x) <= 11]

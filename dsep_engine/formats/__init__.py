@@ -1,6 +1,6 @@
 """Files and other tools' objects, to and from facts, graphs, knowledge and data tables."""
 
-from dsep_engine.formats.data import load_table, read_table, write_table
+from dsep_engine.formats.data import load_table, write_table
 from dsep_engine.formats.knowledge import read_knowledge
 from dsep_engine.formats.reading import read_facts, read_graph, read_input
 from dsep_engine.formats.registry import FORMATS

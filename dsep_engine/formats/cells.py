@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,14 @@ _FALSE = {"false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
 _VERDICTS = dict.fromkeys(["independent", "indep", "ind"], True) | dict.fromkeys(["dependent", "dep"], False)
 _LOOKS_LIKE_A_VALUE = _NO_SET | {"true", "false", "inf", "infinity"}
 
+SIGN = r"_\|\|_|_\|_|[⫫⊥⟂]|\\perp\b(?:\s*(?:\\!)+\s*\\perp\b)?"
 QUOTED = r'"(?:[^"]|"")*"'
 _ANY_QUOTED = re.compile(rf"{QUOTED}|'[^']*'|“[^”]*”|‘[^’]*’")
 _PIECE = re.compile(rf"\s*({_ANY_QUOTED.pattern}|[^;,]*)\s*(?:[;,]|\Z)")
 _BRACKETED = re.compile(r"(?s)(?:c|list|set|frozenset)?\((.*)\)|\[(.*)\]|\{(.*)\}")
 _PLAIN = re.compile(r'[^\W\d][^;,"\s]*(?: [^;,"\s]+)*')
 _SYNTAX = re.compile(r"""["'“‘(\[{]""")
+_FORMULA = r"^(?=[=+\-@\t\r])"
 
 
 def write_name(name: str) -> str:
@@ -122,3 +125,12 @@ def cell_text(value: object) -> str:
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         return write_set(map(cell_text, value))
     return "" if value is None else str(value).removesuffix(".0")
+
+
+def defused(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front, which `tidy` takes off."""
+    return re.sub(_FORMULA, "'", value) if isinstance(value, str) else value
+
+
+def tidy(cell: str) -> str:
+    return re.sub("^'" + _FORMULA[1:], "", cell.strip())

@@ -9,17 +9,14 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from dsep_engine.data.cells import MISSING, NO_LABEL, BadCell, Cells
 from dsep_engine.data.columns import IDENTIFIER
-from dsep_engine.data.labels import read_labels
 from dsep_engine.data.names import is_chosen, is_named, missing_in
 from dsep_engine.data.numbers import Marks, marks_of, read_numbers
-from dsep_engine.formats.cells import is_number
-from dsep_engine.formats.delimited import Header, data_header, defused, ragged, rows_below, tidy
+from dsep_engine.formats.cells import defused, is_number, tidy
 from dsep_engine.formats.input_file import PARQUET, InputFile, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.formats.output import FilePath, whole_file
+from dsep_engine.formats.sheet import Header, data_header, ragged, require_distinct, rows_below
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import DataOptions
 
@@ -30,22 +27,11 @@ _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
 _GAPS = [spelt for text in NO_LABEL for spelt in {text, text.upper(), text.title()}] + ["NaN"]
 
 
-def read_table(path: FilePath) -> pd.DataFrame:
-    """Read a data table from CSV, TSV, a workbook or Parquet, with each label in one spelling."""
-    import pandas as pd
-
-    frame = load_table(path, DataOptions())
-    for name in () if is_parquet(path) else frame.select_dtypes(exclude=["number", "bool"]):
-        cells = Cells.of(frame[name])
-        frame[name] = pd.Series(np.array([*read_labels(cells), None], object)[cells.places]).infer_objects()
-    return frame
-
-
-def load_table(path: FilePath, options: DataOptions) -> pd.DataFrame:
+def load_table(path: FilePath, options: DataOptions | None = None) -> pd.DataFrame:
     """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
     if is_parquet(path):
-        return without_footer(read_parquet(path), InputFile(str(path), ""))
-    return parse_table(read_source(path), options)
+        return without_footer(read_parquet(path), InputFile(str(path)))
+    return parse_table(read_source(path), options or DataOptions())
 
 
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
@@ -63,19 +49,19 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
 
 
 def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
-    header, sample = data_header(source)
+    header = data_header(source)
     named = [name for name in header.names if name]
     if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:
         raise source.error("the first row holds numbers, not names. Add a header that names each column.", header.line)
-    header.require_distinct(source)
-    marks = {mark for row in sample for cell in row if len(fits := marks_of(cell.lower())) == 1 for mark in fits}
+    require_distinct(source, header.names, header.line)
+    marks = {mark for row in header.sample for cell in row if len(fits := marks_of(cell.lower())) == 1 for mark in fits}
     # A workbook's numbers say nothing of the decimal mark in the text that was typed beside them.
     decimal = marks.pop() if len(marks) == 1 and not source.from_workbook else None
     usual = None if source.from_workbook else {",": ".", ";": ","}.get(header.separator)
     as_labels = ("domain", "cluster", "categorical")
     labelled = [at for at, name in enumerate(header.names) if is_named(name, options, *as_labels)]
     # Whether NA is a gap among words depends on their company. Among numbers pandas can drop it, quickly.
-    numeric = {at for row in sample for at, cell in enumerate(row) if is_number(cell)} - {*labelled}
+    numeric = {at for row in header.sample for at, cell in enumerate(row) if is_number(cell)} - {*labelled}
     gaps = {at: _GAPS if at in numeric else [""] for at in range(len(header.names))}
     frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".", gaps, labelled)
     if decimal is None and usual != "." and (pointed := [at for at in frame if _may_be_grouped(frame[at])]):

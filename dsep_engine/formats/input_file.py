@@ -9,17 +9,18 @@ import lzma
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import DEFAULT_ALPHA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,37 +30,72 @@ MAX_UNPACKED = 2 << 30
 _PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _UNICODE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # known by the mark at the start
 PARQUET = (".parquet", ".pq")
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 @dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a source.
+
+    `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
+    fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
+    With `complete`, every statement that a list of independences lacks is a dependence.
+    `weights` says how p-values without a stated weight count: "once" for each pair, or by the published rule "p".
+    """
+
+    context: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    alpha: float = DEFAULT_ALPHA
+    format: str | None = None
+    complete: bool = False
+    weights: str = "auto"
+
+
+@dataclass
 class InputFile:
-    """Text whose lines end in a line feed, and what to call it and its places in messages."""
+    """A source while it is read: text whose lines end in a line feed, and what to call it and its places in messages.
+
+    Readers leave `notes` for the user. `line` is the place that they have reached, which errors name.
+    """
 
     name: str
-    text: str
+    text: str = ""
+    options: ReadOptions = field(default_factory=ReadOptions)
     unit: str = "line"
     from_workbook: bool = False
+    notes: list[str] = field(default_factory=list)
+    line: int | None = None
 
     @cached_property
     def head(self) -> str:
         """Enough of the start to recognise the format by."""
         return self.text[:100_000]
 
+    def following(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Rows that start with their line's number, each of which is in turn the place reached."""
+        for row in rows:
+            self.line = row[0]
+            yield row
+        self.line = None
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, stripped, each with its number."""
         stripped = enumerate(map(str.strip, self.text.split("\n")), 1)
-        return ((number, line) for number, line in stripped if line)
+        return self.following((number, line) for number, line in stripped if line)
 
     def error(self, cause: object, line: int | None = None) -> InputError:
+        line = line or self.line
         return InputError(f"{self.name}{f', {self.unit} {line}' if line else ''}: {cause}")
 
     @contextmanager
-    def at(self, line: int | None = None) -> Iterator[None]:
-        """Add this place to any input error raised inside."""
+    def placing_errors(self) -> Iterator[None]:
+        """Add the place reached to any input error that is raised inside and names none."""
         try:
             yield
         except InputError as error:
-            raise self.error(error, line) from None
+            placed = error.args[0].startswith((f"{self.name}:", f"{self.name},"))
+            raise error if placed else self.error(error) from None
 
 
 def is_parquet(path: FilePath) -> bool:
@@ -69,7 +105,7 @@ def is_parquet(path: FilePath) -> bool:
 def read_source(path: FilePath) -> InputFile:
     """Read a text file or a workbook. ``book.xlsx#Sheet2`` chooses a sheet."""
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
-        return InputFile(str(path), _sheet_as_csv(*workbook.groups()), "row", from_workbook=True)
+        return InputFile(str(path), _sheet_as_csv(*workbook.groups()), unit="row", from_workbook=True)
     text = unicodedata.normalize("NFC", _decoded(_read_bytes(path))).removesuffix("\x1a")  # how DOS ended a file
     source = InputFile(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:

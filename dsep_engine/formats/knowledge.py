@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 
@@ -29,19 +30,19 @@ def read_knowledge(path: FilePath, variables: Collection[str], *, format: str | 
     A table of arcs is a "blacklist" or a "whitelist", as `format` or else the file's name says.
     """
     source = read_source(path)
-    if format or re.search(ARC_COLUMNS, source.head):
-        claims = _arcs(source, variables, format)
-    elif re.search(_TETRAD, source.head):
-        claims = _tetrad(source, variables)
-    elif any(found.name != "arrows" and found.fits(source) for found in GRAPHS):
-        graph = read_graph(path)
-        with source.at():
+    with source.placing_errors():
+        if format or re.search(ARC_COLUMNS, source.head):
+            claims = _arcs(source, variables, format)
+        elif re.search(_TETRAD, source.head):
+            claims = _tetrad(source, variables)
+        elif any(found.name != "arrows" and found.fits(source) for found in GRAPHS):
+            graph = read_graph(path)
             for name in graph.variables:
                 require_known(name, variables)
-        claims = ((None, Assumption(claim)) for claim in graph_claims(graph))
-    else:
-        claims = _statements(source, variables)
-    return tuple(Assumption(a.statement, a.weight, source.name + f", line {line}" * bool(line)) for line, a in claims)
+            claims = ((None, Assumption(claim)) for claim in graph_claims(graph))
+        else:
+            claims = _statements(source, variables)
+        return tuple(replace(claim, source=source.name + f", line {line}" * bool(line)) for line, claim in claims)
 
 
 def _statements(source: InputFile, variables: Collection[str]) -> Claims:
@@ -50,10 +51,8 @@ def _statements(source: InputFile, variables: Collection[str]) -> Claims:
         if re.fullmatch(QUOTED, text):  # A spreadsheet quotes a cell that holds a comma.
             text = text[1:-1].replace('""', '"')
         if text:
-            with source.at(number):
-                tiers = re.fullmatch(r"(?i)tiers?\s*:(.*)", text)
-                assumption = _tiers(tiers[1], variables) if tiers else Assumption.read(text, variables)
-            yield number, assumption
+            tiers = re.fullmatch(r"(?i)tiers?\s*:(.*)", text)
+            yield number, _tiers(tiers[1], variables) if tiers else Assumption.read(text, variables)
 
 
 def _tiers(text: str, variables: Collection[str]) -> Assumption:
@@ -71,10 +70,9 @@ def _arcs(source: InputFile, variables: Collection[str], format: str | None) -> 
     kinds = [kind for kind, sign in _LISTS.items() if re.search(sign, (format or Path(source.name).name).lower())]
     if len(kinds) != 1:
         raise source.error("these arcs may be forbidden or required. Put blacklist or whitelist in the file's name.")
-    arcs = {(x, y): line for line, x, y, _ in arcs_of(source)}
-    for (x, y), line in arcs.items():
-        with source.at(line):
-            edge = Edge(require_known(x, variables), require_known(y, variables))
+    arcs = {(x, y): (line, x, y) for line, x, y, _ in arcs_of(source)}
+    for line, x, y in source.following(arcs.values()):
+        edge = Edge(require_known(x, variables), require_known(y, variables))
         if kinds == ["blacklist"]:
             yield line, Assumption(~edge)
         elif (y, x) not in arcs:
@@ -91,19 +89,18 @@ def _tetrad(source: InputFile, variables: Collection[str]) -> Claims:
         if line.lower() in _SECTIONS and causes is None:
             section = line.lower()
         elif not line.startswith(("/", "#")):
-            with source.at(number):
-                words = line.split()
-                if section == "addtemporal" and (tier := re.fullmatch(r"(\d{1,9})([*-]*)", words[0])):
-                    tiers.append((int(tier[1]), number, tier[2], _matching(words[1:], variables)))
-                    continue
-                if section.endswith("group") and causes is None:
-                    causes = _matching(words, variables)
-                    continue
-                if section.endswith("direct") and len(words) == 2:
-                    causes = _matching([words.pop(0)], variables)
-                if causes is None:
-                    raise InputError(f"{line[:80]!r} does not fit its section. A tier is '1 A B' and an edge 'A B'.")
-                claim = _edges(causes, _matching(words, variables), required=section.startswith("require"))
+            words = line.split()
+            if section == "addtemporal" and (tier := re.fullmatch(r"(\d{1,9})([*-]*)", words[0])):
+                tiers.append((int(tier[1]), number, tier[2], _matching(words[1:], variables)))
+                continue
+            if section.endswith("group") and causes is None:
+                causes = _matching(words, variables)
+                continue
+            if section.endswith("direct") and len(words) == 2:
+                causes = _matching([words.pop(0)], variables)
+            if causes is None:
+                raise InputError(f"{line[:80]!r} does not fit its section. A tier is '1 A B' and an edge 'A B'.")
+            claim = _edges(causes, _matching(words, variables), required=section.startswith("require"))
             causes = None
             yield number, Assumption(claim)
     if causes is not None:

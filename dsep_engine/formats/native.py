@@ -117,26 +117,26 @@ def stored_parts(sheet: Sheet) -> list[RawResults]:
         )
     if _ALTERNATIVE not in sheet.columns or not len(sheet.lines):
         return [_part(sheet)]
-    numbers = np.nan_to_num(sheet.spread(_ALTERNATIVE, sheet.distinct(_ALTERNATIVE, read_number), np.float64))
+    numbers = np.nan_to_num(sheet.values(_ALTERNATIVE, read_number, np.float64))
     return [_part(sheet.select(numbers == number)) for number in sorted(set(numbers.tolist()))]
 
 
 def _part(sheet: Sheet) -> RawResults:
     settings: dict[str, Any] = {}
     for name, (_, _, read) in SETTINGS.items():
-        if (column := PREFIX + name) in sheet.columns:
-            values = sheet.distinct(column, lambda cell, read=read: read(cell) if cell.strip() else None)  # type: ignore[misc]
-            stated = {value: cell for cell, value in values.items() if value is not None}
-            if len(stated) > 1:
-                first, other, *_ = stated.values()
-                cause = f"{column} is {other!r} here and {first!r} above. Rows from different runs need the same value."
-                raise sheet.error(cause, sheet.columns[column].index(other))
-            settings |= dict.fromkeys([name], *stated) if stated else {}
-    lists = sheet.distinct(_VARIABLES, read_set).values() if _VARIABLES in sheet.columns else ()
+        column = PREFIX + name
+        values = sheet.distinct(column, lambda cell, read=read: read(cell) if cell.strip() else None)  # type: ignore[misc]
+        stated = {value: cell for cell, value in values.items() if value is not None}
+        if len(stated) > 1:
+            first, other, *_ = stated.values()
+            cause = f"{column} is {other!r} here and {first!r} above. Rows from different runs need the same value."
+            raise sheet.error(cause, sheet.columns[column].index(other))
+        settings |= dict.fromkeys([name], *stated) if stated else {}
+    lists = sheet.distinct(_VARIABLES, read_set).values()
     roles = (*settings.get("context", ()), settings.get("target"), settings.get("shift"))
     variables = [name for name in dict.fromkeys(chain(*lists, roles)) if name]
     columns = {name: cells for name, cells in sheet.columns.items() if name == COUNTED or not name.startswith(PREFIX)}
-    facts = Sheet(sheet.origin, columns, sheet.lines, sheet.unit, sheet.notes)
+    facts = Sheet(sheet.source, columns, sheet.lines)
     if "" in columns["x"]:
         core = zip(*(columns[name] for name in (*CORE, "p", "log_p") if name in columns), strict=True)
         facts = facts.select(np.array([any(cells) for cells in core]))

@@ -7,38 +7,36 @@ from typing import Any
 import numpy as np
 
 from dsep_engine.formats.drawings.drawing import Drawing, is_set
-from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Separated
 
 
-def source_of(thing: Any) -> tuple[InputFile, tuple[str, ...]]:
+def saved_form(thing: Any) -> tuple[str, tuple[str, ...]]:
     """The text that the object would be saved as, and the names of its variables if only the object knows them."""
-    name = f"the {type(thing).__name__}"
     if hasattr(thing, "G") and hasattr(thing, "test"):  # what causal-learn's pc returns
         if getattr(thing.test, "method", "") == "mc_fisherz":
             raise InputError("causal-learn's mvpc keeps no record of its tests. Pass its graph, .G, or the data.")
-        return source_of(thing.test)[0], tuple(thing.G.get_node_names())
+        return saved_form(thing.test)[0], tuple(thing.G.get_node_names())
     if hasattr(thing, "cond_ind_test"):
-        return source_of(thing.cond_ind_test)[0], tuple(map(str, getattr(thing, "var_names", ())))
+        return saved_form(thing.cond_ind_test)[0], tuple(map(str, getattr(thing, "var_names", ())))
     if hasattr(thing, "get_assertions"):
         events = ((item.event1, item.event2, item.event3) for item in thing.get_assertions())
         statements = (Separated(*(tuple(sorted(map(str, event))) for event in sides)) for sides in events)
-        return InputFile(name, "\n".join(map(str, statements))), ()
+        return "\n".join(map(str, statements)), ()
     if hasattr(thing, "get_node_names"):  # causal-learn's GeneralGraph
-        return source_of(thing.graph)[0], tuple(thing.get_node_names())
+        return saved_form(thing.graph)[0], tuple(thing.get_node_names())
     if hasattr(thing, "to_csv"):
-        return InputFile(name, thing.to_csv()), ()
+        return thing.to_csv(), ()
     if isinstance(thing, Mapping) and "graph" in thing:  # tigramite's results, of which the rest is no JSON
         thing = {"graph": thing["graph"]}
     thing = getattr(thing, "pvalue_cache", getattr(thing, "ci_results", thing))
     if isinstance(thing, np.ndarray) and thing.ndim == 2:
-        return InputFile(name, "\n".join(",".join(map(str, row)) for row in thing.tolist())), ()
+        return "\n".join(",".join(map(str, row)) for row in thing.tolist()), ()
     if isinstance(thing, Mapping) and not all(isinstance(key, str) for key in thing):
-        return InputFile(name, repr(dict(thing))), ()
+        return repr(dict(thing)), ()
     if isinstance(thing, Mapping | np.ndarray):
-        return InputFile(name, json.dumps(thing, default=lambda value: np.asarray(value).astype(str).tolist())), ()
-    raise InputError(f"cannot read {name}. Give a path, a data frame, a graph, or another tool's test object.")
+        return json.dumps(thing, default=lambda value: np.asarray(value).astype(str).tolist()), ()
+    raise InputError(f"cannot read the {type(thing).__name__}. Give a path, a frame, a graph, or a tool's test object.")
 
 
 def networkx_drawing(graph: Any) -> Drawing:

@@ -7,8 +7,8 @@ from string import digits
 import numpy as np
 
 from dsep_engine.data.labels import is_typo
-from dsep_engine.formats.results import RawResults, ReadOptions, counted, facts_of
-from dsep_engine.formats.sheet import Sheet
+from dsep_engine.formats.input_file import InputFile, ReadOptions
+from dsep_engine.formats.results import RawResults, counted, facts_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
@@ -16,25 +16,25 @@ from dsep_engine.values.limits import MAX_FACTS
 from dsep_engine.values.sets import all_statements, contains, members, singletons
 
 
-def postprocessed(results: RawResults, label: str, options: ReadOptions) -> Facts:
-    sheet = results.sheet
-    facts, remarks = facts_of(results, options)
+def postprocessed(results: RawResults, label: str) -> Facts:
+    sheet, options = results.sheet, results.sheet.source.options
+    facts, remarks = facts_of(results)
     if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.lines)):
-        raise sheet.error("; ".join([f"found no facts in it, read as {label}", *remarks]) + ".")
+        raise InputError("; ".join([f"found no facts in it, read as {label}", *remarks]) + ".")
     remarks += _likely_slips(facts, {*results.variables, *options.variables, *options.context})
     if options.names and not results.variables:
-        facts = _renamed(facts, options.names, sheet, remarks)
+        facts = _renamed(facts, options.names, remarks)
     if options.variables:
         facts = _over_variables(facts, options, remarks)
     if options.complete:
         if not (facts.independent & np.isinf(facts.weight) & (facts.do == 0)).all():
-            raise sheet.error("--complete is for a plain list of independences, with no weights or p-values. Drop it.")
+            raise InputError("--complete is for a plain list of independences, with no weights or p-values. Drop it.")
         remarks.append(f"{len(facts):,} were listed, and --complete makes the other statements dependences")
         facts = _completed(facts)
-    alternatives = tuple(postprocessed(other, label, options) for other in results.alternatives)
+    alternatives = tuple(postprocessed(other, label) for other in results.alternatives)
     if alternatives:
         remarks.append(f"it also holds the facts for {counted(len(alternatives), 'other reference domain')}")
-    return _described(replace(facts, alternatives=alternatives), sheet.origin, label, options, remarks)
+    return _described(replace(facts, alternatives=alternatives), sheet.source, label, remarks)
 
 
 def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
@@ -54,11 +54,11 @@ def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
     return remarks
 
 
-def graph_facts(graph: Graph, origin: str, label: str, options: ReadOptions) -> Facts:
+def graph_facts(graph: Graph, source: InputFile, label: str) -> Facts:
     """Every separation and connection of a graph, as hard facts."""
     facts = _every_statement(Facts.of([], graph.variables))
     facts = replace(facts, independent=~graph.connects(facts.x, facts.y, facts.given, facts.do))
-    return _described(facts, origin, label, options, [])
+    return _described(facts, source, label, [])
 
 
 def _every_statement(facts: Facts) -> Facts:
@@ -81,14 +81,14 @@ def _completed(listed: Facts) -> Facts:
     return replace(facts, independent=np.isin(every, known))
 
 
-def _renamed(facts: Facts, names: tuple[str, ...], sheet: Sheet, remarks: list[str]) -> Facts:
+def _renamed(facts: Facts, names: tuple[str, ...], remarks: list[str]) -> Facts:
     """Name the variables of a table that numbers them."""
     if not all(name.isdecimal() and name not in names for name in facts.variables):
         return facts
     numbers = [int(name[:9]) for name in facts.variables]
     bases = [base for base in (0, 1) if base <= min(numbers) and max(numbers) - base < len(set(names))]
     if len(bases) != 1 or len(set(numbers)) < len(numbers) or len(set(names)) < len(names):
-        raise sheet.error("--names must name each column once, and the numbers show whether they count from 0 or 1.")
+        raise InputError("--names must name each column once, and the numbers show whether they count from 0 or 1.")
     remarks.append(f"the numbers count from {bases[0]}")
     return replace(facts, variables=tuple(names[number - bases[0]] for number in numbers)).over(names)
 
@@ -108,9 +108,9 @@ def _over_variables(facts: Facts, options: ReadOptions, remarks: list[str]) -> F
     return kept
 
 
-def _described(facts: Facts, origin: str, label: str, options: ReadOptions, remarks: list[str]) -> Facts:
+def _described(facts: Facts, source: InputFile, label: str, remarks: list[str]) -> Facts:
     independent, hard = int(facts.independent.sum()), int(np.isinf(facts.weight).sum())
     counts = [counted(independent, "independence"), counted(len(facts) - independent, "dependence")]
     summary = f"{counted(len(facts), 'fact')} ({', '.join(counts + [f'{hard:,} hard'] * bool(hard))})"
-    note = "; ".join([f"Read {origin} as {label}: {summary} on {', '.join(facts.variables)}", *remarks]) + "."
-    return replace(facts, context=tuple(dict.fromkeys(options.context)) or facts.context, notes=(note,))
+    note = "; ".join([f"Read {source.name} as {label}: {summary} on {', '.join(facts.variables)}", *remarks]) + "."
+    return replace(facts, context=tuple(dict.fromkeys(source.options.context)) or facts.context, notes=(note,))

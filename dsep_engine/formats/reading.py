@@ -12,15 +12,13 @@ from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.data import parse_table, without_footer
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing
-from dsep_engine.formats.headers import holds_tests
-from dsep_engine.formats.input_file import InputFile, is_parquet, read_parquet, read_source
-from dsep_engine.formats.objects import networkx_drawing, source_of
+from dsep_engine.formats.input_file import InputFile, ReadOptions, is_parquet, read_parquet, read_source
+from dsep_engine.formats.objects import networkx_drawing, saved_form
 from dsep_engine.formats.output import FilePath
 from dsep_engine.formats.postprocess import graph_facts, postprocessed
 from dsep_engine.formats.registry import AS_GRAPH, TABLE, Format, settle
-from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.sheet import sheet_of
-from dsep_engine.formats.tables import results_of
+from dsep_engine.formats.tables import holds_tests, results_of
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import member_of
 from dsep_engine.graphs.mixed import Graph
@@ -42,34 +40,30 @@ def read_facts(source: Any, **settings: Any) -> Facts:
     The keywords are the fields of `ReadOptions`. The first of the result's `notes` says what was read.
     """
     options = _options(**settings)
-    origin = "the data frame"
+    origin = InputFile("the graph" if _is_graph(source) else "the data frame", options=options, unit="row")
     if isinstance(source, str | os.PathLike) and is_parquet(source):
-        origin, source = str(source), read_parquet(source)
+        origin.name, source = str(source), read_parquet(source)
     if hasattr(source, "columns") and options.format in (None, *TABLE.names.split()):
-        return _frame_facts(source, origin, options)
+        return _frame_facts(source, origin)
     if _is_graph(source):
-        return graph_facts(_observed(read_graph(source, member=True), options), "the graph", "a graph", options)
-    text, options = _source(source, options)
-    found = settle(text, options.format) or TABLE
-    content = _content(text, found, options)
-    return graph_facts(content, text.name, found.label, options) if isinstance(content, Graph) else content
+        return graph_facts(_observed(read_graph(source, member=True), options), origin, "a graph")
+    text = _opened(source, options)
+    content = _content(text, found := settle(text) or TABLE)
+    return graph_facts(content, text, found.label) if isinstance(content, Graph) else content
 
 
 def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings: Any) -> Facts | Graph | pd.DataFrame:
     """Read a file as `read_facts` does, but return a data table as `load_table` does and a graph as a `Graph`."""
     options = _options(**settings)
     if is_parquet(path):
-        frame = read_parquet(path)
-        head = sheet_of(frame.head(60), str(path)).columns
+        frame, source = read_parquet(path), InputFile(str(path), options=options, unit="row")
+        head = sheet_of(frame.head(60), source).columns
         tests = options.format or holds_tests([*head], [*zip(*head.values(), strict=True)])
-        if tests and options.format != "data":
-            return _frame_facts(frame, str(path), options)
-        return without_footer(frame, InputFile(str(path), ""))
-    source = read_source(path)
-    if options.format != "data" and (found := settle(source, options.format)):
-        return _content(source, found, options)
-    if options.format not in (None, "data", "csv"):
-        return _content(source, TABLE, options)
+        return _frame_facts(frame, source) if tests and options.format != "data" else without_footer(frame, source)
+    source = replace(read_source(path), options=options)
+    found = None if options.format == "data" else settle(source)
+    if found or options.format not in (None, "data", "csv"):
+        return _content(source, found or TABLE)
     return parse_table(source, reading or DataOptions())
 
 
@@ -88,12 +82,12 @@ def read_graph(source: Any, *, format: str | None = None, names: Names = None, m
     if _is_graph(source):
         graph = source if isinstance(source, Graph | MarkedGraph) else networkx_drawing(source).graph()
         return _member(graph) if member else graph
-    text, options = _source(getattr(source, "G", source), _options(format=format, names=names))
-    if not (found := settle(text, options.format, AS_GRAPH)):
+    text = _opened(getattr(source, "G", source), _options(format=format, names=names))
+    if not (found := settle(text, AS_GRAPH)):
         raise text.error("found no graph in it. Give dagitty, DOT or Tetrad text, a model string, arcs or a matrix.")
-    drawing = found.read(text, options)
-    assert isinstance(drawing, Drawing)
-    with text.at():
+    with text.placing_errors():
+        drawing = found.read(text)
+        assert isinstance(drawing, Drawing)
         return _member(drawing.graph()) if member else drawing.graph()
 
 
@@ -109,28 +103,30 @@ def _is_graph(source: Any) -> bool:
     return isinstance(source, Graph | MarkedGraph) or hasattr(source, "is_multigraph")
 
 
-def _source(source: Any, options: ReadOptions) -> tuple[InputFile, ReadOptions]:
+def _opened(source: Any, options: ReadOptions) -> InputFile:
     notations = (braces.DAGITTY, braces.DOT, lines.MODEL_STRING, lines.TETRAD)
     if isinstance(source, str) and any(re.search(sign, source) for sign in notations):
-        return InputFile("the text", source), options
+        return InputFile("the text", source, options)
     if isinstance(source, str | os.PathLike):
-        return read_source(source), options
-    text, names = source_of(source)
+        return replace(read_source(source), options=options)
+    text, names = saved_form(source)
     format = "causal-learn-matrix" if hasattr(source, "get_node_names") else options.format
-    return text, replace(options, names=options.names or names, format=format)
+    options = replace(options, names=options.names or names, format=format)
+    return InputFile(f"the {type(source).__name__}", text, options)
 
 
-def _frame_facts(frame: Any, origin: str, options: ReadOptions) -> Facts:
-    sheet = sheet_of(frame.to_pandas() if hasattr(frame, "to_pandas") else frame, origin)
-    return postprocessed(results_of(sheet, options), TABLE.label, options)
+def _frame_facts(frame: Any, source: InputFile) -> Facts:
+    with source.placing_errors():
+        sheet = sheet_of(frame.to_pandas() if hasattr(frame, "to_pandas") else frame, source)
+        return postprocessed(results_of(sheet), TABLE.label)
 
 
-def _content(source: InputFile, format: Format, options: ReadOptions) -> Facts | Graph:
-    content = format.read(source, options)
-    if not isinstance(content, Drawing):
-        return postprocessed(content, format.label, options)
-    with source.at():
-        return _observed(_member(content.graph()), options)
+def _content(source: InputFile, format: Format) -> Facts | Graph:
+    with source.placing_errors():
+        content = format.read(source)
+        if isinstance(content, Drawing):
+            return _observed(_member(content.graph()), source.options)
+        return postprocessed(content, format.label)
 
 
 def _member(graph: Graph | MarkedGraph) -> Graph:

@@ -6,11 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from dsep_engine.formats import tables
+from dsep_engine.formats.cells import SIGN
 from dsep_engine.formats.drawings import braces, lines, matrices
 from dsep_engine.formats.drawings.drawing import Drawing
-from dsep_engine.formats.headers import SIGN
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import RawResults, ReadOptions
+from dsep_engine.formats.results import RawResults
 from dsep_engine.formats.tools import asp, bnlearn, causal_learn, lists, pcalg, tigramite
 from dsep_engine.values.errors import require_known
 
@@ -24,7 +24,7 @@ class Format(NamedTuple):
     names: str
     label: str
     sign: str | Callable[[InputFile], bool]
-    read: Callable[[InputFile, ReadOptions], RawResults | Drawing]
+    read: Callable[[InputFile], RawResults | Drawing]
     doubt: str = ""
 
     @property
@@ -103,24 +103,20 @@ FORMATS = tuple(sorted({"data", *(name for format in REGISTRY for name in format
 AS_GRAPH = tuple(format if format.doubt == _MATRIX else format._replace(doubt="") for format in GRAPHS)
 
 
-def settle(source: InputFile, name: str | None, formats: Sequence[Format] = REGISTRY) -> Format | None:
-    """The format of a source, among those that `name` allows. None if it has none of them."""
-    if name:
+def settle(source: InputFile, formats: Sequence[Format] = REGISTRY) -> Format | None:
+    """The format of a source, among those that its options allow. None if it has none of them."""
+    if name := source.options.format:
         require_known(name, FORMATS, "format")
         formats = [format for format in formats if name in format.names.split()]
     fitting = (format for format in formats if format.fits(source))
     if not (first := next(fitting, None)):
+        if not (name and formats):
+            return None
         # Asked for one format, let its reader say what is wrong. Tetrad's facts need no sign to know them by.
-        if (
-            name
-            and formats
-            and (len({format.name for format in formats}) == 1 or name in ("tetrad", "ind", "tigramite-graph"))
-        ):
+        if len({format.name for format in formats}) == 1 or name in ("tetrad", "ind", "tigramite-graph"):
             return formats[-1 if name == "tetrad" else 0]
-        if name and formats:
-            forms = ", ".join(dict.fromkeys(format.label for format in formats))
-            raise source.error(f"this is none of the forms read under --format {name}: {forms}. Save it unchanged.")
-        return None
+        forms = ", ".join(dict.fromkeys(format.label for format in formats))
+        raise source.error(f"this is none of the forms read under --format {name}: {forms}. Save it unchanged.")
     fits = [first, *(format for format in fitting if format.doubt == first.doubt)] if first.doubt else []
     if len(fits) > bool(name):
         raise source.error(f"{first.doubt}. Settle it with --format {' or '.join(each.name for each in fits)}.")

@@ -9,18 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.data.labels import name_key
-from dsep_engine.formats.cells import (
-    is_number,
-    read_name,
-    read_number,
-    read_p,
-    read_set,
-    read_truth,
-    write_name,
-)
+from dsep_engine.formats.cells import is_number, read_name, read_number, read_p, read_set, read_truth, write_name
 from dsep_engine.formats.sheet import Sheet, is_constant
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import COUNTED, DEFAULT_ALPHA, ONCE, Facts, weigh
+from dsep_engine.values.facts import COUNTED, ONCE, Facts, weigh
 from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
 from dsep_engine.values.sets import singletons
 from dsep_engine.values.weighing import counted_once
@@ -29,25 +21,6 @@ CORE = ("x", "y", "given", "do", "independent", "weight")
 P_FLOOR = 1e-16
 _OTHER_LEVEL = 100  # a verdict may come from a level this many times stricter than alpha
 _WEIGHTS = ("auto", "once", "p")  # those that need only a p-value
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about a source.
-
-    `names` are the columns' names, for a source that numbers or shortens them. `variables` declares variables that no
-    fact mentions; if it lists two or more that facts do mention, it also leaves out the rest.
-    With `complete`, every statement that a list of independences lacks is a dependence.
-    `weights` says how p-values without a stated weight count: "once" for each pair, or by the published rule "p".
-    """
-
-    context: tuple[str, ...] = ()
-    variables: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    alpha: float = DEFAULT_ALPHA
-    format: str | None = None
-    complete: bool = False
-    weights: str = "auto"
 
 
 @dataclass
@@ -66,19 +39,18 @@ class RawResults:
     alternatives: Sequence["RawResults"] = ()
 
 
-def facts_of(results: RawResults, options: ReadOptions) -> tuple[Facts, list[str]]:
+def facts_of(results: RawResults) -> tuple[Facts, list[str]]:
     """The facts, and remarks on the rows that gave none."""
-    sheet = results.sheet
+    sheet, options = results.sheet, results.sheet.source.options
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
     independent, weight, log_p, details = _evidence(results, options.alpha)
     details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, COUNTED, *details)}
     if options.format == "pgmpy-equivalence":  # There a small p is evidence of independence, and a large one is none.
         independent, weight = ~independent, np.where(independent, np.nan, weight)
         log_p[:] = np.nan
-    keep, remarks = ~np.isnan(weight), list(sheet.notes)
+    keep, remarks = ~np.isnan(weight), list(sheet.source.notes)
     if not keep.all():
-        lines = np.asarray(sheet.lines)[~keep].tolist()
-        remarks.append(skipped("with no usable result", lines, sheet.unit))
+        remarks.append(skipped("with no usable result", np.asarray(sheet.lines)[~keep].tolist(), sheet.source.unit))
     if results.log:
         keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
         order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
@@ -86,9 +58,8 @@ def facts_of(results: RawResults, options: ReadOptions) -> tuple[Facts, list[str
         if count := int(keep[repeats].sum()):
             remarks.append(f"{counted(count, 'repeat')} counted once")
         keep[repeats] = False
-    facts = Facts(variables, x, y, given, do, independent, np.where(keep, weight, 0), details, **results.settings)
-    if COUNTED in sheet.columns:
-        facts = replace(facts, once=sheet.spread(COUNTED, sheet.distinct(COUNTED, _is_once), np.bool_))
+    fields: dict[str, Any] = results.settings | {"once": sheet.values(COUNTED, _is_once, np.bool_)}
+    facts = Facts(variables, x, y, given, do, independent, np.where(keep, weight, 0), details, **fields)
     facts, log_p = (facts, log_p) if keep.all() else (facts.select(keep), log_p[keep])
     if (unweighted := ~np.isnan(log_p)).any() and require_known(options.weights, _WEIGHTS, "kind of weights") != "p":
         facts = replace(counted_once(facts, log_p, options.alpha, unweighted), **results.settings)
@@ -113,7 +84,8 @@ def skipped(why: str, lines: Sequence[int], unit: str = "line") -> str:
 def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> tuple[Any, ...]:
     """The variables, and the columns x, y, given and do as numbers."""
     sides = {side: sheet.distinct(side, _variable) for side in ("x", "y")}
-    places = dict.fromkeys([*declared, *sides["x"].values(), *sides["y"].values()], 0)
+    paired = dict.fromkeys([*declared, *sides["x"].values(), *sides["y"].values()])
+    places = {name: place for place, name in enumerate(paired)}
     bits = {"": 0}
     commas_split = not any("," in name for name in places)
 
@@ -135,12 +107,8 @@ def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> 
 
     if len(places) > MAX_VARIABLES:
         raise sheet.error(f"{len(places):,} variables exceed the limit of {MAX_VARIABLES}. Keep the rows of fewer.")
-    places.update({name: place for place, name in enumerate(places)})
     x, y = (sheet.spread(side, {c: places[name] for c, name in sides[side].items()}, np.intp) for side in sides)
-    given, do = (
-        sheet.spread(role, sheet.distinct(role, mask), np.uint64) if role in sheet.columns else np.zeros(len(x), "u8")
-        for role in ("given", "do")
-    )
+    given, do = (sheet.values(role, mask, np.uint64) for role in ("given", "do"))
     pair = singletons(x) | singletons(y)
     if (twice := (x == y) | (given & pair != 0)).any():
         raise sheet.error("a variable stands twice among x, y and given. It can take only one place.", twice.argmax())
@@ -189,8 +157,8 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
     independent, weight = weigh(log_p := np.maximum(log_p, floor), alpha)
     independent |= above & (weight == 0)
     if "independent" in columns:
-        claims = sheet.spread("independent", sheet.distinct("independent", read_truth), np.float64)
-        stated = _numbers(sheet, "weight") if "weight" in columns else np.full(count, np.nan)
+        claims = sheet.values("independent", read_truth, np.float64)
+        stated = _numbers(sheet, "weight")
         unusable = (stated < 0) | ((stated > MAX_WEIGHT) & (stated < math.inf))
         _require(sheet, ~unusable, "weight", f"a weight lies between 0 and {MAX_WEIGHT:,.0f}, or is inf")
         if "p" in columns and not results.variables:  # a table that we stored may be from another level
@@ -219,8 +187,8 @@ def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
 
 
 def _numbers(sheet: Sheet, column: str) -> NDArray[np.float64]:
-    plain = None if is_constant(sheet.columns[column]) else _plain_numbers(sheet.columns[column])
-    return sheet.spread(column, sheet.distinct(column, read_number), np.float64) if plain is None else plain
+    plain = None if is_constant(cells := sheet.cells(column)) else _plain_numbers(cells)
+    return sheet.values(column, read_number, np.float64) if plain is None else plain
 
 
 def _p_ranges(sheet: Sheet, rounded: bool) -> NDArray[np.float64]:
@@ -229,8 +197,8 @@ def _p_ranges(sheet: Sheet, rounded: bool) -> NDArray[np.float64]:
     ranges = np.zeros((len(cells), 2)) if plain is None else np.stack([plain, plain], axis=1)
     doubtful = (ranges[:, 0] <= 0) | (ranges[:, 0] > 1)
     if doubtful.any():
-        rest = Sheet(sheet.origin, {"p": cells}, sheet.lines, sheet.unit).select(doubtful)
-        ranges[doubtful] = rest.spread("p", rest.distinct("p", lambda cell: read_p(cell, rounded=rounded)), "2f8")
+        rest = replace(sheet, columns={"p": cells}).select(doubtful)
+        ranges[doubtful] = rest.values("p", lambda cell: read_p(cell, rounded=rounded), "2f8")
     return ranges.T
 
 
@@ -239,6 +207,6 @@ def _detail(sheet: Sheet, column: str) -> NDArray[Any]:
     try:
         numbers = _numbers(sheet, column)
     except InputError:
-        return sheet.spread(column, sheet.distinct(column, read_name), object)
+        return sheet.values(column, read_name, object)
     whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
     return numbers.astype(np.int64) if whole else numbers

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from causallearn.search.ConstraintBased.PC import pc
 
-from dsep_engine.formats import read_facts, read_graph, read_input, read_knowledge, read_table, write_facts, write_graph
+from dsep_engine.formats import load_table, read_facts, read_graph, read_input, read_knowledge, write_facts, write_graph
 from dsep_engine.values.errors import InputError
 
 CHAIN = np.random.default_rng(0).normal(size=(900, 3)).cumsum(axis=1)
@@ -103,7 +103,7 @@ def test_a_header_in_capitals_keeps_the_sample_size(tmp_path):
     assert upper.details["rows"].tolist() == [100000, 30] and list(upper) == list(lower)
 
 
-@pytest.mark.parametrize("read", [read_table, read_input])
+@pytest.mark.parametrize("read", [load_table, read_input])
 def test_a_row_of_totals_is_refused_in_parquet_too(read, tmp_path):
     frame = pd.DataFrame({"site": ["a", "b", None, "Total"], "dose": pd.array([1, None, 2, 3], "Int64")})
     frame[:3].to_parquet(path := tmp_path / "data.parquet")

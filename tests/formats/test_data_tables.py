@@ -3,11 +3,22 @@ import pandas as pd
 import pytest
 
 from dsep_engine import run_tests
-from dsep_engine.formats import read_table, write_table
+from dsep_engine.data.cells import Cells
+from dsep_engine.data.labels import read_labels
+from dsep_engine.formats import load_table, write_table
 from dsep_engine.values.errors import InputError
 
 CLEAN = "âge,dose,site\n31,0.5,north\n45,1234.25,south\n52,,north\n"
 EXPECTED = {"âge": [31, 45, 52], "dose": [0.5, 1234.25, np.nan], "site": ["north", "south", "north"]}
+
+
+def read_table(path):
+    """The file's cells, with each label in the spelling that tests would use."""
+    frame = load_table(path)
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        cells = Cells.of(frame[name])
+        frame[name] = pd.Series(np.array([*read_labels(cells), None], object)[cells.places]).infer_objects()
+    return frame
 
 
 @pytest.mark.parametrize(

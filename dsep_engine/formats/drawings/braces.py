@@ -6,7 +6,6 @@ from typing import NoReturn
 
 from dsep_engine.formats.drawings.drawing import Drawing, is_set
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import ReadOptions
 from dsep_engine.graphs.members import SELECTION
 from dsep_engine.values.limits import MAX_NESTING
 
@@ -23,7 +22,7 @@ _DOT_ENDS = {"tail": "none", "arrow": "normal", "circle": "odot"}
 _DOT_MARKS = {"none": "-", "odot": "o"}
 
 
-def read_braces(source: InputFile, _: ReadOptions) -> Drawing:
+def read_braces(source: InputFile) -> Drawing:
     return _Parser(source).whole()
 
 
@@ -52,13 +51,12 @@ class _Parser:
         names = {node: attributes.get("label") or node for node, attributes in self.nodes.items()}
         if not self.dot or len(set(names.values())) < len(names):
             names = {node: node for node in names}
-        with self.source.at():
-            drawing.add(*names.values())
-            for x, symbol, y, attributes in self.edges:
-                if attributes.get("class") == "undecided":
-                    drawing.undecided.append((names[x], names[y]))
-                elif attributes.get("style") != "invis":
-                    drawing.join(names[x], _dot_symbol(symbol, attributes) if self.dot else symbol, names[y])
+        drawing.add(*names.values())
+        for x, symbol, y, attributes in self.edges:
+            if attributes.get("class") == "undecided":
+                drawing.undecided.append((names[x], names[y]))
+            elif attributes.get("style") != "invis":
+                drawing.join(names[x], _dot_symbol(symbol, attributes) if self.dot else symbol, names[y])
         if self.flagged("selected", *["s"] * (not self.dot)):
             raise self.source.error(SELECTION)
         drawing.latent = {names[node] for node in self.flagged("latent", "unobserved", "u", *["l"] * (not self.dot))}
@@ -132,9 +130,8 @@ class _Parser:
         kind, text, offset = self.tokens[-1]
         found = "the end" if kind == "end" else repr(text)
         advice = "Check the braces, and put a name with symbols in double quotes."
-        raise self.source.error(
-            f"expected {wanted}, found {found}. {advice}", self.source.text.count("\n", 0, offset) + 1
-        )
+        line = self.source.text.count("\n", 0, offset) + 1
+        raise self.source.error(f"expected {wanted}, found {found}. {advice}", line)
 
 
 def _dot_symbol(symbol: str, attributes: dict[str, str]) -> str:

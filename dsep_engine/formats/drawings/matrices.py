@@ -8,37 +8,27 @@ from itertools import combinations, dropwhile
 from operator import not_
 
 from dsep_engine.formats.cells import is_number, read_name, read_number, write_name
-from dsep_engine.formats.delimited import SEPARATORS, first_rows
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.drawings.lines import NO_LAGS
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import ReadOptions
+from dsep_engine.formats.sheet import SEPARATORS, first_rows
 from dsep_engine.formats.tools.entries import column_names
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MAX_VARIABLES
 
 TIGRAMITE_GRAPH = r'\A\s*\[\s*\[\s*\[\s*"'
 TIGRAMITE_RESULTS = r'(?s)\A\s*\{.*?"(?:graph|p_matrix)": *\['
-Codes = dict[tuple[int, int], tuple[str, ...]]
+Codes = dict[tuple[float, float], tuple[str, ...]]
+_SYMBOLS = ("-->", "---", "<->", "o->", "o-o", "--o")
+_CAUSAL_LEARN = {"-": -1, "<": 1, ">": 1, "o": 2}  # M[a, b] is the mark at a
+_PCALG = {"o": 1, "<": 2, ">": 2, "-": 3}  # M[a, b] is the mark at b
 # For each convention: (M[a, b], M[b, a]) and the edges between a and b. The mirror images follow from these.
 CONVENTIONS: dict[str, Codes] = {
     "causal-learn-matrix": {
-        (-1, 1): ("-->",),
-        (-1, -1): ("---",),
-        (1, 1): ("<->",),
-        (2, 1): ("o->",),
-        (2, 2): ("o-o",),
-        (-1, 2): ("--o",),
+        **{(_CAUSAL_LEARN[edge[0]], _CAUSAL_LEARN[edge[-1]]): (edge,) for edge in _SYMBOLS},
         (4, 5): ("-->", "<->"),
     },
-    "pcalg-pag": {
-        (2, 3): ("-->",),
-        (3, 3): ("---",),
-        (2, 2): ("<->",),
-        (2, 1): ("o->",),
-        (1, 1): ("o-o",),
-        (1, 3): ("--o",),
-    },
+    "pcalg-pag": {(_PCALG[edge[-1]], _PCALG[edge[0]]): (edge,) for edge in _SYMBOLS},
     "pcalg-cpdag": {(0, 1): ("-->",), (1, 1): ("---",)},
     "adjacency": {(1, 0): ("-->",), (1, 1): ("---",)},
 }
@@ -69,27 +59,26 @@ def is_matrix(source: InputFile) -> bool:
     return _square(source) is not None
 
 
-def read_matrix(convention: str, source: InputFile, options: ReadOptions) -> Drawing:
+def read_matrix(convention: str, source: InputFile) -> Drawing:
     if not (found := _square(source)):
         raise source.error(
             f"found no square matrix of up to {MAX_VARIABLES} variables with zeros on its diagonal. "
             "Save it as CSV, with no labels or the same ones on rows and columns."
         )
     labels, cells = found
-    names, drawing = column_names(source, len(cells), options.names or labels, []), Drawing()
-    with source.at():
-        drawing.add(*names)
-        for a, b in combinations(range(len(cells)), 2):
-            there, back = read_number(cells[a][b]), read_number(cells[b][a])
-            codes: dict[tuple[float, float], tuple[str, ...]] = {(0, 0): (), **CONVENTIONS[convention]}  # type: ignore[dict-item]
-            x, y, code = (a, b, (there, back)) if (there, back) in codes else (b, a, (back, there))
-            if code not in codes:
-                raise InputError(
-                    f"{there:g} and {back:g} between {names[a]} and {names[b]} are no edge in {convention}. "
-                    f"Choose a --format: {', '.join(CONVENTIONS)}."
-                )
-            for symbol in codes[code]:
-                drawing.join(names[x], symbol, names[y])
+    names, drawing = column_names(source, len(cells), labels), Drawing()
+    drawing.add(*names)
+    for a, b in combinations(range(len(cells)), 2):
+        there, back = read_number(cells[a][b]), read_number(cells[b][a])
+        codes: Codes = {(0, 0): (), **CONVENTIONS[convention]}
+        x, y, code = (a, b, (there, back)) if (there, back) in codes else (b, a, (back, there))
+        if code not in codes:
+            raise InputError(
+                f"{there:g} and {back:g} between {names[a]} and {names[b]} are no edge in {convention}. "
+                f"Choose a --format: {', '.join(CONVENTIONS)}."
+            )
+        for symbol in codes[code]:
+            drawing.join(names[x], symbol, names[y])
     return drawing
 
 
@@ -114,7 +103,7 @@ def matrix_text(convention: str, drawing: Drawing) -> str:
     return text.getvalue()
 
 
-def read_tigramite(source: InputFile, options: ReadOptions) -> Drawing:
+def read_tigramite(source: InputFile) -> Drawing:
     """The graph array as JSON, alone or under the key "graph"."""
     try:
         content = json.loads(source.text)
@@ -122,12 +111,11 @@ def read_tigramite(source: InputFile, options: ReadOptions) -> Drawing:
         links = {(a, b): [*map(str, array[a][b])] for a in range(len(array)) for b in range(len(array))}
     except (ValueError, LookupError, TypeError):
         raise source.error("found no graph array in JSON. Save json.dumps(results['graph'].tolist()).") from None
-    names, drawing = column_names(source, len(array), options.names, []), Drawing()
-    with source.at():
-        drawing.add(*names)
-        for (a, b), symbols in links.items():
-            if any(symbols[1:]):
-                raise InputError(NO_LAGS)
-            if any(symbols):
-                drawing.join(names[a], symbols[0], names[b])
+    names, drawing = column_names(source, len(array)), Drawing()
+    drawing.add(*names)
+    for (a, b), symbols in links.items():
+        if any(symbols[1:]):
+            raise InputError(NO_LAGS)
+        if any(symbols):
+            drawing.join(names[a], symbols[0], names[b])
     return drawing

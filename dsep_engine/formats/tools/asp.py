@@ -11,7 +11,7 @@ from typing import Any
 from dsep_engine.formats.cells import read_name, read_number, read_set, write_name, write_set
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.native import PREFIX, SETTINGS, settings_as_cells
-from dsep_engine.formats.results import CORE, RawResults, ReadOptions, skipped
+from dsep_engine.formats.results import CORE, RawResults, skipped
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.formats.tools.entries import HARD, Entry, by_position, collect, column_names, positions, result_lines
 from dsep_engine.values.errors import InputError
@@ -29,11 +29,11 @@ _SETTINGS_LINE, _HARD_COMMENT = "% dsep-engine: ", "hard"
 _CLINGO_BITS = 31
 
 
-def read_ind(source: InputFile, options: ReadOptions) -> RawResults:
+def read_ind(source: InputFile) -> RawResults:
     """Weights are thousandths of a nat. X and Y count from 0 or from 1; masks always start at the lowest bit."""
     atoms, failed, header = _scan(source)
     once = {number for number, line in source.lines() if line.partition("%")[2].strip() == ONCE}
-    base = _base(source, atoms, header, options.format)
+    base = _base(source, atoms, header)
     lines, xs, ys, givens, dos, rests, claims, weights = ([atom[place] for atom in atoms] for place in range(8))
     counted = [ONCE * (line in once) for line in lines]
     contexts = positions(header.get("inode", ""), base)
@@ -41,20 +41,20 @@ def read_ind(source: InputFile, options: ReadOptions) -> RawResults:
         raise source.error("a variable has the number 0, but the numbers count from 1. Pass --format ind-0.")
     last = max([-1, *positions(header.get("node", ""), base), *contexts, max(xs + ys, default=-1) - base])
     count = max(last + 1, max([0, *givens, *dos, *rests]).bit_length(), *positions(header.get("#const", "")))
-    stored, remarks = _stored(source, header), list[str]()
+    stored = _stored(source, header)
     labels = stored.pop("variables", ()) or header.get("labels", "").split()
-    if not options.names and len(labels) > count:
+    if not source.options.names and len(labels) > count:
         raise source.error(f"blanks split the labels into more than {count} names. List them with --names.")
-    names = column_names(source, count, options.names or labels, remarks)
+    names = column_names(source, count, labels)
     cells = [*map(write_name, names)]
     sets = {mask: ";".join(names_of(mask, cells)) for mask in {*givens, *dos}}
     x, y = ([cells[place - base] for place in side] for side in (xs, ys))
     given, do = ([sets[mask] for mask in masks] for masks in (givens, dos))
-    remarks += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
+    source.notes += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
     columns: dict[str, Any] = dict(zip((*CORE, COUNTED), (x, y, given, do, claims, weights, counted), strict=True))
-    sheet = Sheet(source.name, columns, lines, notes=remarks)
     settings = {"context": tuple(dict.fromkeys(names[place] for place in contexts))}
-    return RawResults(sheet, names, settings=settings if options.names else settings | stored)
+    settings |= {} if source.options.names else stored
+    return RawResults(Sheet(source, columns, lines), names, settings=settings)
 
 
 def _scan(source: InputFile) -> tuple[list[Any], list[int], dict[str, str]]:
@@ -80,7 +80,7 @@ def _scan(source: InputFile) -> tuple[list[Any], list[int], dict[str, str]]:
                 continue
             numbers = _whole_numbers(match[3])
             if len(numbers) not in ((3,) if match[1] else (5, 6)):
-                raise source.error(f"cannot read ({match[3]}) as the whole numbers X,Y,C,J,M,W. Mend the line.", number)
+                raise source.error(f"cannot read ({match[3]}) as the whole numbers X,Y,C,J,M,W. Mend the line.")
             if match[1]:  # A constraint forbids its atom.
                 atoms.append((number, *numbers, 0, -1, "false" if match[2] else "true", "inf"))
             else:
@@ -89,7 +89,7 @@ def _scan(source: InputFile) -> tuple[list[Any], list[int], dict[str, str]]:
                 atoms.append((number, *numbers[:4], rest, "true" if match[2] else "false", weight))
         if code[end:].strip():
             cause = f"{code[end:].strip()[:80]!r} is not a test such as indep(X,Y,C,J,M,W)."
-            raise source.error(f"{cause} Knowledge goes in a file of its own, as statements like 'A ~> B'.", number)
+            raise source.error(f"{cause} Knowledge goes in a file of its own, as statements like 'A ~> B'.")
     return atoms, failed, header
 
 
@@ -101,8 +101,8 @@ def _whole_numbers(text: str) -> list[int]:
         return []
 
 
-def _base(source: InputFile, atoms: list[Any], header: dict[str, str], format: str | None) -> int:
-    if format in ("ind-0", "ind-1"):
+def _base(source: InputFile, atoms: list[Any], header: dict[str, str]) -> int:
+    if (format := source.options.format) in ("ind-0", "ind-1"):
         return int(format[-1])
     if "#const" in header or "node" in header:
         return int("#const" not in header and 0 not in positions(header["node"]))
@@ -160,19 +160,18 @@ def _atoms(facts: Facts) -> Iterator[str]:
         yield f"{'in' * independent}dep({arguments}).{comment}"
 
 
-def read_named(source: InputFile, options: ReadOptions) -> RawResults:
+def read_named(source: InputFile) -> RawResults:
     """aci's .debug.txt, which has names, and weights in its comments."""
     entries = []
     form = r"(% *UNKNOWN *)?(in)?dep\((.+?), (.+?), \{(.*)\}, \{(.*)\}\)\.(?:.*\bw=(\S+)|.*)"
     for number, match in result_lines(source, form, r"dep\("):
-        with source.at(number):
-            weight = math.nan if match[1] else read_number(match[7] or "") / 1000
+        weight = math.nan if match[1] else read_number(match[7] or "") / 1000
         cells = {**HARD[bool(match[2])], "weight": str(weight), "p": ""}
         entries.append(Entry(number, [read_name(match[3])], [match[4]], read_set(match[5]), cells, read_set(match[6])))
-    return replace(collect(source, entries, options), log=False)
+    return replace(collect(source, entries), log=False)
 
 
-def read_arguments(source: InputFile, options: ReadOptions) -> RawResults:
+def read_arguments(source: InputFile) -> RawResults:
     """ArgCausalDisco's strengths lie between 0 and 1, and its weak constraints weigh -2e14 times as much."""
     form = (
         r"(?:#external |:~ )?(?:ext_)?(in)?dep\( *(\d+) *, *(\d+) *, *(empty|s\d+(?:y\d+)*) *\)\."
@@ -183,7 +182,7 @@ def read_arguments(source: InputFile, options: ReadOptions) -> RawResults:
         weight = match[5] or (str(abs(float(match[6])) / 2e14) if match[6] else "inf")
         left, right, given = (positions(match[group]) for group in (2, 3, 4))
         entries.append(Entry(number, left, right, given, {**HARD[bool(match[1])], "weight": weight}))
-    results = by_position(source, entries, options)
+    results = by_position(source, entries)
     if any(entry.cells["weight"] != "inf" for entry in entries):
-        results.sheet.notes.append("the weights are the tool's strengths from 0 to 1, not nats")
+        source.notes.append("the weights are the tool's strengths from 0 to 1, not nats")
     return results

@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from dsep_engine.formats.cells import read_number, read_p, read_truth, write_name
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import CORE, RawResults, ReadOptions, skipped
+from dsep_engine.formats.results import RawResults, skipped
 from dsep_engine.formats.sheet import Sheet
 from dsep_engine.values.facts import weigh
 from dsep_engine.values.limits import MAX_VARIABLES, check_size
@@ -43,7 +43,7 @@ def result_lines(source: InputFile, pattern: str, hint: str) -> Iterator[tuple[i
         if match := whole.fullmatch(line):
             yield number, match
         elif suspicious.search(line):
-            raise source.error(f"cannot read the test in {line[:120]!r}. Mend the line or delete it.", number)
+            raise source.error(f"cannot read the test in {line[:120]!r}. Mend the line or delete it.")
 
 
 def positions(text: str, base: int = 0) -> list[int]:
@@ -51,69 +51,58 @@ def positions(text: str, base: int = 0) -> list[int]:
     return [int(number[:18]) - base for number in re.findall(r"(?<![\dt])\d+", text)]
 
 
-def column_names(source: InputFile, count: int, names: Sequence[str], remarks: list[str]) -> Sequence[str]:
-    """Names for a source that only numbers its variables."""
+def column_names(source: InputFile, count: int, labels: Sequence[str] = ()) -> Sequence[str]:
+    """Names for a source that numbers its variables: the user's, or else its own `labels`."""
+    names = source.options.names or labels
     if max(count, len(names)) > MAX_VARIABLES:
         raise source.error(f"{max(count, len(names)):,} variables exceed the limit of {MAX_VARIABLES}. Test fewer.")
     if not names:
-        remarks.append("the columns have no names here, so they count from X1 (--names gives theirs)")
+        source.notes.append("the columns have no names here, so they count from X1 (--names gives theirs)")
         return [f"X{place + 1}" for place in range(count)]
     if len(names) < count or len(set(names)) < len(names):
         raise source.error(f"--names needs a different name for each of the {count} columns, in their order.")
     return names
 
 
-def by_position(
-    source: InputFile, entries: Iterable[Entry], options: ReadOptions, count: int = 0, *, rounded: bool = False
-) -> RawResults:
+def by_position(source: InputFile, entries: Iterable[Entry], *, rounded: bool = False) -> RawResults:
     """Collect entries whose variables are column positions."""
-    entries, remarks = list(entries), list[str]()
+    entries, count = list(entries), 0
     for entry in entries:
         if min(used := entry.variables, default=0) < 0:
             raise source.error("a variable's number is below the first column's. Check --format.", entry.line)
         count = max(count, max(used, default=0) + 1)
-    names = column_names(source, count, options.names, remarks)
-    return collect(source, (entry.renamed(names) for entry in entries), options, names, remarks, rounded=rounded)
+    names = column_names(source, count)
+    return collect(source, (entry.renamed(names) for entry in entries), names, rounded=rounded)
 
 
 def collect(
-    source: InputFile,
-    entries: Iterable[Entry],
-    options: ReadOptions,
-    variables: Sequence[str] = (),
-    remarks: Iterable[str] = (),
-    *,
-    rounded: bool = False,
+    source: InputFile, entries: Iterable[Entry], names: Sequence[str] = (), *, rounded: bool = False
 ) -> RawResults:
     """Collect entries whose variables are names."""
-    rows: list[tuple[int, str, str, str, str, Mapping[str, str]]] = []
-    joint, cell = [], cache(write_name)
-    for line, left, right, given, cells, do in entries:
+    lines, joint, rows, cell = [], [], list[dict[str, str]](), cache(write_name)
+    for line, left, right, given, cells, do in source.following(entries):
         if (pairs := len(left) * len(right)) != 1:
-            with source.at(line):
-                check_size(variables=len({*left, *right}), facts=len(rows) + pairs)
-                shared = _for_each_pair(cells, pairs, options.alpha) if pairs else None
-            if shared is None:
+            check_size(variables=len({*left, *right}), facts=len(rows) + pairs)
+            if not pairs or not (cells := _for_each_pair(cells, pairs, source.options.alpha)):
                 joint.append(line)
                 continue
-            cells = shared
-        sets = ";".join(map(cell, given)), ";".join(map(cell, do))
-        rows += [(line, cell(x), cell(y), *sets, cells) for x, y in product(left, right)]
-    lines = [row[0] for row in rows]
-    columns: dict[str, Any] = {role: [row[at] for row in rows] for at, role in enumerate(CORE[:4], 1)}
-    for name in dict.fromkeys(name for row in rows for name in row[5]):
-        columns[name] = [row[5].get(name, "") for row in rows]
-    notes = [*remarks, *([skipped("on sets of variables, with no claim about any one pair", joint)] if joint else [])]
-    return RawResults(Sheet(source.name, columns, lines, source.unit, notes), variables, log=True, rounded=rounded)
+        sets = {"given": ";".join(map(cell, given)), "do": ";".join(map(cell, do))}
+        rows += [{"x": cell(x), "y": cell(y), **sets, **cells} for x, y in product(left, right)]
+        lines += [line] * pairs
+    if joint:
+        source.notes.append(skipped("on sets of variables, with no claim about any one pair", joint))
+    header = dict.fromkeys(chain(("x", "y"), *rows))
+    sheet = Sheet(source, {name: [row.get(name, "") for row in rows] for name in header}, lines)
+    return RawResults(sheet, names, log=True, rounded=rounded)
 
 
-def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str] | None:
+def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str]:
     """Two independent sets make each pair independent, and the pairs share the weight. Dependent sets name no pair."""
     if "independent" in cells and ("p" not in cells or "weight" in cells):
         weight = read_number(cells.get("weight", "inf"))
-        return {**cells, "weight": str(round(weight / pairs, 3))} if read_truth(cells["independent"]) else None
+        return {**cells, "weight": str(round(weight / pairs, 3))} if read_truth(cells["independent"]) else {}
     if not (p := read_p(cells.get("p", ""))[0]) > alpha:
-        return None
+        return {}
     return {"independent": "true", "weight": str(round(float(weigh(math.log(p), alpha)[1]) / pairs, 3))}
 
 

@@ -1,13 +1,11 @@
 """Independences written as statements: lists from dagitty, pgmpy and Tetrad, Tetrad's log, and printed tables."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from dsep_engine.formats.cells import read_set
-from dsep_engine.formats.headers import SIGN
+from dsep_engine.formats.cells import SIGN, read_set
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import RawResults, ReadOptions
+from dsep_engine.formats.results import RawResults
 from dsep_engine.formats.tools.entries import HARD, Entry, collect, result_lines
 from dsep_engine.formats.tools.short_names import with_full_names
 from dsep_engine.values.errors import InputError
@@ -61,23 +59,22 @@ def read_formula(text: str, line: int, cells: Mapping[str, str]) -> Entry:
     return Entry(line, [match[1]], [match[2]], match[3].split(" + ") if match[3] else [], cells)
 
 
-def read_list(source: InputFile, options: ReadOptions) -> RawResults:
+def read_list(source: InputFile) -> RawResults:
     """Hard independences, unless a line starts with ``not`` or ends in ``@ weight`` or ``p = 0.3``."""
     entries = []
     for number, line in source.lines():
         if line.startswith("#"):
             continue
-        with source.at(number):
-            if line.startswith("[(") and line.endswith(")]"):
-                entries += [read_statement(item, number, HARD[True]) for item in line[2:-2].split("), (")]
-            elif options.format == "tetrad" and not re.search(SIGN, line) and len(line.split()) > 1:
-                x, y, *given = [*filter(None, re.split(r"[\s,;|]+", line)), "", ""]
-                entries.append(Entry(number, [x], [y], given[:-2], HARD[True]))
-            else:
-                entries.append(_listed(line.rstrip(",;\t "), number))
-    results = named_statements(source, entries, options)
-    if not options.complete:
-        results.sheet.notes.append("what is not listed stays unknown (--complete makes it dependent)")
+        if line.startswith("[(") and line.endswith(")]"):
+            entries += [read_statement(item, number, HARD[True]) for item in line[2:-2].split("), (")]
+        elif source.options.format == "tetrad" and not re.search(SIGN, line) and len(line.split()) > 1:
+            x, y, *given = [*filter(None, re.split(r"[\s,;|]+", line)), "", ""]
+            entries.append(Entry(number, [x], [y], given[:-2], HARD[True]))
+        else:
+            entries.append(_listed(line.rstrip(",;\t "), number))
+    results = named_statements(source, entries)
+    if not source.options.complete:
+        source.notes.append("what is not listed stays unknown (--complete makes it dependent)")
     return results
 
 
@@ -88,26 +85,22 @@ def _listed(line: str, number: int) -> Entry:
     return read_statement(text, number, {**HARD[not denied], "weight": weight or "inf"})
 
 
-def named_statements(
-    source: InputFile, entries: Iterable[Entry], options: ReadOptions, *, rounded: bool = False
-) -> RawResults:
+def named_statements(source: InputFile, entries: Sequence[Entry], *, rounded: bool = False) -> RawResults:
     """Collect statements whose names dagitty may have shortened."""
-    entries, remarks = with_full_names(source, list(entries), options)
-    return collect(source, entries, options, options.names, remarks, rounded=rounded)
+    return collect(source, with_full_names(source, entries), source.options.names, rounded=rounded)
 
 
-def read_tetrad_log(source: InputFile, options: ReadOptions) -> RawResults:
+def read_tetrad_log(source: InputFile) -> RawResults:
     entries = []
     for number, match in result_lines(source, rf"{TETRAD_LOG}(.+?)\s+p = (\S+)", rf"{TETRAD_LOG}|\sp = "):
         verdict = "false" if match[0].startswith("Dependent") else "true"
-        with source.at(number):
-            entries.append(read_statement(match[1], number, {"p": match[2], "independent": verdict}))
-    one_sided = all(entry.cells["independent"] == "true" for entry in entries)
+        entries.append(read_statement(match[1], number, {"p": match[2], "independent": verdict}))
     advice = "it lists no dependence, so it cannot prove an edge: for those, give the data or Tetrad's graph as text"
-    return collect(source, entries, options, remarks=[advice] * one_sided, rounded=True)
+    source.notes += [advice] * all(entry.cells["independent"] == "true" for entry in entries)
+    return collect(source, entries, rounded=True)
 
 
-def read_dagitty_printout(source: InputFile, options: ReadOptions) -> RawResults:
+def read_dagitty_printout(source: InputFile) -> RawResults:
     """R prints a wide table in blocks, each under its own header."""
     entries, header = [], list[str]()
     for number, line in source.lines():
@@ -116,24 +109,24 @@ def read_dagitty_printout(source: InputFile, options: ReadOptions) -> RawResults
         elif "p.value" in header:
             statement, *numbers = line.rsplit(maxsplit=len(header))
             if len(numbers) < len(header):
-                raise source.error("the row has fewer numbers than its header. Keep the printout whole.", number)
-            with source.at(number):
-                entries.append(read_statement(statement, number, {"p": numbers[header.index("p.value")]}))
+                raise source.error("the row has fewer numbers than its header. Keep the printout whole.")
+            entries.append(read_statement(statement, number, {"p": numbers[header.index("p.value")]}))
     if not entries:
         raise source.error(NO_P_VALUES)
-    return named_statements(source, entries, options, rounded=True)
+    return named_statements(source, entries, rounded=True)
 
 
-def read_pgmpy_printout(source: InputFile, options: ReadOptions) -> RawResults:
+def read_pgmpy_printout(source: InputFile) -> RawResults:
     lines = result_lines(source, r"\d+ +(\S.*?)  +(\S.*?) +\[((?:(?!\.\.\.).)*)\] +(\S+)", r"^(?:\d+|\.\.+) ")
     entries = (Entry(n, [m[1]], [m[2]], read_set(m[3]), {"p": m[4]}) for n, m in lines)
-    return collect(source, entries, options, rounded=True)
+    return collect(source, entries, rounded=True)
 
 
-def read_pgmpy_sepsets(source: InputFile, options: ReadOptions) -> RawResults:
+def read_pgmpy_sepsets(source: InputFile) -> RawResults:
     item = re.compile(r"frozenset\((\{[^{}]*\})\):\s*(\((?:[^()']|'[^']*')*\)),?\s*")
     if rest := item.sub("", source.text).strip().removeprefix("{").removesuffix("}"):
         raise source.error(f"cannot read the separating set at {rest[:60]!r}. Save repr(separating_sets_) unchanged.")
     found = ((read_set(pair), read_set(given)) for pair, given in item.findall(source.text))
     entries = (Entry(key, pair[:1], pair[1:], given, HARD[True]) for key, (pair, given) in enumerate(found, 1))
-    return collect(replace(source, unit="key"), entries, options)
+    source.unit = "key"
+    return collect(source, entries)

@@ -1,7 +1,7 @@
 """pcalg: the verbose log of skeleton, pc and fci."""
 
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import RawResults, ReadOptions
+from dsep_engine.formats.results import RawResults
 from dsep_engine.formats.tools.entries import Entry, by_position, positions, r_p_value, result_lines
 
 LOG = r"\bx ?= ?\d+,? +y ?= ?\d+,? +S ?="
@@ -11,7 +11,7 @@ _FORMS = (
 )
 
 
-def read_log(source: InputFile, options: ReadOptions) -> RawResults:
+def read_log(source: InputFile) -> RawResults:
     """The conservative rule tests the ends of each triple again, in lines that name only the set."""
     entries, ends = [], None
     for number, match in result_lines(source, _FORMS, f"{LOG}|pval *="):
@@ -19,8 +19,8 @@ def read_log(source: InputFile, options: ReadOptions) -> RawResults:
             ends = match["a"], match["c"]
             continue
         if not (pair := match.group("x", "y") if match["x"] else ends):
-            raise source.error("this test has no 'Triple' line above it. Keep the log whole.", number)
+            raise source.error("this test has no 'Triple' line above it. Keep the log whole.")
         base = 0 if match["fast"] else 1  # The method stable.fast writes "x = 0" and counts from 0.
         left, right, given = (positions(text, base) for text in (*pair, match["given"]))
         entries.append(Entry(number, left, right, given, r_p_value(match["p"])))
-    return by_position(source, entries, options)
+    return by_position(source, entries)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.formats.results import ReadOptions
 from dsep_engine.formats.tools.entries import Entry
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.limits import check_size
@@ -13,20 +12,18 @@ _SHORT = 4
 _EXPORT = "Export again with abbreviate.names=FALSE"
 
 
-def with_full_names(source: InputFile, entries: Sequence[Entry], options: ReadOptions) -> tuple[list[Entry], list[str]]:
-    """Spell names out by `options.names`. Without those, refuse short forms that evidently collide."""
+def with_full_names(source: InputFile, entries: Sequence[Entry]) -> Sequence[Entry]:
+    """Spell names out by --names. Without those, refuse short forms that evidently collide."""
     first_lines = {name: entry.line for entry in reversed(entries) for name in entry.variables}
-    if options.names:
+    if names := source.options.names:
         full = {}
-        for short, line in first_lines.items():
-            fits = [short] if short in options.names else [name for name in options.names if _shortens(short, name)]
+        for _, short in source.following((line, short) for short, line in first_lines.items()):
+            fits = [short] if short in names else [name for name in names if _shortens(short, name)]
             if len(fits) > 1:
-                raise source.error(f"the shortened name {short!r} may be {' or '.join(fits)}. {_EXPORT}.", line)
-            with source.at(line):
-                full[short] = fits[0] if fits else require_known(short, options.names)
-        return [entry.renamed(full) for entry in entries], []
-    with source.at():
-        check_size(variables=len(first_lines))
+                raise source.error(f"the shortened name {short!r} may be {' or '.join(fits)}. {_EXPORT}.")
+            full[short] = fits[0] if fits else require_known(short, names)
+        return [entry.renamed(full) for entry in entries]
+    check_size(variables=len(first_lines))
     shortest = [name for name in first_lines if len(name) == _SHORT]
     rows = {frozenset(entry.variables) for entry in entries} if shortest else set()
     for short in shortest:
@@ -39,8 +36,9 @@ def with_full_names(source: InputFile, entries: Sequence[Entry], options: ReadOp
                     "three variables, list all variables with --names.",
                     first_lines[short],
                 )
-    doubtful = shortest and max(map(len, first_lines)) == _SHORT
-    return list(entries), ["if dagitty shortened these names, --names restores and checks them"] if doubtful else []
+    if shortest and max(map(len, first_lines)) == _SHORT:
+        source.notes.append("if dagitty shortened these names, --names restores and checks them")
+    return entries
 
 
 def _shortens(short: str, name: str) -> bool:

@@ -45,7 +45,7 @@ def findings(proofs: Proofs, graphs: Mapping[Graph, float]) -> dict[Claim, Findi
         agreeing = weights * (holds[claim] == (answers[claim].verdict == "proved"))
         if agreeing.sum() > _TOO_FEW * weights.sum():
             weights = agreeing
-    chances = {claim: answer.probability for claim, answer in answers.items()}
+    chances = {claim: each.probability if graphs or claim in settled else None for claim, each in answers.items()}
     for claim in (claim for claim in holds if claim not in settled):
         share, tested = float(np.average(holds[claim], weights=weights)), chances.get(claim)
         chances[claim] = round(share if tested is None else share + _SAY[proofs.partial] * (tested - share), 3)

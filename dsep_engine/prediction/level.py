@@ -17,7 +17,7 @@ from dsep_engine.prediction.mechanisms import CHANGE, PRIOR_DOMAINS, Mechanisms,
 from dsep_engine.prediction.moments import Moments
 from dsep_engine.prediction.task import Task
 
-DOUBT, CLASS_DOUBT = 0.12, 0.25  # new class shares are a common shift
+DOUBT, CLASS_DOUBT = 0.14, 0.25  # new class shares are a common shift
 VOUCHED = 100.0  # how many sources the prior doubt is worth where there is a reference
 _DAGS = 1000
 _UNSEEN = 1.5  # nats that the target's rows are taken to add to a mechanism, until the level is weighed

@@ -100,7 +100,7 @@ class Comparison:
         times = {solver: _times(runs) for solver, runs in self._grouped("solver").items()}
         figure = plots.cactus(times, len(self._grouped("case")))
         if path is not None:
-            plots.save(figure, Path(path))
+            plots.save(figure, path)
         return figure
 
     def to_pandas(self) -> pd.DataFrame:

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_destinations, emit
+from dsep_engine.cli.loading import load_facts
+from dsep_engine.cli.output import emit
 from dsep_engine.values.errors import InputError
 
 FAULT = 1
@@ -24,7 +25,6 @@ def _numbers(_context: click.Context, _option: click.Parameter, values: tuple[st
 
 def _read(paths: tuple[str, ...], chosen: dict[str, Any]) -> dict[str, Any]:
     from dsep_engine.api import domain_labels
-    from dsep_engine.cli.loading import load_facts
 
     cases = {}
     for name, path in zip(domain_labels(paths), paths, strict=True):
@@ -44,16 +44,8 @@ def _read(paths: tuple[str, ...], chosen: dict[str, Any]) -> dict[str, Any]:
 @click.option("--time-limit", metavar="SECONDS", type=float, help="For each run.  [default: 120]")
 @click.option("--jobs", metavar="N", type=int, help="Runs at a time; more disturb each other's times.  [default: 1]")
 @click.option("--cores", metavar="N", type=click.IntRange(min=1), help="The cores for each run.  [default: 1]")
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=options.NEW_FILE,
-    default="bench.csv",
-    show_default=True,
-    help="The CSV file to write and to resume from.",
-)
-@click.option("--plot", metavar="FILE", type=options.NEW_FILE, help="The cactus plot.  [default: the output, as .png]")
+@options.new_file("-o", "--output", default="bench.csv", show_default=True, help="The CSV to write and to resume from.")
+@options.new_file("--plot", help="The cactus plot.  [default: the output, as .png]")
 @options.as_json
 @_suite(
     "--variables", metavar="N,M", multiple=True, callback=_numbers, help="Numbers of system variables.  [default: 5,6]"
@@ -84,7 +76,6 @@ def bench(inputs: tuple[str, ...], output: str, plot: str | None, **settings: An
     if misplaced := [name for name in (_SUITE if inputs else _FILES) if name in settings]:
         use = "shapes a generated suite. Leave it out, or the files" if inputs else "needs an INPUT file. Name one"
         raise InputError(f"--{misplaced[0].replace('_', '-')} {use}.")
-    check_destinations({"output": output, "plot": plot}, inputs)
     if plot is None and find_spec("matplotlib"):
         plot = str(Path(output).with_suffix(".png"))
     elif plot is None:

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_destinations, show
-from dsep_engine.cli.run import engine_for
+from dsep_engine.cli.loading import engine_for
+from dsep_engine.cli.output import show
 from dsep_engine.values.grammar import parse
 
 _SIGN = re.compile(r"[|<>=~⫫⊥⟂]|--|\s|^\w+$")  # what a statement, even a mistyped one, has and few file names do
@@ -46,7 +46,7 @@ def query(first: str, rest: tuple[str, ...], explain: bool, **settings: Any) -> 
 @options.explain("Give the reasons for each edge and mark, and for each undecided pair.")
 @options.graph_output
 @options.plot
-@click.option("--drift", metavar="FILE", type=options.NEW_FILE, help="Draw how mechanisms vary by domain or time.")
+@options.new_file("--drift", help="Draw how mechanisms vary by domain or time.")
 @options.solving
 def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settings: Any) -> None:
     """Judge every causal relation, and draw the equivalence class.
@@ -56,9 +56,6 @@ def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settin
     """
     from dsep_engine.queries.drift import check_drift
 
-    check_destinations({"plot": drift}, inputs)
-    if drift and drift == settings["plot"]:
-        raise click.UsageError("--drift and --plot are two pictures. Give each its own file.")
     engine = engine_for(inputs, settings)
     if drift:
         check_drift(engine.facts)

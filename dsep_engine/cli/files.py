@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from dsep_engine.cli import options
+from dsep_engine.cli.loading import engine_for
 from dsep_engine.cli.output import emit
-from dsep_engine.cli.run import engine_for
 
 
 @click.command(cls=options.Command)
 @options.inputs
-@click.option("-o", "--output", metavar="FILE", type=options.NEW_FILE, help="Write the fact table: .csv or .ind.")
+@options.new_file("-o", "--output", help="Write the fact table: .csv or .ind.")
 @options.as_json
 @options.facts
 def test(inputs: tuple[str, ...], **settings: Any) -> None:
@@ -46,7 +46,7 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
 
 @click.command(cls=options.Command)
 @options.inputs
-@click.option("-o", "--output", metavar="FILE", type=options.NEW_FILE, required=True, help="The file to write.")
+@options.new_file("-o", "--output", required=True, help="The file to write.")
 @options.as_json
 @options.problem
 def convert(inputs: tuple[str, ...], **settings: Any) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+import dsep_engine as dsep
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_destinations, show
-from dsep_engine.cli.run import engine_for
+from dsep_engine.cli.loading import engine_for, given
+from dsep_engine.cli.output import show
 
 
 @click.command(cls=options.Command)
@@ -33,10 +34,7 @@ def check(inputs: tuple[str, ...], claim: str, graph_format: str | None, explain
 
     It also lists the facts that the graph contradicts. For a PAG or CPDAG, its best member is judged.
     """
-    from dsep_engine import formats
-
-    check_destinations(settings, [claim])
-    graph = formats.read_graph(claim, format=graph_format)
+    graph = dsep.read_graph(claim, format=graph_format)
     show(engine_for(inputs, settings).check(graph, explain=explain), settings)
 
 
@@ -51,7 +49,4 @@ def equivalent(first: str, second: str, **settings: Any) -> None:
 
     If they are not, it names a separation that holds in only one.
     """
-    from dsep_engine.api import markov_equivalent
-    from dsep_engine.cli.loading import given
-
-    show(markov_equivalent(first, second, **given(settings, ("format", "names", "graph"))), settings)
+    show(dsep.markov_equivalent(first, second, **given(settings, ("format", "names", "graph"))), settings)

@@ -1,4 +1,4 @@
-"""From files and options to facts and an engine."""
+"""From files and options to facts and an engine. `--help` loads this file, so what is heavy loads on first use."""
 
 from __future__ import annotations
 
@@ -8,18 +8,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
 
-from dsep_engine import api, formats
+import dsep_engine as dsep
 from dsep_engine.cli.stopping import reading_within
-from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts
 from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
 
 if TYPE_CHECKING:
+    from dsep_engine import Facts, Graph
     from dsep_engine.citests import Study
 
 _READING = ("context", "variables", "alpha", "weights", "format", "names", "complete")
@@ -37,18 +35,22 @@ def given(options: Settings, names: Sequence[str]) -> Settings:
     return {name: options[name] for name in names if options.get(name) is not None}
 
 
-def load_engine(paths: Sequence[str], options: Settings, focus: Sequence[str] = ()) -> api.Engine:
+def engine_for(paths: Sequence[str], options: Settings, focus: Sequence[str] = ()) -> dsep.Engine:
+    from dsep_engine.api import Engine  # before the clock starts
+
     # Commands that do not solve have no such option, and so no limit.
     limit = SolveOptions.among(options).time_limit if "time_limit" in options else math.inf
     budget = Budget(limit - min(limit * _OUTPUT_SHARE, _OUTPUT_SECONDS))
     with reading_within(budget):
         facts = load_facts(paths, options, focus)
     settings: Settings = given(options, _ENGINE) | {"exact": not options.get("verdicts_only"), "progress": True}
-    return api.Engine(facts, budget=budget, **settings)
+    return Engine(facts, budget=budget, **settings)
 
 
 def load_facts(paths: Sequence[str], options: Settings, focus: Sequence[str] = ()) -> Facts | Study:
     """Prepare data for testing, read test results, or take a graph's separations. Adaptive tests centre on `focus`."""
+    from dsep_engine import Facts, Graph, api, formats
+
     focus = tuple(dict.fromkeys([*focus, *given(options, ("target", "shift")).values()]))
     if options["shift"] and options["context"]:
         options = options | {"context": tuple(dict.fromkeys([*options["context"], options["shift"]]))}
@@ -81,11 +83,13 @@ def _from_graph(graph: Graph, options: Settings, focus: Sequence[str]) -> Facts:
     shift = options["shift"] or (options["context"][0] if len(options["context"] or ()) == 1 else None)
     masking = {"target": options["target"], "shift": shift} if options["target"] and shift else {}
     context = options["context"] or ([shift] if shift else [])
-    facts = api.perfect_facts(graph, context=context, focus=focus, **masking, **given(options, _SCHEDULING))
+    facts = dsep.perfect_facts(graph, context=context, focus=focus, **masking, **given(options, _SCHEDULING))
     return replace(facts, notes=("The input is a graph, so its separations are taken as hard facts.", *facts.notes))
 
 
 def _narrowed(facts: Facts, options: Settings) -> Facts:
+    import numpy as np
+
     _refuse(options, ("schedule",), "chooses tests to run, and these have been run")
     alternatives = tuple(_narrowed(other, options) for other in facts.alternatives)
     facts = replace(facts, alternatives=alternatives, **given(options, ("jci",)))

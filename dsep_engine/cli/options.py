@@ -3,10 +3,12 @@
 import csv
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import click
 
+from dsep_engine.cli.output import check_destinations
 from dsep_engine.values.options import (
     READING,
     REASONING,
@@ -31,6 +33,13 @@ class Grouped(click.Option):
 
 
 class Command(click.Command):
+    """Checks where it is to write before it runs, and lists its options under headings."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        read = (ctx.params[str(p.name)] for p in self.params if p.type is FILE or isinstance(p, click.Argument))
+        check_destinations(ctx.params, [path for one in read for path in ([one] if isinstance(one, str) else one)])
+        return super().invoke(ctx)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {Grouped.heading: []}
         for parameter in self.get_params(ctx):
@@ -108,10 +117,11 @@ def flags(*names: str, heading: str | None = None) -> Decorator:
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
 as_json = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print a JSON object.")
-plot = click.option("--plot", metavar="FILE", type=NEW_FILE, help="Write a picture: .png, .svg or .pdf.")
+new_file = partial(click.option, metavar="FILE", type=NEW_FILE)
+plot = new_file("--plot", help="Write a picture: .png, .svg or .pdf.")
 graph_class = flags("graph")
 graph_output = _together(
-    click.option("-o", "--output", metavar="FILE", type=NEW_FILE, help="Write the graph, in the format of its suffix."),
+    new_file("-o", "--output", help="Write the graph, in the format of its suffix."),
     click.option("--to", metavar="NAME", help="The format to write, where the suffix does not say."),
 )
 

@@ -4,30 +4,37 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import click
 
+import dsep_engine as dsep
 from dsep_engine.values.errors import InputError
 
 _COLOURS = {"proved": "green", "refuted": "red", "open": "yellow", "unknown": "magenta"}
 _VERDICT_CELL = re.compile(rf"(?<=   )({'|'.join(_COLOURS)})(?=   )")
 
 
-def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
+def check_destinations(options: dict[str, Any], inputs: Sequence[str]) -> None:
     """Refuse a file that cannot be written now, not after the solving."""
-    sources = [*inputs, *options.get("knowledge", ())]
-    for path in filter(None, (options.get("output"), options.get("plot"))):
+    written = {name: options[name] for name in ("output", "plot", "drift", "predict", "report") if options.get(name)}
+    for option, path in written.items():
         if not os.path.isdir(folder := os.path.dirname(os.path.expanduser(path)) or "."):
             raise InputError(f"cannot write {path}: there is no folder {folder}.")
-        if any(_same_file(path, source) for source in sources):
+        if any(_same_file(path, source) for source in inputs):
             raise InputError(f"{path} is also an input. Write to another file.")
-    if options.get("plot"):
-        from dsep_engine import plots
+        if others := [other for other in written if other != option and written[other] == path]:
+            raise InputError(f"--{option} and --{others[0]} both name {path}. Give each its own file.")
+        if option in ("plot", "drift"):
+            from dsep_engine import plots
 
-        plots.check_path(options["plot"])
+            plots.check_path(path)
+        if option == "report":
+            from dsep_engine.adaptation.report import check_report
+
+            check_report(path)
     if options.get("to") and not options["output"]:
         raise InputError("--to names the format of a file. Name the file with -o.")
     if "to" in options and options["output"]:
@@ -36,16 +43,9 @@ def check_destinations(options: dict[str, Any], inputs: Iterable[str]) -> None:
         formats.graph_format(options["output"], options["to"])
 
 
-def check_results(predict: str | None, report: str | None, inputs: list[str]) -> None:
-    """The same for a file of predictions and a report."""
-    for path in filter(None, (predict, report)):
-        check_destinations({"output": path}, inputs)
-    if predict and not predict.lower().endswith((".csv", ".tsv", ".parquet")):
-        raise InputError(f"cannot write predictions to {predict}. End the name in .csv, .tsv or .parquet.")
-    if report:
-        from dsep_engine.adaptation.report import check_report
-
-        check_report(report)
+def check_predictions(path: str | None) -> None:
+    if path and not path.lower().endswith((".csv", ".tsv", ".parquet")):
+        raise InputError(f"cannot write predictions to {path}. End the name in .csv, .tsv or .parquet.")
 
 
 def write_predictions(table: Any, path: str, own_file: bool) -> None:
@@ -68,9 +68,7 @@ def show(result: Any, options: dict[str, Any], graph: Callable[[], Any] | None =
     """Print first, so that a file that cannot be written does not cost the answer."""
     emit(result.to_dict, lambda: _as_text(result))
     if graph is not None and options["output"]:
-        from dsep_engine import formats
-
-        formats.write_graph(graph(), options["output"], format=options["to"])
+        dsep.write_graph(graph(), options["output"], format=options["to"])
         click.echo(f"Wrote {options['output']}", err=True)
     if options.get("plot"):
         result.plot(options["plot"])

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_results, emit, show, write_predictions
-from dsep_engine.cli.run import engine_for
+from dsep_engine.cli.loading import engine_for
+from dsep_engine.cli.output import check_predictions, emit, show, write_predictions
 from dsep_engine.values.errors import InputError, NoTargetDomain
 
 
@@ -34,7 +34,7 @@ def predict(
     """
     if (target := settings["target"]) is None:
         raise InputError("which variable is to be predicted? Name it with --target.")
-    check_results(output, report, [*inputs, *settings["knowledge"]])
+    check_predictions(output)
     comparing = compare or bool(report)
     try:
         engine = engine_for(inputs, settings)

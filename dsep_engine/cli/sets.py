@@ -1,27 +1,23 @@
 """The commands on separating sets: `separate` and `suggest`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import dsep_engine as dsep
 from dsep_engine.cli import options
-from dsep_engine.cli.output import check_results, show, write_predictions
-from dsep_engine.cli.run import engine_for
+from dsep_engine.cli.loading import engine_for
+from dsep_engine.cli.output import check_predictions, show, write_predictions
 from dsep_engine.values.errors import InputError
-
-if TYPE_CHECKING:
-    from dsep_engine.adaptation.sets import SeparatingSets
 
 
 @click.command(cls=options.Command)
 @options.inputs
 @click.option("--top", metavar="K", type=click.IntRange(min=1), help="Try at most K sets, best predictors first.")
 @options.explain("Give the reasons for the best set, or for the one that came nearest.")
-@click.option("--predict", metavar="FILE", type=options.NEW_FILE, help="Write predictions for the target domain.")
+@options.new_file("--predict", help="Write predictions for the target domain.")
 @click.option("--fallback", type=click.Choice(["all", "invariant"]), help="What to predict from if nothing is proved.")
-@click.option("--report", metavar="FILE", type=options.NEW_FILE, help="Write a self-contained .html page.")
+@options.new_file("--report", help="Write a self-contained .html page.")
 @click.option("--backtest/--no-backtest", default=None, help="Hide Y in each source in turn.  [default: briefly]")
 @click.option("--ignore-labels", is_flag=True, help="Do not let labelled target rows reject sets.")
 @options.plot
@@ -35,13 +31,11 @@ def separate(
     has no direct effect on Y, and no test uses a value of Y from the target domain. In a table of more than ten
     variables, the proofs are among those that bear on Y.
     """
-    from dsep_engine.values.facts import Facts
-
-    check_results(predict, report, [*inputs, *settings["knowledge"]])
+    check_predictions(predict)
     if fallback and not predict:
         raise InputError("--fallback chooses the features for --predict. Name a file with --predict.")
     engine = engine_for(inputs, settings)
-    if predict and isinstance(engine.facts, Facts):
+    if predict and isinstance(engine.facts, dsep.Facts):
         raise InputError(f"--predict needs data, and {inputs[0]} holds none. Give the data table.")
     result = engine.separating_sets(
         top=settings["top"],
@@ -51,22 +45,14 @@ def separate(
     )
     show(result, settings)
     if predict:
-        _write_predictions(result, predict, fallback, own_file=len(inputs) > 1)
+        try:
+            write_predictions(table := result.predict(fallback), predict, own_file=len(inputs) > 1)
+            click.echo(f"Wrote {predict}, from {table['features'].iloc[0]} ({table['grounds'].iloc[0]})", err=True)
+        except dsep.Abstention as abstention:
+            click.echo(f"Did not write {predict}: {str(abstention).replace('a fallback', 'a --fallback')}", err=True)
     if report:
         result.report(report)
         click.echo(f"Wrote {report}", err=True)
-
-
-def _write_predictions(result: SeparatingSets, path: str, fallback: str | None, own_file: bool) -> None:
-    from dsep_engine.adaptation.sets import Abstention
-
-    try:
-        table = result.predict(fallback)
-    except Abstention as abstention:
-        click.echo(f"Did not write {path}: {str(abstention).replace('a fallback', 'a --fallback')}", err=True)
-        return
-    write_predictions(table, path, own_file)
-    click.echo(f"Wrote {path}, from {table['features'].iloc[0]} ({table['grounds'].iloc[0]})", err=True)
 
 
 @click.command(cls=options.Command)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from dsep_engine.formats.output import whole_file
+from dsep_engine.formats.output import FilePath, whole_file
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
 
@@ -54,7 +54,7 @@ def compose(*rows: Sequence[Panel]) -> Figure:
             left = x + panel.width + panel.right + _GAP
         top -= row_height
     # Without pyplot, a notebook has no other way to show the figure.
-    figure._repr_png_ = partial(png, figure)  # type: ignore[attr-defined]
+    figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
     return figure
 
 
@@ -77,22 +77,20 @@ def confidence_text(answer: Answer) -> str:
     return ("−" if answer.confidence < 0 else "") + digits + ("" if answer.exact else "*")
 
 
-def check_path(path: str | Path) -> None:
+def check_path(path: FilePath) -> None:
     """Refuse a picture that could not be written, before the work of making it."""
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"cannot write a picture to {path}. End the name in one of {', '.join(_SUFFIXES)}.")
-    if not Path(path).parent.is_dir():
-        raise InputError(f"cannot write a picture to {path}: its folder does not exist.")
 
 
-def save(figure: Figure, path: str | Path) -> None:
+def save(figure: Figure, path: FilePath) -> None:
     """Write a .png, .svg or .pdf file, whole or not at all."""
     check_path(path)
     with whole_file(path) as temporary:
         figure.savefig(temporary, format=Path(path).suffix[1:].lower())
 
 
-def png(figure: Figure) -> bytes:
+def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png")
     return buffer.getvalue()

@@ -14,7 +14,7 @@ from dsep_engine.plots.charts import TITLES, bars, heat_map, verdict_key
 from dsep_engine.plots.diagram import Diagram, Line
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.statements import Adjacent, Relation
+from dsep_engine.values.statements import Adjacent
 
 _MAX_BARS = 40
 _MARK_KEYS = {
@@ -23,22 +23,12 @@ _MARK_KEYS = {
 }
 
 
-def equivalence_class(marked: MarkedGraph, answers: Iterable[Answer] = ()) -> Figure:
-    """A PAG or CPDAG with its undecided pairs. Answers about adjacency label the edges."""
-    return compose([_class_panel(marked, answers)])
-
-
-def relations(answers: Iterable[Answer]) -> Figure:
-    """A heat map for each kind of relation among the answers: ancestor, edge, confounder and adjacency."""
-    if not (rows := _heat_maps(list(answers))):
-        raise InputError("there is nothing to draw: no answer is about an ancestor, edge, confounder or adjacency.")
-    return compose(*rows)
-
-
-def discovery(marked: MarkedGraph, answers: Iterable[Answer]) -> Figure:
-    """The equivalence class above the heat maps."""
-    answers = list(answers)
-    return compose([_class_panel(marked, answers)], *_heat_maps(answers, marked.variables))
+def discovery(marked: MarkedGraph, answers: Sequence[Answer]) -> Figure:
+    """A PAG or CPDAG with its undecided pairs, above a heat map for each kind of relation among the answers."""
+    by_kind = {kind: [answer for answer in answers if isinstance(answer.statement, kind)] for kind in TITLES}
+    names = list(dict.fromkeys([*marked.variables, *(name for each in answers for name in each.statement.names())]))
+    maps = [heat_map(kind, some, names) for kind, some in by_kind.items() if some]
+    return compose([_class_panel(marked, by_kind[Adjacent])], maps[:2], maps[2:], [verdict_key()] if maps else [])
 
 
 def graphs(titled: Mapping[str, Graph]) -> Figure:
@@ -86,8 +76,8 @@ def cactus(seconds: Mapping[str, Sequence[float]], cases: int) -> Figure:
     return compose([Panel(draw, 380, 260, left=64, below=32, above=0)])
 
 
-def _class_panel(marked: MarkedGraph, answers: Iterable[Answer]) -> Panel:
-    labels = {frozenset(a.statement.names()): confidence_text(a) for a in answers if isinstance(a.statement, Adjacent)}
+def _class_panel(marked: MarkedGraph, adjacencies: Iterable[Answer]) -> Panel:
+    labels = {frozenset(answer.statement.names()): confidence_text(answer) for answer in adjacencies}
     undecided = [MarkedEdge(x, y, "tail", "tail") for x, y in marked.undecided]
     caption = [_MARK_KEYS[marked.kind]]
     if labels and marked.edges:
@@ -101,11 +91,3 @@ def _class_panel(marked: MarkedGraph, answers: Iterable[Answer]) -> Panel:
     lines += [Line(edge, labels.get(frozenset(edge[:2]), "")) for edge in marked.edges]
     diagram = Diagram(marked.variables, [line.edge for line in lines])
     return diagram.panel(lines, f"Equivalence class ({marked.kind.upper()})", caption)
-
-
-def _heat_maps(answers: Sequence[Answer], variables: Sequence[str] = ()) -> list[list[Panel]]:
-    answers = [answer for answer in answers if isinstance(answer.statement, Relation)]
-    names = list(dict.fromkeys([*variables, *(name for answer in answers for name in answer.statement.names())]))
-    by_kind = {kind: [answer for answer in answers if isinstance(answer.statement, kind)] for kind in TITLES}
-    panels = [heat_map(kind, some, names) for kind, some in by_kind.items() if some]
-    return [panels[:2], panels[2:], [verdict_key()]] if panels else []

@@ -1,7 +1,5 @@
 """The picture that goes with each kind of result."""
 
-from pathlib import Path
-
 from matplotlib.figure import Figure
 
 from dsep_engine import plots
@@ -36,5 +34,5 @@ def paint(result: Shown, path: FilePath | None) -> Figure:
         case Scored():
             figure = plots.graphs({f"One graph with loss {result.loss:g}": result.require_graph()})
     if path is not None:
-        plots.save(figure, Path(path))
+        plots.save(figure, path)
     return figure

@@ -29,7 +29,7 @@ def texts(axes):
 
 def test_each_mark_stands_at_its_own_end():
     marked = MarkedGraph(("A", "B", "C"), (MarkedEdge("A", "B", "circle", "arrow"),), undecided=(("B", "C"),))
-    (axes,) = plots.equivalence_class(marked, [exact("B -- A", math.inf)]).axes
+    axes = plots.discovery(marked, [exact("B -- A", math.inf)]).axes[0]
     places = texts(axes)
     (arrow,) = (patch.get_xy()[0] for patch in axes.patches if isinstance(patch, Polygon))
     circle = min((patch for patch in axes.patches if isinstance(patch, Circle)), key=Circle.get_radius).center
@@ -55,7 +55,8 @@ def test_only_the_edges_that_differ_are_coloured():
 
 
 def test_a_heat_map_reads_from_row_to_column_and_marks_estimates():
-    axes = plots.relations([exact("A ~> B", 4.2), Answer(Ancestor("B", "A"), -3, (-9, 1))]).axes[0]
+    answers = [exact("A ~> B", 4.2), Answer(Ancestor("B", "A"), -3, (-9, 1))]
+    axes = plots.discovery(MarkedGraph(("A", "B"), ()), answers).axes[1]
     assert {text: tuple(place) for text, place in texts(axes).items()} == {"4.2": (1, 0), "−3*": (0, 1)}
 
 

@@ -116,17 +116,12 @@ def _equilibrium(
     return values
 
 
-def simulate(
-    variables: int = 5,
-    *,
-    contexts: int = 0,
-    density: float = 2.0,
-    confounding: float = 0.2,
-    cyclic: bool = False,
-    seed: Seed = 0,
-    **options: Any,
-) -> Simulation:
-    """Draw a `random_graph`, then a `sample` from it with the `options` rows, family, noise and strength.
+def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def simulate(variables: int = 5, *, seed: Seed = 0, **options: Any) -> Simulation:
+    """Draw a `random_graph`, then a `sample` from it. The `options` are those of either.
 
     `variables` counts the system variables only.
 
@@ -134,22 +129,12 @@ def simulate(
     (300, 5)
     """
     rng = generator(seed)
-    graph = random_graph(
-        variables, contexts=contexts, density=density, confounding=confounding, cyclic=cyclic, seed=rng
-    )
+    graph = random_graph(variables, seed=rng, **_taken(options, "contexts", "density", "confounding", "cyclic"))
     context = graph.variables[variables:]
     return Simulation(graph, sample(graph, context=context, seed=rng, **options), context)
 
 
-def adaptation_task(
-    variables: int = 3,
-    *,
-    contexts: int = 2,
-    density: float = 2.0,
-    confounding: float = 0.2,
-    seed: Seed = 0,
-    **options: Any,
-) -> Simulation:
+def adaptation_task(variables: int = 3, *, contexts: int = 2, seed: Seed = 0, **options: Any) -> Simulation:
     """Like `simulate`, with one system variable named Y that has no edge from C1 and is hidden where C1 is 1.
 
     >>> task = adaptation_task(3, rows=100)
@@ -157,9 +142,9 @@ def adaptation_task(
     (('X1', 'X2', 'Y', 'C1', 'C2'), 100, False)
     """
     require_between("contexts", contexts, 1)
-    rng = generator(seed)
+    rng, shape = generator(seed), _taken(options, "density", "confounding")
     while True:
-        graph = random_graph(variables, contexts=contexts, density=density, confounding=confounding, seed=rng)
+        graph = random_graph(variables, contexts=contexts, seed=rng, **shape)
         if not graph.holds(Edge("C1", f"X{variables}")):
             break
     context = graph.variables[variables:]

@@ -1,7 +1,6 @@
 """A file as text. A workbook's sheet becomes CSV text, so that it takes the same path as any other table."""
 
 import bz2
-import codecs
 import csv
 import gzip
 import io
@@ -10,7 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_UNPACKED = 2 << 30
 _PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
-_UNICODE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # known by the mark at the start
 PARQUET = (".parquet", ".pq")
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -106,22 +104,16 @@ def read_source(path: FilePath) -> InputFile:
     """Read a text file or a workbook. ``book.xlsx#Sheet2`` chooses a sheet."""
     if workbook := re.fullmatch(rf"(?is)(.*(?:{'|'.join(map(re.escape, WORKBOOKS))}))(?:#(.*))?", str(path)):
         return InputFile(str(path), _sheet_as_csv(*workbook.groups()), unit="row", from_workbook=True)
-    text = unicodedata.normalize("NFC", _decoded(_read_bytes(path))).removesuffix("\x1a")  # how DOS ended a file
+    from bs4 import UnicodeDammit  # charset-normalizer garbles short UTF-8 files, and ftfy is slow on long ones
+
+    text = UnicodeDammit(_read_bytes(path) or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    text = unicodedata.normalize("NFC", text).removesuffix("\x1a")  # how DOS ended a file
     source = InputFile(str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if "\0" in text:
         raise source.error("this is not a text file. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
     if not text or text.isspace():
         raise source.error("the file is empty.")
     return source
-
-
-def _decoded(content: bytes) -> str:
-    content = content.removeprefix(codecs.BOM_UTF8)
-    marked = (name for name in _UNICODE if content.startswith("\ufeff".encode(name)))
-    for encoding in (*marked, "utf-8", "cp1252"):
-        with suppress(UnicodeDecodeError):
-            return content.decode(encoding).removeprefix("\ufeff")
-    return content.decode("latin-1")
 
 
 def read_parquet(path: FilePath) -> "pd.DataFrame":

@@ -165,7 +165,7 @@ def test_ctrl_c_returns_what_is_known(monkeypatch):
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Portfolio, "run", run_then_interrupt)
-    reply = as_json("query", TESTS, "tar ~> cough", "--explain")
+    reply = as_json("query", TESTS, "tar ~> cough", "--explain", "--min-confidence", "1")
     assert (len(calls), reply["interrupted"], reply["answers"][0]["verdict"]) == (1, True, "proved")
 
 

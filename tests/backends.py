@@ -21,7 +21,7 @@ from dsep_engine.solvers.large import LargeWorker
 from dsep_engine.solvers.problem import INFINITE
 from dsep_engine.solvers.sat import SatSolver
 from dsep_engine.solvers.sparse import SparseLattice
-from dsep_engine.solvers.work_queue import WorkQueue, prove
+from dsep_engine.solvers.work_queue import WorkQueue
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
@@ -38,7 +38,7 @@ class BranchingAlone(Solver):
         search = BranchAndCut(*WorkQueue(self.problem).open(job, stop))
         search._hand_over = lambda *_: None
         list(search.slices(job, Branch(group, [], 0)))
-        prove(job, group, INFINITE)
+        job.prove(group, INFINITE)
 
 
 class SparseAlone(Solver):
@@ -49,7 +49,7 @@ class SparseAlone(Solver):
         while job.pending():
             with suppress(Outdated):
                 list(BranchAndCut(*queue.open(job, stop)).slices(job, Branch(group, [], 0)))
-                prove(job, group, INFINITE)
+                job.prove(group, INFINITE)
 
 
 def back_ends(graph_class, interventions=False):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.asp import AspSolver
-from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.errors import InternalError
@@ -14,21 +13,17 @@ from dsep_engine.values.statements import And, Statement
 LATTICE_UP_TO = 8
 
 
-class ConflictSearch(Solver):
+class ConflictSearch(AspSolver):
     """Grows a clashing subset from the claims that trial graphs break, then drops what it does not need.
 
     Earlier claims are preferred. After `work`, `finished` is set and `found` is the subset, or None if all can hold.
     """
 
     def __init__(self, problem: Problem, claims: Sequence[Statement], keep: Sequence[Statement]) -> None:
-        super().__init__(problem)
-        self._asp = AspSolver(problem, lattice=problem.fits_lattice and problem.acyclic and problem.n <= LATTICE_UP_TO)
+        super().__init__(problem, lattice=problem.fits_lattice and problem.acyclic and problem.n <= LATTICE_UP_TO)
         self._claims, self._keep = list(dict.fromkeys(claims)), And(tuple(keep))
         self.found: list[Statement] | None = None
         self.finished = False
-
-    def interrupt(self) -> None:
-        self._asp.interrupt()
 
     def work(self, job: Job, stop: threading.Event) -> None:
         clash = self._grow(stop)
@@ -52,7 +47,7 @@ class ConflictSearch(Solver):
         return clash
 
     def _satisfy(self, claims: list[Statement], stop: threading.Event) -> Graph | list[Statement]:
-        result = self._asp.satisfy([self._keep, *claims], stop)
+        result = self.satisfy([self._keep, *claims], stop)
         if not isinstance(result, Graph):
             return [claim for claim in claims if claim in result]
         if not result.holds(And((self._keep, *claims))):

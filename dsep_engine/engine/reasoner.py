@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -38,7 +37,6 @@ Part = TypeVar("Part", bound=Fact | Assumption)
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
 # Where tests count once, exact confidences past so many variables get only so many conflicts, and seconds at most.
 ALL_EXACT, EXACT_EFFORT, EXACT_SECONDS = 6, 20_000, 10.0
-QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
 @dataclass(frozen=True)
@@ -178,33 +176,10 @@ class Reasoner:
         return parsed
 
     def _run(self, job: Job, budget: Budget, label: str) -> None:
-        bar = None
-        quiet, movement = Budget(QUIET_SECONDS), Movement(job)
-
-        def show_progress() -> None:
-            nonlocal bar
-            if budget.cancelled:  # Ctrl-C reaches only the main thread, and this may be another
-                raise KeyboardInterrupt
-            movement.look()
-            if self.progress and quiet.expired and sys.stderr.isatty():
-                from tqdm.auto import tqdm
-
-                if bar is None:
-                    layout = "{desc}: {n}/{total} settled{postfix} [{elapsed}]"
-                    bar = tqdm(desc=label, total=len(job.goals), leave=False, mininterval=0.5, bar_format=layout)
-                low, high = to_nats(job.bounds.lower(ANY_GRAPH)), to_nats(job.bounds.upper[ANY_GRAPH])
-                bar.set_postfix_str(f"least loss {low:.1f} to {high:.1f}", refresh=False)
-                bar.update(len(job.goals) - len(job.pending()) - bar.n)
-
-        try:
-            if job.pending() and not budget.expired:
-                self.portfolio.run(job, budget.remaining, show_progress)
+        if job.pending() and not budget.expired:
+            with budget.interruptible(), closing(Movement(job, label if self.progress else "")) as movement:
+                self.portfolio.run(job, budget.remaining, partial(movement.look, budget))
                 self.stalled = bool(job.pending()) and movement.has_stopped()
-        except KeyboardInterrupt:
-            budget.cancel()
-        finally:
-            if bar is not None:
-                bar.close()
         if self._bounds.lower(ANY_GRAPH) == INFINITE:
             raise self._contradiction(budget)
 

@@ -1,18 +1,13 @@
 """A result that is a list of answers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from dsep_engine.queries.explain import Explanation
-from dsep_engine.queries.results import CAVEAT, Result
+from dsep_engine.queries.results import CAVEAT, Frame, Result, frame
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 A = TypeVar("A", bound=Answer)
 
@@ -44,13 +39,11 @@ class Answers(Result, Generic[A]):
         ]
         return {"answers": answers} | super().to_dict()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an answer. `lower` and `upper` are the certain bounds of the confidence."""
-        import pandas as pd
-
         rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact, a.probability) for a in self.answers]
         columns = ["statement", "verdict", "confidence", "lower", "upper", "exact", "probability"]
-        return pd.DataFrame(rows, columns=columns).astype({"probability": float})
+        return frame(rows, columns).astype({"probability": float})
 
     def _verification(self) -> str:
         checked = [answer for answer in self.answers if answer.verified is not None and answer.verdict != "unknown"]

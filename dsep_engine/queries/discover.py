@@ -11,6 +11,7 @@ from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
+from dsep_engine.queries.parts import entries
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.classes import GRAPH_CLASSES
@@ -48,8 +49,7 @@ class Discovery(Answers[Answer]):
         edges = [(str(edge), *(text.confidence(answer) for answer in _behind(edge, known))) for edge in self.pag.edges]
         header = ("X ... Y", "X -- Y", "X ~> Y", "Y ~> X")
         heading = f"Equivalence class ({self.pag.kind.upper()}): {text.count(len(edges), 'proved edge')}"
-        undecided = [known[Adjacent(*pair)] for pair in self.undecided]
-        undecided.sort(key=lambda answer: answer.rank)
+        undecided = sorted((known[Adjacent(*pair)] for pair in self.undecided), key=lambda answer: answer.rank)
         changing = f"Changed directly by some context: {text.listed(self.changing) or 'none is proved'}"
         return text.blocks(
             heading + (", with the confidences behind them" if edges else ""),
@@ -77,11 +77,7 @@ class Discovery(Answers[Answer]):
         return text.section("All relations (each is in --json and .to_pandas()):", lines)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "pag": [str(edge) for edge in self.pag.edges],
-            "undecided": [list(pair) for pair in self.undecided],
-            "changing": list(self.changing),
-        } | super().to_dict()
+        return entries(self, pag=self.pag.edges, undecided=self.undecided, changing=self.changing) | super().to_dict()
 
     def to_networkx(self) -> nx.DiGraph:
         return self.pag.to_networkx()

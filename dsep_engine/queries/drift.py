@@ -7,15 +7,14 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.results import Result
+from dsep_engine.queries.results import Frame, Result, frame
 from dsep_engine.render import text
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from dsep_engine.citests import Study
+    from dsep_engine.data.dataset import Dataset
     from dsep_engine.evidence import Mechanism
 
 _COLUMNS = ["variable", "parameter", "place", "estimate", "error"]
@@ -48,29 +47,28 @@ class Drift(Result):
         rows = ([cell.isoformat() if isinstance(cell, datetime) else cell for cell in row] for row in self._records())
         return {"drift": [dict(zip(_COLUMNS, row, strict=True)) for row in rows]} | super().to_dict()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row for each parameter in each domain or window, with its standard error."""
-        import pandas as pd
-
-        return pd.DataFrame(self._records(), columns=_COLUMNS)
+        return frame(self._records(), _COLUMNS)
 
 
-def check_drift(source: Facts | Study) -> None:
+def check_drift(source: Facts | Study) -> Dataset:
     if isinstance(source, Facts):
         raise InputError("--drift needs the data themselves, and these facts come without. Give the data table.")
     if not source.data.context:
         raise InputError("--drift compares domains or times. Name them with --domain, --time or --context.")
+    return source.data
 
 
 def drift(ensemble: Ensemble) -> Drift:
     """Each variable is regressed on those neighbours that it is proved not to cause."""
     from dsep_engine.evidence import mechanism_of
-    from dsep_engine.queries.evidence import Outline, data_behind
+    from dsep_engine.queries.evidence import Outline
 
-    check_drift(ensemble.facts if ensemble.study is None else ensemble.study)
+    data = check_drift(ensemble.facts if ensemble.study is None else ensemble.study)
     outline, mechanisms = Outline(ensemble, ensemble.budget), []
     for name in filter(outline.changing, outline.system):
         neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
         causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
-        mechanisms.append(mechanism_of(data_behind(ensemble, "--drift"), name, causes))
+        mechanisms.append(mechanism_of(data, name, causes))
     return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=ensemble.basis())

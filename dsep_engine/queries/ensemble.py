@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -45,34 +45,32 @@ def _tighter(earlier: Answer, later: Answer) -> Answer:
     return later if earlier.bounds[0] <= later.bounds[0] and later.bounds[1] <= earlier.bounds[1] else earlier
 
 
+@dataclass(eq=False, repr=False)
 class Ensemble:
     """With `target`, which must have been hidden from the facts, it assumes no edge from their shift to it.
 
     `study` is the data behind the facts, if at hand. `budget` is that of the call in progress.
     """
 
-    def __init__(
-        self,
-        facts: Facts,
-        assume: Sequence[Assumption],
-        target: str | None,
-        options: SolveOptions,
-        study: Study | None = None,
-    ) -> None:
-        self.facts, self.target, self.options, self.study = facts, target, options, study
-        self.budget = Budget(0)
+    facts: Facts
+    assumptions: Sequence[Assumption]
+    target: str | None
+    options: SolveOptions
+    study: Study | None = None
+
+    def __post_init__(self) -> None:
+        facts, stated, self.budget = self.facts, tuple(self.assumptions), Budget(0)
         self.remarks: list[str] = []
         self.choices = (facts, *facts.alternatives)
         self.variables = tuple(name for name in facts.variables if all(name in c.variables for c in self.choices))
-        for assumption in assume:
+        for assumption in stated:
             self.read(assumption.statement)
-        self.assumptions = tuple(assume)
-        if target is not None and facts.shift is not None:
-            no_edge = Assumption(~Edge(facts.shift, target), source="the shift does not act on the target directly")
-            others = (other for other in assume if not (other.hard and other.statement == no_edge.statement))
-            self.assumptions = (no_edge, *others)
-        self.stated = self.assumptions  # without any that a subclass learns from the data
-        self.reasoners = [Reasoner(choice, assume=self.assumptions, **vars(options)) for choice in self.choices]
+        if self.target is not None and facts.shift is not None:
+            no_edge = ~Edge(facts.shift, self.target)
+            others = (other for other in stated if not (other.hard and other.statement == no_edge))
+            stated = (Assumption(no_edge, source="the shift does not act on the target directly"), *others)
+        self.assumptions = self.stated = stated  # a subclass adds to the former what it learns from the data
+        self.reasoners = [Reasoner(choice, assume=stated, **vars(self.options)) for choice in self.choices]
 
     @property
     def data(self) -> Dataset | None:
@@ -178,7 +176,7 @@ class Ensemble:
             facts=len(self.facts),
             graph_class=first.graph_class,
             jci=tuple(first.jci_assumptions),
-            assumptions=self.assumptions,
+            assumptions=tuple(self.assumptions),
             rules=bool(self.options.rules),
             margin=first.margins.usual,
             raised_margin=first.margins.raised,

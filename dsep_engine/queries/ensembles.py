@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.ensemble import Ensemble
@@ -106,13 +105,12 @@ class Ensembles:
     ) -> Ensemble:
         facts = self.source if study is None else study.tested(budget.share(_TESTING_SHARE))
         assert isinstance(facts, Facts)
-        make: Callable[..., Ensemble] = Ensemble
-        if self.evidence:
-            from dsep_engine.queries.evidence import EvidenceEnsemble
-
-            make = partial(EvidenceEnsemble, evidence=self.evidence)
         facts = facts if self.target is None else hide_target(facts, self.target, self.shift)
-        return make(facts, assumptions, self.target, options, study)
+        if not self.evidence:
+            return Ensemble(facts, assumptions, self.target, options, study)
+        from dsep_engine.queries.evidence import EvidenceEnsemble
+
+        return EvidenceEnsemble(facts, assumptions, self.target, options, study, self.evidence)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_made": {}}  # solvers stay on their own machine

@@ -1,11 +1,9 @@
 """Put the edges that the tests find to other sources of evidence, and weigh what they say with the tests."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
-from dsep_engine.citests import Study
-from dsep_engine.data.dataset import Dataset
 from dsep_engine.evidence import SOURCES, Pair, Source, pair_of, read_source
 from dsep_engine.evidence.changes import MIN_GROUPS
 from dsep_engine.queries.ensemble import Ensemble
@@ -15,18 +13,11 @@ from dsep_engine.values.answers import Verdict
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Facts
-from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjacent, Ancestor, Statement, quote
 
 _SHARE = 0.6  # of the time limit; the rest is kept for the question itself
 Names = tuple[str, str]
-
-
-def data_behind(ensemble: Ensemble, need: str) -> Dataset:
-    if ensemble.data is None:
-        raise InputError(f"{need} needs the data themselves, and these facts come without. Give the data table.")
-    return ensemble.data
+Said = dict[tuple[Source, Names], list[Assumption]]
 
 
 class Outline:
@@ -72,22 +63,19 @@ class Outline:
         return (*known, *filter(touches, self.context))
 
 
+@dataclass(eq=False, repr=False)
 class EvidenceEnsemble(Ensemble):
     """An ensemble that consults its sources before the first question, within that question's time limit."""
 
-    def __init__(
-        self,
-        facts: Facts,
-        assume: Sequence[Assumption],
-        target: str | None,
-        options: SolveOptions,
-        study: Study | None,
-        evidence: Iterable[str | Source],
-    ) -> None:
-        super().__init__(facts, assume, target, options, study)
-        self.sources = tuple(dict.fromkeys(map(read_source, evidence)))
-        self._data = data_behind(self, "--evidence")
-        if SOURCES["changes"] in self.sources and not facts.context:
+    evidence: Sequence[str | Source] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.sources = tuple(dict.fromkeys(map(read_source, self.evidence)))
+        if self.data is None:
+            raise InputError("--evidence needs the data themselves, and these facts come without. Give the data table.")
+        self._data = self.data
+        if SOURCES["changes"] in self.sources and not self.facts.context:
             raise InputError("--evidence changes compares domains or times. Name them with --domain or --time.")
         self.notes: list[str] = []
 
@@ -102,7 +90,7 @@ class EvidenceEnsemble(Ensemble):
         Edges that the tests orient are asked about too: one missed dependence can turn them the wrong way.
         """
         asked: dict[Names, list[tuple[str, ...]]] = {}
-        said: dict[tuple[Source, Names], list[Assumption]] = {}
+        said: Said = {}
         found: tuple[Assumption, ...] = ()
         settled, ensemble = False, self._with(found)
         with budget.interruptible():
@@ -114,7 +102,7 @@ class EvidenceEnsemble(Ensemble):
                     wanted = (names not in heard or outline.is_open(*names)) and causes not in asked.get(names, ())
                     if wanted and not budget.expired:
                         asked.setdefault(names, []).append(causes)
-                        said |= self._consult(names, causes, all(map(outline.changing, names)))
+                        said |= self._consult(names, causes, outline)
                 before, found = found, tuple(claim for claims in said.values() for claim in claims)
                 if not (settled := found == before):
                     ensemble = self._with(found)
@@ -137,10 +125,8 @@ class EvidenceEnsemble(Ensemble):
     def _with(self, found: Sequence[Assumption]) -> Ensemble:
         return Ensemble(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
 
-    def _consult(
-        self, names: Names, causes: tuple[str, ...], both_change: bool
-    ) -> dict[tuple[Source, Names], list[Assumption]]:
-        pair = pair_of(self._data, *names, causes, both_change=both_change)
+    def _consult(self, names: Names, causes: tuple[str, ...], outline: Outline) -> Said:
+        pair = pair_of(self._data, *names, causes, both_change=all(map(outline.changing, names)))
         if pair is None:
             return {}
         heard = {(source, names): self._claims(source, pair, causes) for source in self.sources}
@@ -161,7 +147,7 @@ class EvidenceEnsemble(Ensemble):
             claims.append(replace(claim, source=f"evidence {source.name} on {about}; assumes {source.assumes}"))
         return claims
 
-    def _tally(self, source: Source, said: Iterable[tuple[Source, Names]], edges: int) -> str:
+    def _tally(self, source: Source, said: Said, edges: int) -> str:
         spoke = sum(speaker == source for speaker, _ in said)
         note = f"Evidence {source.name} spoke on {spoke} of {text.count(edges, 'edge')}."
         if edges and not spoke and source == SOURCES["changes"]:

@@ -10,10 +10,10 @@ import numpy as np
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
+from dsep_engine.queries.parts import Part, entries, overruled_by, part_table
 from dsep_engine.queries.results import Shown
 from dsep_engine.render import text
-from dsep_engine.values.answers import Answer, json_number
+from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.statements import Statement
@@ -32,13 +32,7 @@ class Witness:
     reference: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "graph": [str(edge) for edge in self.graph.edges],
-            "loss": json_number(self.loss),
-            "exact": self.exact,
-            "overruled": [part_to_dict(part) for part in self.overruled],
-            "reference": self.reference,
-        }
+        return entries(self, "graph", "loss", "exact", "overruled", "reference")
 
     def describe(self, title: str) -> str:
         reference = "" if self.reference is None else f", reference domain {self.reference}"
@@ -64,13 +58,7 @@ class Explanation(Shown):
     complete: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "reasons": None if self.reasons is None else [part_to_dict(part) for part in self.reasons],
-            "holds": self.holds and self.holds.to_dict(),
-            "fails": self.fails and self.fails.to_dict(),
-            "price": [part_to_dict(part) for part in self.price],
-            "complete": self.complete,
-        }
+        return entries(self, "reasons", "holds", "fails", "price", "complete")
 
     def __repr__(self) -> str:
         verdict = self.answer.verdict

@@ -6,15 +6,14 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.engine import Fit, Reasoner
+from dsep_engine.engine import Fit
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import Part, overruled_by, part_table, part_to_dict
-from dsep_engine.queries.results import Result
+from dsep_engine.queries.parts import Part, entries, overruled_by, part_table
+from dsep_engine.queries.results import Frame, Result, frame
 from dsep_engine.render import text
-from dsep_engine.values.answers import json_number
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
@@ -22,7 +21,6 @@ from dsep_engine.values.statements import And
 
 if TYPE_CHECKING:
     import networkx as nx
-    import pandas as pd
 
 _BRIEF = 5  # overruled facts shown unless an explanation is asked for
 _ROUNDING = 0.0005  # weights are kept to 0.001 nat
@@ -42,22 +40,13 @@ class Scored(Result):
     def _overruled(self) -> str:
         if not self.overruled:
             return "" if self.graph is None else "It agrees with every fact and assumption."
-        shown = self.overruled if self.explain else self.overruled[:_BRIEF]
-        rest = (
-            ""
-            if shown == self.overruled
-            else f" {len(self.overruled):,}, of which these weigh most (--explain lists all)"
-        )
-        return f"It overrules{rest}:\n{part_table(shown, None)}"
+        if self.explain or len(self.overruled) <= _BRIEF:
+            return f"It overrules:\n{part_table(self.overruled, None)}"
+        heaviest = part_table(self.overruled[:_BRIEF], None)
+        return f"It overrules {len(self.overruled):,}, of which these weigh most (--explain lists all):\n{heaviest}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "loss": json_number(self.loss),
-            "bounds": [json_number(bound) for bound in self.bounds],
-            "exact": self.exact,
-            "graph": None if self.graph is None else [str(edge) for edge in self.graph.edges],
-            "overruled": [part_to_dict(part) for part in self.overruled],
-        } | super().to_dict()
+        return entries(self, "loss", "bounds", "exact", "graph", "overruled") | super().to_dict()
 
     def require_graph(self) -> Graph:
         if self.graph is None:
@@ -67,11 +56,9 @@ class Scored(Result):
     def to_networkx(self) -> nx.MultiDiGraph:
         return self.require_graph().to_networkx()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an edge."""
-        import pandas as pd
-
-        return pd.DataFrame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
+        return frame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], ["x", "kind", "y"])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -128,18 +115,17 @@ class GraphCheck(Scored):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        best = {key: value for key, value in self.best.to_dict().items() if key in ("loss", "bounds", "exact", "graph")}
+        best = entries(self.best, "loss", "bounds", "exact", "graph")
         return {"among_best": self.among_best, "best": best} | super().to_dict()
 
 
-def _scored(fit: Fit, reasoner: Reasoner) -> dict[str, Any]:
-    return vars(fit) | {"overruled": () if fit.graph is None else overruled_by(fit.graph, reasoner)}
+def _scored(fit: Fit, ensemble: Ensemble, *notes: str) -> dict[str, Any]:
+    overruled = () if fit.graph is None else overruled_by(fit.graph, ensemble.reasoners[0])
+    return vars(fit) | {"overruled": overruled, "basis": ensemble.basis(*notes, every_choice=False)}
 
 
 def best_graph(ensemble: Ensemble, budget: Budget, *, explain: bool = False) -> BestGraph:
-    reasoner = ensemble.reasoners[0]
-    fit = reasoner.best_graph(budget=budget)
-    return BestGraph(**_scored(fit, reasoner), explain=explain, basis=ensemble.basis(every_choice=False))
+    return BestGraph(**_scored(ensemble.reasoners[0].best_graph(budget=budget), ensemble), explain=explain)
 
 
 def check_graph(ensemble: Ensemble, claim: Graph | MarkedGraph, *, explain: bool = False) -> GraphCheck:
@@ -158,9 +144,4 @@ def check_graph(ensemble: Ensemble, claim: Graph | MarkedGraph, *, explain: bool
         fit = Fit(loss, (loss, loss), True, claim)
     else:
         fit = reasoner.best_graph(And(graph_claims(claim)), budget=budget.share(0.5))
-    return GraphCheck(
-        **_scored(fit, reasoner),
-        explain=explain,
-        best=best_graph(ensemble, budget),
-        basis=ensemble.basis(*notes, every_choice=False),
-    )
+    return GraphCheck(best=best_graph(ensemble, budget), explain=explain, **_scored(fit, ensemble, *notes))

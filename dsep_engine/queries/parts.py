@@ -1,17 +1,37 @@
-"""Facts and assumptions as results name them."""
+"""Facts, assumptions and the other parts of results, as JSON and as text."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from dsep_engine.engine import Reasoner
+from dsep_engine.graphs.marks import MarkedEdge
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.render import text
 from dsep_engine.values.answers import json_number
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.facts import Fact
+from dsep_engine.values.statements import Statement
 
 Part = Fact | Assumption
+
+
+def entries(owner: object, *names: str, **others: Any) -> dict[str, Any]:
+    """These attributes of the owner, and further values by name, in the form that `--json` prints."""
+    values = {name: getattr(owner, name) for name in names} | others
+    return {name: _plain(value) for name, value in values.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Part):
+        return part_to_dict(value)
+    if isinstance(value, Statement | MarkedEdge):
+        return str(value)
+    if isinstance(value, Graph | list | tuple):
+        return [_plain(each) for each in (value.edges if isinstance(value, Graph) else value)]
+    if isinstance(value, float):
+        return json_number(value)
+    return value.to_dict() if hasattr(value, "to_dict") else value
 
 
 def part_to_dict(part: Part) -> dict[str, Any]:

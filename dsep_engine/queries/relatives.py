@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.parts import entries
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement, quote
+
+_KINDS = {"parents": "Parents", "ancestors": "Ancestors", "blanket": "Markov blanket"}
 
 
 class Members(NamedTuple):
@@ -26,12 +29,11 @@ class Relatives(Answers[Answer]):
     blanket: Members
 
     def findings(self) -> str:
-        kinds = {"Parents": self.parents, "Ancestors": self.ancestors, "Markov blanket": self.blanket}
-        return text.blocks(*(_describe(f"{kind} of {quote(self.variable)}", found) for kind, found in kinds.items()))
+        name = quote(self.variable)
+        return text.blocks(*(_describe(f"{title} of {name}", getattr(self, kind)) for kind, title in _KINDS.items()))
 
     def to_dict(self) -> dict[str, Any]:
-        kinds = {"parents": self.parents, "ancestors": self.ancestors, "blanket": self.blanket}
-        found = {kind: {"certain": [*m.certain], "possible": [*m.possible]} for kind, m in kinds.items()}
+        found = {kind: entries(getattr(self, kind), *Members._fields) for kind in _KINDS}
         return {"variable": self.variable} | found | super().to_dict()
 
 
@@ -57,11 +59,5 @@ def relatives(ensemble: Ensemble, variable: str) -> Relatives:
         certain = tuple(name for name in others if verdicts[name] == "proved")
         return Members(certain, tuple(name for name in others if verdicts[name] != "refuted"))
 
-    return Relatives(
-        answers=answers,
-        variable=variable,
-        parents=members(0),
-        ancestors=members(1),
-        blanket=members(2),
-        basis=ensemble.basis(),
-    )
+    found: dict[str, Any] = {kind: members(group) for group, kind in enumerate(_KINDS)}
+    return Relatives(answers=answers, variable=variable, basis=ensemble.basis(), **found)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import html
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from dsep_engine.queries.clashes import Clash
+from dsep_engine.queries.parts import entries
 from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.classes import GRAPH_CLASSES
@@ -18,11 +19,12 @@ from dsep_engine.values.errors import InputError
 from dsep_engine.values.spelling import spelled
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
     from dsep_engine.formats.output import FilePath
 
-
+Frame: TypeAlias = "pd.DataFrame"
 CAVEAT = (
     "A verdict is a proof from these tests and assumptions, and tests can err. It speaks of the world only given "
     "the Markov property, faithfulness, no selection bias and missingness unrelated to the values."
@@ -70,20 +72,9 @@ class Basis:
         return [*lines, *(each.described for each in self.assumptions), *["the extra ASP rules"] * self.rules]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "variables": list(self.variables),
-            "context": list(self.context),
-            "facts": self.facts,
-            "assumptions": self.assumed(),
-            "unchecked": self.unchecked or None,
-            "min_confidence": self.margin,
-            "raised_margin": self.raised_margin,
-            "notes": list(self.notes),
-            "interrupted": self.interrupted,
-            "clash": self.clash and self.clash.to_dict(),
-            "strategies": list(self.strategies),
-            "caveat": CAVEAT,
-        }
+        grounds = entries(self, "variables", "context", "facts", assumptions=self.assumed())
+        grounds |= {"unchecked": self.unchecked or None, "min_confidence": self.margin}
+        return grounds | entries(self, "raised_margin", "notes", "interrupted", "clash", "strategies", caveat=CAVEAT)
 
     def __str__(self) -> str:
         contexts = f"; contexts {text.listed(self.context)}" if self.context else ""
@@ -134,3 +125,9 @@ class Result(Shown):
 
     def __repr__(self) -> str:
         return text.blocks(self.basis.warning(), self.findings(), str(self.basis))
+
+
+def frame(rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> Frame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=list(columns))

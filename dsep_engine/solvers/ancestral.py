@@ -71,17 +71,10 @@ class Ancestral(Encoding):
             [[self.adjacent, into, directed.T], [into.T, both_ways, directed.T], [directed, directed, none]]
         )
 
-    def _tests(
-        self,
-        rows: NDArray[np.intp],
-        _: Literals,
-        level: NDArray[np.intp],
-        reached: Literals,
-        passed: int,
-        complete: bool,
-    ) -> None:
+    def _pair(self, rows: NDArray[np.intp], _: Literals, misfits: NDArray[np.int64], credit: int) -> None:
         """A separation forces its test's level. To earn the credit, a pair that lacks tests must choose one to meet."""
-        problem = self.problem
+        problem, (level, reached) = self.problem, self._levels(rows, misfits, credit)
+        passed, complete = len(np.unique(misfits[misfits < credit])), problem.covers_pair(rows)
         x, y, given = int(problem.x[rows[0]]), int(problem.y[rows[0]]), problem.given[rows].view(np.int64)
         order = np.lexsort((np.bitwise_count(problem.given[rows]), -level))
         chosen = self.fresh((level < passed) & (not complete))

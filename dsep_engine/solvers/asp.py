@@ -1,13 +1,13 @@
 """The ASP back end: clingo in-process, grounded once for many queries."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import clingo
 import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.solvers.base import GroupSolver, confirm
+from dsep_engine.solvers.base import GroupSolver
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.problem import INFINITE, SMALL, Problem
 from dsep_engine.solvers.program import Program
@@ -42,12 +42,12 @@ class AspSolver(GroupSolver):
 
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
         bounds = job.bounds
-        control, assumed = self._prepare([Or(tuple(bounds.goals[goal] for goal in group))], stop)
+        control, assumed = self._prepare([Or(tuple(bounds.goals[goal] for goal in group))])
         offset, graphs = self._program.offset, []
 
         def on_model(model: clingo.Model) -> None:
             graphs.append(self._graph(model))
-            confirm(job, group, bounds.offer(graphs[-1]))
+            job.confirm(group, bounds.offer(graphs[-1]))
 
         def on_bound(bound: Sequence[int]) -> None:
             bounds.prove(group, offset + sum(bound))
@@ -72,7 +72,7 @@ class AspSolver(GroupSolver):
 
     def satisfy(self, statements: Sequence[Statement], stop: threading.Event) -> Graph | list[Statement]:
         """A graph that meets all the statements or, if there is none, some of them that already clash."""
-        control, assumed = self._prepare(statements, stop)
+        control, assumed = self._prepare(statements)
         graphs: list[Graph] = []
         core: set[int] = set()
         while not stop.is_set():
@@ -121,7 +121,7 @@ class AspSolver(GroupSolver):
             self._control = None
         return batch > 0
 
-    def _prepare(self, statements: Sequence[Statement], stop: threading.Event) -> tuple[clingo.Control, list[int]]:
+    def _prepare(self, statements: Sequence[Statement]) -> tuple[clingo.Control, list[int]]:
         """A grounded program, and its solver literal for each statement."""
         control = self._control
         if control:
@@ -163,13 +163,12 @@ class AspSolver(GroupSolver):
                 raise
             raise InputError(f"clingo cannot use the extra rules: {' '.join(messages).strip()}") from None
         self._literals: dict[int, int] = {}
-        self._edges = [*self._edge_literals(control, "edge", 0), *self._edge_literals(control, "confounded", 1)]
+        self._edges = [
+            (atom.literal, kind, *(problem.index(end.string) for end in atom.symbol.arguments))
+            for kind, name in enumerate(("edge", "confounded"))
+            for atom in control.symbolic_atoms.by_signature(name, 2)
+        ]
         return control
-
-    def _edge_literals(self, control: clingo.Control, name: str, kind: int) -> Iterable[tuple[int, int, int, int]]:
-        for atom in control.symbolic_atoms.by_signature(name, 2):
-            x, y = (self.problem.index(argument.string) for argument in atom.symbol.arguments)
-            yield atom.literal, kind, x, y
 
     def _graph(self, model: clingo.Model) -> Graph:
         masks = [[0] * self.problem.n, [0] * self.problem.n]

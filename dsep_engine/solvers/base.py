@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.problem import INFINITE, Problem
-from dsep_engine.values.errors import InternalError
 
 GRACE_SECONDS = 1.0
 
@@ -39,12 +38,6 @@ class GroupSolver(Solver):
         while (pending := job.pending()) and not stop.is_set():
             alone = ANY_GRAPH in pending or job.margin == INFINITE
             self.minimise(job, [min(pending, key=job.bounds.upper.__getitem__)] if alone else pending, stop)
-
-
-def confirm(job: Job, group: list[int], loss: int) -> None:
-    """Check that the graph just offered, at this loss, really met a goal of the group."""
-    if min(job.bounds.upper[goal] for goal in group) > loss:
-        raise InternalError("a solver returned a graph that does not meet the condition it was given")
 
 
 def race(

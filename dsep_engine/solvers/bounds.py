@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.problem import INFINITE, Problem
@@ -82,6 +83,7 @@ class Bounds:
             raise InternalError(f"a lower bound for '{self.goals[goal]}' exceeds the loss of {self.witness[goal]}")
 
 
+@dataclass(eq=False)
 class Job:
     """Find the least loss of each goal or, given a `margin`, show that it exceeds the best loss by more than that.
 
@@ -89,15 +91,11 @@ class Job:
     that is certainly within the margin, which is all that a verdict needs.
     """
 
-    def __init__(
-        self,
-        bounds: Bounds,
-        goals: Sequence[int],
-        margin: int = INFINITE,
-        effort: float = math.inf,
-        loose: bool = False,
-    ) -> None:
-        self.bounds, self.goals, self.margin, self.effort, self.loose = bounds, goals, margin, effort, loose
+    bounds: Bounds
+    goals: Sequence[int]
+    margin: int = INFINITE
+    effort: float = math.inf
+    loose: bool = False
 
     def target(self, goal: int) -> int:
         """The lower bound that would finish a goal."""
@@ -113,3 +111,13 @@ class Job:
         bounds = self.bounds
         goals, near = self.goals if self.effort > 0 else (), self.near
         return [goal for goal in goals if bounds.upper[goal] > near and bounds.lower(goal) < self.target(goal)]
+
+    def prove(self, group: Iterable[int], bound: int) -> None:
+        """A search ignores graphs that reach a goal's target, so it proves no more than that."""
+        for goal in group:
+            self.bounds.prove([goal], min(bound, self.target(goal)))
+
+    def confirm(self, group: Iterable[int], loss: int) -> None:
+        """Check that the graph just offered, at this loss, really met a goal of the group."""
+        if min(self.bounds.upper[goal] for goal in group) > loss:
+            raise InternalError("a solver returned a graph that does not meet the condition it was given")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import tree as t
@@ -60,7 +59,7 @@ class BranchAndCut:
             if status == MODEL:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)
-                confirm(job, group, bounds.offer(self._lattice.graph(truth), loss))
+                job.confirm(group, bounds.offer(self._lattice.graph(truth), loss))
             elif status == t.STUCK:
                 self._hand_over(job, group, goals)
             if status in (PAUSED, t.STUCK):

@@ -4,6 +4,7 @@ import json
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dsep_engine.solvers.acyclification import Tables, acyclify
 from dsep_engine.solvers.circuit import Atom
@@ -103,6 +104,12 @@ class Lattice(Encoding):
         x, y = np.roll(w, 1, axis=1), np.roll(w, 2, axis=1)
         d = self.connected
         return np.hstack([d[x, y, given], d[x, y, given | 1 << w], above[w, given | 1 << x | 1 << y]])
+
+    def _pair(self, rows: NDArray[np.intp], connected: Literals, misfits: NDArray[np.int64], credit: int) -> None:
+        level, reached = self._levels(rows, misfits, credit)
+        self.add(connected, reached[level])
+        for k, higher in enumerate([*reached[1:].tolist(), FALSE]):
+            self.add(-reached[k], higher, any_of=-connected[level == k])
 
     def new_atom(self, atom: Atom) -> int:
         if atom.do or atom.kind == "adjusts":

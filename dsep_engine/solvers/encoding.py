@@ -1,7 +1,9 @@
 """What all encodings as clauses share: the graph's variables, the assumptions and the loss."""
 
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,8 +68,12 @@ class Encoding(Clauses, Circuit):
             else:
                 self.soft[literal] = self.soft.get(literal, 0) + cost
 
+    @abstractmethod
     def _pair(self, rows: NDArray[np.intp], connected: Literals, misfits: NDArray[np.int64], credit: int) -> None:
-        """The rules of `pairs.lp`. `reached[k]` says that a separation with the k-th least misfit, or more, holds."""
+        """The rules of `pairs.lp`: tie a pair's `_levels` to its tests."""
+
+    def _levels(self, rows: NDArray[np.intp], misfits: NDArray[np.int64], credit: int) -> tuple[Any, Literals]:
+        """Each test's level, and `reached[k]`: a separation with the k-th least misfit, or more, holds."""
         problem = self.problem
         levels, level = np.unique(misfits, return_inverse=True)
         reached = self.fresh(np.ones(len(levels), np.bool_))
@@ -76,25 +82,11 @@ class Encoding(Clauses, Circuit):
         self.soft |= dict(zip((-reached[steps > 0]).tolist(), steps[steps > 0].tolist(), strict=True))
         if credit:
             self.soft[int(reached[0])] = credit
-        adjacent, complete = self.adjacent[problem.x[rows[0]], problem.y[rows[0]]], problem.covers_pair(rows)
+        adjacent = self.adjacent[problem.x[rows[0]], problem.y[rows[0]]]
         self.add(-adjacent, -reached[0])
-        if complete:
+        if problem.covers_pair(rows):
             self.add(adjacent, reached[0])
-        self._tests(rows, connected, level, reached, int((levels < credit).sum()), complete)
-
-    def _tests(
-        self,
-        rows: NDArray[np.intp],
-        connected: Literals,
-        level: NDArray[np.intp],
-        reached: Literals,
-        passed: int,
-        complete: bool,
-    ) -> None:
-        """Tie a pair's levels to its tests. The first `passed` levels cost less than the pair's credit."""
-        self.add(connected, reached[level])
-        for k, higher in enumerate([*reached[1:].tolist(), FALSE]):
-            self.add(-reached[k], higher, any_of=-connected[level == k])
+        return level, reached
 
     def new_conjunction(self, parts: tuple[int, ...]) -> int:
         if not parts:

@@ -11,7 +11,7 @@ import clingo
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.solvers.rule_files import encoding
+from dsep_engine.values.classes import encoding
 
 WITHOUT, WITH, ABOVE = 0, 3, 6
 PLACES = 9

@@ -13,7 +13,7 @@ from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
 from dsep_engine.solvers.problem import INFINITE, SMALL
 from dsep_engine.solvers.refuting import Refuter
-from dsep_engine.solvers.work_queue import WorkQueue, prove
+from dsep_engine.solvers.work_queue import WorkQueue
 
 HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
 RARELY = 32  # on large dense problems, conflict learning gets one turn in so many
@@ -40,11 +40,9 @@ class LpWorker(Solver):
             if branch := queue.take(job):
                 self._explore(job, branch, stop)
             else:
-                with queue.lock:
-                    queue.idle += 1
+                queue.idle.add(self._number)
                 self._rest(job, stop)
-                with queue.lock:
-                    queue.idle -= 1
+                queue.idle.discard(self._number)
 
     def _catch_up(self, job: Job, stop: threading.Event) -> None:
         self._lattice, rules = self._queue.open(job, stop)
@@ -75,7 +73,7 @@ class LpWorker(Solver):
 
     def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
         queue = self._queue
-        self._improve(job, branch, 0, stop)
+        self._imjob.prove(branch, 0, stop)
         for slices, _ in enumerate(self._renewed_slices(job, branch, stop), 1):
             queue.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
@@ -85,7 +83,7 @@ class LpWorker(Solver):
                 return
             if queue.wants_work() and self._search:
                 queue.add(self._search.give_away(branch), stop)
-            self._improve(job, branch, slices, stop)
+            self._imjob.prove(branch, slices, stop)
             if slices.bit_count() == 1 and slices >= PROBE_FROM and not branch.path and len(branch.group) > 1:
                 self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():
@@ -112,7 +110,7 @@ class LpWorker(Solver):
                 for goal in islice(goals, len(branch.group)):
                     if not self._refuter.attempt(job, goal, 3 * SLICE):
                         break
-                    prove(job, (goal,), INFINITE)
+                    job.prove((goal,), INFINITE)
                 else:
                     return
             self._search = self._search or BranchAndCut(self._lattice, self._rules)
@@ -135,4 +133,4 @@ class LpWorker(Solver):
             spent = allowed
             with suppress(Outdated):
                 spent = sum(1 for _ in islice(search.slices(job, branch), allowed))
-            prove(job, (goal,), branch.bound if spent == allowed else INFINITE)
+            job.prove((goal,), branch.bound if spent == allowed else INFINITE)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.graphs.separation import Lanes
 from dsep_engine.solvers.pairs import Pairs
-from dsep_engine.solvers.rule_files import encoding
 from dsep_engine.values.assumptions import Assumption, jci_assumptions
-from dsep_engine.values.classes import GRAPH_CLASSES
+from dsep_engine.values.classes import GRAPH_CLASSES, encoding
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import distinct_rows, mask_of, singletons
@@ -137,30 +136,20 @@ class Problem:
         return apart
 
     @cached_property
-    def _split(self) -> tuple[list[tuple[Statement, bool]], list[tuple[Statement, int]]]:
-        """The hard claims about single edges, and all other assumptions with their costs."""
+    def _hard_claims(self) -> list[tuple[Statement, bool]]:
         hard = [each.statement for each in jci_assumptions(self.variables, self.context, self.jci)]
         if not self.graph_class.confounders:
             system = [name for name in self.variables if name not in self.context]
             hard += [~Confounded(name, other) for name in system for other in self.variables if other != name]
-        hard += [statement for statement, cost in self.assumed if cost == INFINITE]
-        literals = list(conjuncts(hard))
-        return (
-            [(part, truth) for part, truth in literals if isinstance(part, Edge | Confounded)],
-            [
-                (part if truth else ~part, INFINITE)
-                for part, truth in literals
-                if not isinstance(part, Edge | Confounded)
-            ]
-            + [(statement, cost) for statement, cost in self.assumed if 0 < cost < INFINITE],
-        )
+        return list(conjuncts(hard + [statement for statement, cost in self.assumed if cost == INFINITE]))
 
     @cached_property
     def envelope(self) -> tuple[Graph, Graph]:
         """The edges that every graph must have, and those that a graph may have."""
         free = [sum(1 << other for other in np.flatnonzero(~row).tolist()) for row in self.apart]
+        edges = [(part, truth) for part, truth in self._hard_claims if isinstance(part, Edge | Confounded)]
         required, forbidden = (
-            Graph.of([edge for edge, truth in self._split[0] if truth == wanted], self.variables, sigma=self.sigma)
+            Graph.of([edge for edge, truth in edges if truth == wanted], self.variables, sigma=self.sigma)
             for wanted in (True, False)
         )
         allowed = (
@@ -168,10 +157,12 @@ class Problem:
         )
         return required, self.graph(*allowed)
 
-    @property
+    @cached_property
     def formulas(self) -> list[tuple[Statement, int]]:
         """The assumptions that `envelope` does not cover, each with the cost of breaking it."""
-        return self._split[1]
+        others = ((part, truth) for part, truth in self._hard_claims if not isinstance(part, Edge | Confounded))
+        hard = [(part if truth else ~part, INFINITE) for part, truth in others]
+        return hard + [(statement, cost) for statement, cost in self.assumed if 0 < cost < INFINITE]
 
     @cached_property
     def _lanes(self) -> Lanes:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.solvers.circuit import Atom, Circuit
 from dsep_engine.solvers.problem import INFINITE, Problem
-from dsep_engine.solvers.rule_files import encoding
+from dsep_engine.values.classes import encoding
 from dsep_engine.values.sets import members
 from dsep_engine.values.statements import Statement
 
@@ -30,25 +30,16 @@ class Program(Circuit):
         self._lines += [f"apart({names[x]},{names[y]})." for x, y in np.argwhere(np.triu(problem.apart, 1))]
         self._lines.append(f"broken(always,{self._weight(problem.offset)})." if problem.offset < 2**31 else "")
         self.offset = 0 if problem.offset < 2**31 else problem.offset
-        columns = (problem.x, problem.y, problem.given, problem.do, problem.cost)
-        for x, y, given, do, cost in zip(
-            *(column[rows & (problem.cost != 0)].tolist() for column in columns), strict=True
-        ):
-            kind = "independent" if cost > 0 else "dependent"
-            self._lines.append(f"{kind}({self._ask(x, y, given, do)},{self._weight(abs(cost))}).")
+        own = rows & (problem.cost != 0)
+        for arguments, cost in zip(self._asked(own), problem.cost[own].tolist(), strict=True):
+            self._lines.append(f"{'independent' if cost > 0 else 'dependent'}({arguments},{self._weight(abs(cost))}).")
         for tests, misfits, credit in problem.pairs:
-            taken = tests[rows[tests]]
-            columns = (
-                problem.x[taken],
-                problem.y[taken],
-                problem.given[taken],
-                problem.do[taken],
-                misfits[rows[tests]],
-            )
-            for x, y, given, do, misfit in zip(*(column.tolist() for column in columns), strict=True):
-                self._lines.append(f"tested({self._ask(x, y, given, do)},{misfit}).")
-            if credit and len(taken) == len(tests):  # else a test that was left out may be the one that is explained
-                self._lines.append(f"credit({names[x]},{names[y]},{self._set(do)},{credit}).")
+            taken, first = rows[tests], tests[0]
+            for arguments, misfit in zip(self._asked(tests[taken]), misfits[taken].tolist(), strict=True):
+                self._lines.append(f"tested({arguments},{misfit}).")
+            if credit and taken.all():  # else a test that was left out may be the one that is explained
+                pair = f"{names[problem.x[first]]},{names[problem.y[first]]},{self._set(int(problem.do[first]))}"
+                self._lines.append(f"credit({pair},{credit}).")
         for number, (statement, cost) in enumerate(problem.assumed):
             self._lines.append(f"broken({number},{self._weight(cost)}) :- {self._body([-self.literal(statement)])}.")
 
@@ -93,6 +84,10 @@ class Program(Circuit):
         if do or not self.lattice:
             self._demand(f"asked({arguments}).")
         return arguments
+
+    def _asked(self, rows: NDArray[np.bool_ | np.intp]) -> Iterable[str]:
+        columns = self.problem.x, self.problem.y, self.problem.given, self.problem.do
+        return map(self._ask, *(column[rows].tolist() for column in columns))
 
     def _demand(self, fact: str) -> None:
         self._lines.append(fact)

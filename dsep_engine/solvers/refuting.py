@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.solvers.base import confirm
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels.learning import FULL, Learner, refute
@@ -38,7 +37,7 @@ class Refuter:
             status = refute(self._rules, self._state, learner, wanted, self._budget, effort)
             if status == MODEL:
                 loss = self._least + int(learner.paid[len(learner.cost)])
-                confirm(job, [goal], bounds.offer(self._lattice.graph(learner.phase), loss))
+                job.confirm([goal], bounds.offer(self._lattice.graph(learner.phase), loss))
                 continue
             if status == FULL:
                 self._budget = -INFINITE

@@ -9,7 +9,7 @@ import numpy as np
 from pysat.card import ITotalizer
 from pysat.solvers import Solver as PySat
 
-from dsep_engine.solvers.base import GroupSolver, confirm
+from dsep_engine.solvers.base import GroupSolver
 from dsep_engine.solvers.bounds import ANY_GRAPH, Job
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.encoding import BATCH, Encoding, Outdated
@@ -28,7 +28,7 @@ class SatSolver(GroupSolver):
     def __init__(self, problem: Problem, kind: type[Encoding] = Lattice) -> None:
         super().__init__(problem)
         self._kind, self._turn = kind, math.inf
-        self._lattice: Encoding | None = None
+        self._lattice: Encoding  # made for the first goal, on the solver's own thread
         self._sat = PySat(name="glucose4")
         self._unloaded: Iterator[list[int]] = iter(())
         self._literals: dict[int, int] = {}  # by goal
@@ -39,7 +39,7 @@ class SatSolver(GroupSolver):
 
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
         bounds = job.bounds
-        if self._lattice is None:
+        if not self._literals:
             self._lattice = self._kind(self.problem)
             self._base = self.problem.offset, self._lattice.soft
         lattice = self._lattice
@@ -84,7 +84,6 @@ class SatSolver(GroupSolver):
 
     def _load(self, stop: threading.Event) -> None:
         """Hand over the new clauses. If stopped, keep the rest for the next call."""
-        assert self._lattice
         for _ in range(2):
             while not stop.is_set() and (batch := list(islice(self._unloaded, BATCH))):
                 self._sat.append_formula(batch)
@@ -97,7 +96,6 @@ class SatSolver(GroupSolver):
         Any graph found is offered as a witness.
         """
         lattice = self._lattice
-        assert lattice
         hints: list[int] | None = None
         while not stop.is_set() and min(job.effort, self._turn) > 0:
             satisfiable = self._call(job, [*assumed, *(hints or ())])
@@ -120,7 +118,7 @@ class SatSolver(GroupSolver):
             paid = sum(cost for literal, cost in lattice.soft.items() if truth[abs(literal)] != (literal > 0))
             paid += self.problem.offset
             met = [goal for goal, literal in self._literals.items() if truth[abs(literal)] == (literal > 0)]
-            confirm(job, group, min(paid, job.bounds.offer(graph, paid if lattice.exact_costs else None, met)))
+            job.confirm(group, min(paid, job.bounds.offer(graph, paid if lattice.exact_costs else None, met)))
             return True
         return None
 
@@ -148,22 +146,17 @@ class SatSolver(GroupSolver):
             core, weight = cores.pop()
             limits = [(counter, limit + 1) for counter, limit in filter(None, map(self._counters.get, core))]
             if len(core) > 1:
-                limits.append((ITotalizer([-literal for literal in core], 1, self._top()), 1))
+                limits.append((ITotalizer([-literal for literal in core], 1, self._lattice.count), 1))
                 self._absorb(limits[-1][0], len(limits[-1][0].cnf.clauses))
             for counter, limit in limits:
                 if counter.ubound < limit < len(counter.lits):
-                    counter.increase(limit, self._top())
+                    counter.increase(limit, self._lattice.count)
                     self._absorb(counter, counter.nof_new)
                 if limit < len(counter.lits):
                     at_most = -counter.rhs[limit]
                     self._counters[at_most] = counter, limit
                     weights[at_most] = weights.get(at_most, 0) + weight
 
-    def _top(self) -> int:
-        assert self._lattice
-        return self._lattice.count
-
     def _absorb(self, counter: ITotalizer, new_clauses: int) -> None:
-        assert self._lattice
         self._sat.append_formula(counter.cnf.clauses[len(counter.cnf.clauses) - new_clauses :])
         self._lattice.count = max(self._lattice.count, counter.top_id)

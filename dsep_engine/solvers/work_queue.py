@@ -31,7 +31,7 @@ class WorkQueue:
         with self.lock:
             lattice = self.lattice = self.lattice or self._kind(self.problem)
             if self._run is not stop and not stop.is_set():  # a stopped worker must not reset a later run
-                self._run, self.idle = stop, 0
+                self._run, self.idle = stop, set[int]()
                 self._waiting: list[Branch] = []
                 self._setbacks: Counter[int] = Counter()
                 self._unfinished: dict[tuple[int, ...], list[Branch]] = {}
@@ -83,19 +83,13 @@ class WorkQueue:
                 self._waiting.append(branch)
 
     def wants_work(self) -> bool:
-        return self.idle > len(self._waiting)
+        return len(self.idle) > len(self._waiting)
 
     def report(self, job: Job, branch: Branch, stop: threading.Event) -> None:
         """Prove what all of the group's branches have reached. A finished branch has an infinite bound."""
         with self.lock:
             if self._run is stop:
                 bound = min(each.bound for each in self._unfinished[branch.group])
-                prove(job, branch.group, bound)
+                job.prove(branch.group, bound)
                 if bound == INFINITE:
                     del self._unfinished[branch.group]
-
-
-def prove(job: Job, group: tuple[int, ...], bound: int) -> None:
-    """A search ignores graphs that reach a goal's target, so it proves no more than that."""
-    for goal in group:
-        job.bounds.prove([goal], min(bound, job.target(goal)))

@@ -1,6 +1,8 @@
 """The classes of graphs. Each is the set of rule files in `encodings/` that define it."""
 
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 
 # The clauses, the kernels and the direct check state these files too. Tests hold them equal, model for model.
 _STATED_IN_EVERY_BACK_END = frozenset({"acyclic", "sufficient", "sigma"})
@@ -39,3 +41,9 @@ GRAPH_CLASSES = {
     "cyclic": GraphClass("cycles and latent confounders are allowed, read by σ-separation", ("sigma",), "cyclic"),
     "cyclic-linear": GraphClass("cycles and latent confounders are allowed, read by d-separation", (), "cyclic-linear"),
 }
+
+
+@cache
+def encoding(name: str) -> str:
+    """The text of a file in `encodings/`."""
+    return (files("dsep_encodings") / f"{name}.lp").read_text(encoding="utf-8")

@@ -4,8 +4,8 @@ import pytest
 
 import dsep_engine as dsep
 from dsep_engine.engine import Reasoner
-from dsep_engine.solvers import rule_files
 from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.values import classes
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES, GraphClass
 from dsep_engine.values.errors import InternalError
@@ -37,7 +37,7 @@ def test_a_false_bound_is_caught():
 
 def test_a_new_graph_class_is_one_file_and_one_record(monkeypatch):
     def encoding(name):
-        return ":- node(V), #count { P : edge(P,V) } > 1." if name == "forest" else rule_files.encoding(name)
+        return ":- node(V), #count { P : edge(P,V) } > 1." if name == "forest" else classes.encoding(name)
 
     monkeypatch.setattr("dsep_engine.solvers.problem.encoding", encoding)
     monkeypatch.setitem(GRAPH_CLASSES, "forest", GraphClass("one parent each", ("acyclic", "forest"), "admg"))

@@ -13,7 +13,7 @@ from dsep_engine.solvers import faces
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.problem import Problem
-from dsep_engine.solvers.rule_files import encoding
+from dsep_engine.values.classes import encoding
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import all_statements, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated

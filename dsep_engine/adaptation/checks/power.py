@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.explain import part_to_dict
+from dsep_engine.queries.parts import part_to_dict
 from dsep_engine.render import text
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact

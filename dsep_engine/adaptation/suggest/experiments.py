@@ -1,7 +1,5 @@
 """What could be found out next, and what each graph predicts that it would show."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations, starmap

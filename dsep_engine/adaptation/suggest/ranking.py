@@ -1,7 +1,5 @@
 """What would settle the open sets? A sample of graphs ranks the experiments, and the engine checks every claim."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -45,11 +43,9 @@ def suggest(
         del pursued[MAX_SETS:]
     found: list[Suggestion] = []
     if pursued:
-        try:
+        with budget.interruptible():
             found += _naming_the_reference(ensemble, pursued, budget) if "knowledge" in kinds else []
             _Planner(ensemble, pursued, kinds, budget, notes).plan(found, top)
-        except KeyboardInterrupt:
-            budget.cancel()
     found.sort(key=lambda step: (-round(step.share, 2), KINDS.index(step.kind)))
     leaders = {step.kind: step for step in reversed(found)}
     return Suggestions(
@@ -92,14 +88,14 @@ class _Planner:
     ) -> None:
         self.ensemble, self.sets, self.kinds, self.budget = ensemble, sets, kinds, budget
         self.margin = ensemble.reasoners[0].margins.usual
-        self.least = [reasoner.best_graph(budget=self._time(0.1)).loss for reasoner in ensemble.reasoners]
+        self.least = [reasoner.best_graph(budget=self.budget.share(0.1)).loss for reasoner in ensemble.reasoners]
         plausible = [self._plausible(choice) for choice in range(len(ensemble.choices))]
         self.catalogue = Catalogue(ensemble, self._scope(plausible[0], notes), kinds)
         rows = [
             self._row(graph, choice, belief / len(plausible))
             for choice, beliefs in enumerate(plausible)
             for graph, belief in beliefs.items()
-            if not self._time().expired
+            if not self.budget.expired
         ]
         self.pool = GraphSample(*map(np.array, zip(*rows, strict=True))) if rows else None
 
@@ -109,25 +105,22 @@ class _Planner:
             return
         tried = dict.fromkeys(self.kinds, 0)
         for promise, experiment in self._by_promise(self.pool):
-            if self._time().expired:
+            if self.budget.expired:
                 return
             as_good = [step.kind for step in found if round(step.share, 2) >= round(promise, 2)]
             if tried[experiment.kind] < top + _SPARE and (len(as_good) < top or experiment.kind not in as_good):
                 tried[experiment.kind] += 1
                 found += self._checked(self.pool, experiment)
 
-    def _time(self, fraction: float = 1.0) -> Budget:
-        return self.budget.share(fraction)
-
     def _plausible(self, choice: int) -> dict[Graph, float]:
         reasoner, count = self.ensemble.reasoners[choice], len(self.ensemble.choices)
         # An outcome may leave only graphs a margin above the best, and their counterexamples lie a margin above those.
         ceiling = self.least[choice] + 2 * self.margin + ROUNDING
-        reasoner.answer([each.statement for each in self.sets], exact=False, budget=self._time(0.1))
+        reasoner.answer([each.statement for each in self.sets], exact=False, budget=self.budget.share(0.1))
         sides = [side for each in self.sets for side in (each.statement, ~each.statement)]
         fits = [reasoner.best_graph(side, budget=Budget(0)) for side in sides]
         starts = list(dict.fromkeys(fit.graph for fit in fits if fit.graph and fit.loss <= ceiling))
-        sampled = sample_plausible(reasoner, starts[:_MAX_STARTS], ceiling, self._time(0.3 / count))
+        sampled = sample_plausible(reasoner, starts[:_MAX_STARTS], ceiling, self.budget.share(0.3 / count))
         return sampled | dict.fromkeys(starts[_MAX_STARTS:], 0.0)
 
     def _scope(self, graphs: Collection[Graph], notes: list[str]) -> list[str]:
@@ -143,7 +136,7 @@ class _Planner:
         return [*system, *sorted(set(ensemble.variables) & set(ensemble.facts.context))]
 
     def _row(self, graph: Graph, choice: int, belief: float) -> Row:
-        excess = self.ensemble.reasoners[choice].loss(graph, budget=self._time(0.1)) - self.least[choice]
+        excess = self.ensemble.reasoners[choice].loss(graph, budget=self.budget.share(0.1)) - self.least[choice]
         separates = [graph.holds(each.statement) for each in self.sets]
         return belief, min(excess, _UNSCORED), separates, self.catalogue.predictions(graph, choice)
 
@@ -151,7 +144,7 @@ class _Planner:
         """Each experiment that settles something in the sample, but only the first of a kind to split it one way."""
         scored, splits = [], set()
         for experiment in self.catalogue.experiments:
-            if self._time().expired:
+            if self.budget.expired:
                 break
             seen = pool.predicts[:, experiment.columns.start : experiment.columns.stop]
             if (split := (experiment.kind, (seen ^ seen[0]).tobytes())) not in splits:
@@ -166,7 +159,7 @@ class _Planner:
         """The experiment with those outcomes that the engine confirms, if there are any."""
         confirmed: list[tuple[Reading, NDArray[np.int_]]] = []
         asked: list[Reading] = []
-        budget = self._time(0.4)
+        budget = self.budget.share(0.4)
         while len(confirmed) < _MAX_OUTCOMES and len(asked) < _MAX_CHECKS and not budget.expired:
             settled = pool.settled(confirmed)
             guesses = ((cell, pool.verdicts(cell, self.margin)) for cell in pool.cells(experiment.columns))

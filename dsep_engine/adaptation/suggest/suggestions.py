@@ -1,19 +1,15 @@
 """Ranked ways to settle open sets, as values and as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsep_engine.adaptation.separate import SetAnswer
-from dsep_engine.queries.results import CAVEAT, Result
+from dsep_engine.queries.parts import entries
+from dsep_engine.queries.results import CAVEAT, Frame, Result, frame
 from dsep_engine.render import text
 from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Statement, quote
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Names = tuple[str, ...]
 _SETS_SHOWN = 4
@@ -37,13 +33,7 @@ class Outcome:
         return f"the reference is {self.reference}" if self.reference else " and ".join(map(str, self.results))
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "results": [str(result) for result in self.results],
-            "reference": self.reference,
-            "proves": [list(given) for given in self.proves],
-            "refutes": [list(given) for given in self.refutes],
-            "estimated_chance": round(self.chance, 3),
-        }
+        return entries(self, "results", "reference", "proves", "refutes", estimated_chance=round(self.chance, 3))
 
     def __str__(self) -> str:
         sides = (("proves", self.proves), ("refutes", self.refutes))
@@ -73,14 +63,8 @@ class Suggestion:
         return f"Test {self.statement}" if self.kind == "test" else f"Find out whether {self.statement}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "action": self.action,
-            "statement": None if self.statement is None else str(self.statement),
-            "variable": self.variable,
-            "estimated_share": round(self.share, 3),
-            "outcomes": [outcome.to_dict() for outcome in self.outcomes],
-        }
+        step = entries(self, "kind", "action", "statement", "variable")
+        return step | entries(self, estimated_share=round(self.share, 3), outcomes=self.outcomes)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -150,27 +134,18 @@ class Suggestions(Result):
         return text.blocks(text.section(title, standing) or title, *steps, text.paragraph(self.advice))
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "suggestions": [step.to_dict() for step in self],
-            "open": [list(given) for given in self.open],
-            "advice": spelled(self.advice) or None,
-            "finished": self.finished,
-            "target": self.target,
-            "shift": self.shift,
-            "answers": [answer.to_dict() for answer in self.answers],
-        } | super().to_dict()
+        found = entries(self, "suggestions", "open", advice=spelled(self.advice) or None)
+        return found | entries(self, "finished", "target", "shift", "answers") | super().to_dict()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an outcome."""
-        import pandas as pd
-
         rows = [
             (rank, step.kind, step.action, step.share, each.condition, each.chance, each.proves, each.refutes)
             for rank, step in enumerate(self, 1)
             for each in step.outcomes
         ]
         columns = ["rank", "kind", "action", "estimated_share", "outcome", "estimated_chance", "proves", "refutes"]
-        return pd.DataFrame(rows, columns=columns)
+        return frame(rows, columns)
 
     def __repr__(self) -> str:
         key = (

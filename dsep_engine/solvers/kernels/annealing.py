@@ -124,12 +124,12 @@ def anneal(space: SearchSpace, walker: Walker, wanted: int, moves: int, hot: flo
             space.tests, walker.words[side], walker.words[1 - side], walker.paid[side], walker.paid[1 - side]
         )
         for literal, cost in space.assumed:
-            loss += 0 if holds(space.gates, literal) else cost
+            loss += 0 if holds(space.gates.truth, literal) else cost
         for goal in range(len(space.goals)):
-            if loss < walker.best_loss[goal] and holds(space.gates, space.goals[goal]):
+            if loss < walker.best_loss[goal] and holds(space.gates.truth, space.goals[goal]):
                 walker.best_loss[goal] = loss
                 _save(shape, walker.best_graph[goal])
-        trial = loss + (0 if holds(space.gates, wanted) else space.penalty)
+        trial = loss + (0 if holds(space.gates.truth, wanted) else space.penalty)
         temperature = hot * (cold / hot) ** (move / moves) * max(scale, LEAST_SCALE) / len(shape.parents)
         temperature = hot if len(walker.trail) else temperature
         if trial - energy <= -temperature * math.log((_draw(walker, 1 << 30) + 1) / (1 << 30)):
@@ -150,4 +150,4 @@ def tally(space: SearchSpace, walker: Walker, graphs: Any, counts: Any) -> None:
         rescore(space.walks, shape, walker.connections[0], walker.connections[0])
         evaluate(space.gates, shape, walker.words[0])
         for goal in range(len(space.goals)):
-            counts[goal] += holds(space.gates, space.goals[goal])
+            counts[goal] += holds(space.gates.truth, space.goals[goal])

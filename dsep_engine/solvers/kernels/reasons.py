@@ -7,7 +7,7 @@ A walk is at a variable in one of three ways, named by the mark with which it ma
 from typing import Any, NamedTuple
 
 from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
-from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, rescore
+from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, holds, rescore
 
 ANY, HEAD, TAIL = range(3)
 FALSE = -1
@@ -34,11 +34,6 @@ class Workspace(NamedTuple):
     words: Any  # the same memory, flat
     steps: Any  # scratch: a queue of ways to be at a variable, and for each of those the one before
     clauses: Any  # the output, each ending in 0
-
-
-@kernel
-def _is_true(truth: Any, literal: int) -> bool:
-    return truth[abs(literal)] == (literal > 0)
 
 
 @kernel
@@ -96,7 +91,7 @@ def _walk(workspace: Workspace, truth: Any, x: int, y: int, given: int, size: in
         for step in range(3 * n):
             b, way = divmod(step, 3)
             possible = before[step] < 0 and (way == HEAD) == (given >> b & 1)
-            if possible and _is_true(truth, workspace.joins[leaving, _arrival(way), a, b]):
+            if possible and holds(truth, workspace.joins[leaving, _arrival(way), a, b]):
                 queue[end], before[step], end = step, queue[at], end + 1
         at += 1
     step = 3 * y + TAIL
@@ -114,15 +109,15 @@ def violated_clauses(walks: Walks, checks: Checks, workspace: Workspace, truth: 
     for b in range(n):
         shape.parents[b] = shape.siblings[b] = 0
         for a in range(n):
-            shape.parents[b] |= _is_true(truth, workspace.joins[TAIL, HEAD, a, b]) << a
-            shape.siblings[b] |= _is_true(truth, workspace.joins[HEAD, HEAD, a, b]) << a
+            shape.parents[b] |= holds(truth, workspace.joins[TAIL, HEAD, a, b]) << a
+            shape.siblings[b] |= holds(truth, workspace.joins[HEAD, HEAD, a, b]) << a
     arrange(shape)
     rescore(walks, shape, workspace.connections, workspace.connections)
     size, pair, failed = int64(0), -1, 0
     for check in range(len(checks.x)):
         connected = workspace.words[checks.place[check] >> 6] >> (checks.place[check] & 63) & 1
         literal = checks.if_connected[check] if connected else checks.if_separated[check]
-        if _is_true(truth, literal):
+        if holds(truth, literal):
             continue
         x, y, given = checks.x[check], checks.y[check], checks.given[check]
         pair, failed = x * n + y, failed + 1 if pair == x * n + y else 1

@@ -99,17 +99,12 @@ def add_row(rules: Rules, lp: Relaxation, value: Any, name: int, dual: float) ->
 
 
 @kernel
-def _mark_stale(rules: Rules, lp: Relaxation, name: int) -> None:
-    facets = len(rules.facet_bounds)
-    lp.stale[name // facets if name < len(rules.faces) * facets else name - len(rules.faces) * (facets - 1)] = True
-
-
-@kernel
 def load_rows(rules: Rules, lp: Relaxation, value: Any, names: Any, duals: Any) -> None:
     """Keep just those of these rows that have a dual, fitted to the assignment. They may be the present ones."""
-    for row in range(lp.rows[0]):
-        lp.present[lp.name[row]] = False
-        _mark_stale(rules, lp, int64(lp.name[row]))
+    faces, facets = len(rules.faces), len(rules.facet_bounds)
+    for name in lp.name[: lp.rows[0]]:
+        lp.present[name] = False
+        lp.stale[name // facets if name < faces * facets else name - faces * (facets - 1)] = True
     lp.rows[0] = 0
     for row in range(len(names)):
         if duals[row] > 0:

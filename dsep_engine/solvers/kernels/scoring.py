@@ -167,8 +167,8 @@ def _adjacent(shape: Shape, x: int, y: int) -> bool:
 
 
 @kernel
-def holds(gates: Gates, literal: int) -> bool:
-    return gates.truth[abs(literal)] == (literal > 0)
+def holds(truth: Any, literal: int) -> bool:
+    return truth[abs(literal)] == (literal > 0)
 
 
 @kernel
@@ -182,9 +182,8 @@ def evaluate(gates: Gates, shape: Shape, words: Any) -> None:
         elif kind == CONJUNCTION:
             truth = 1
             for at in range(x, y):
-                truth &= holds(gates, gates.parts[at])
+                truth &= holds(gates.truth, gates.parts[at])
         else:
-            truth = (shape.parents if kind == EDGE else shape.ancestors if kind == ANCESTOR else shape.siblings)[
-                y
-            ] >> x & 1
+            masks = shape.parents if kind == EDGE else shape.siblings if kind == CONFOUNDED else shape.ancestors
+            truth = masks[y] >> x & 1
         gates.truth[gate] = truth

@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsep_engine.citests.table import midranks, standardise
+from dsep_engine.citests.table import Indices, midranks, standardise
 from dsep_engine.data.columns import Floats, label
 from dsep_engine.data.dataset import Dataset, listed
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Ancestor
-
-Indices = NDArray[np.intp]
 
 MIN_ROWS = 50
 MAX_ROWS = 5000  # past this, the tests see the regressors' small misfits and reject both directions

@@ -73,7 +73,7 @@ class LpWorker(Solver):
 
     def _explore(self, job: Job, branch: Branch, stop: threading.Event) -> None:
         queue = self._queue
-        self._imjob.prove(branch, 0, stop)
+        self._improve(job, branch, 0, stop)
         for slices, _ in enumerate(self._renewed_slices(job, branch, stop), 1):
             queue.report(job, branch, stop)
             if stop.is_set() or not set(branch.group) & set(job.pending()):
@@ -83,7 +83,7 @@ class LpWorker(Solver):
                 return
             if queue.wants_work() and self._search:
                 queue.add(self._search.give_away(branch), stop)
-            self._imjob.prove(branch, slices, stop)
+            self._improve(job, branch, slices, stop)
             if slices.bit_count() == 1 and slices >= PROBE_FROM and not branch.path and len(branch.group) > 1:
                 self._probe(job, branch.group, slices // 2, stop)
         if not stop.is_set():

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dsep_engine.citests.table import Indices
 from dsep_engine.citests.tails import log_chi2
 from dsep_engine.data.columns import Floats
 from dsep_engine.evidence.mechanisms import MIN_GROUP_ROWS, fit_groups, split
-from dsep_engine.evidence.pair import FITS, Indices, Pair, one_way, standardised
+from dsep_engine.evidence.pair import FITS, Pair, one_way, standardised
 from dsep_engine.values.assumptions import Assumption
 
 MIN_GROUPS = 8

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from dsep_engine.citests.table import Indices, groups
 from dsep_engine.data.columns import Floats
 from dsep_engine.data.dataset import Dataset
-from dsep_engine.evidence.pair import Indices, groups_of, usable_rows
+from dsep_engine.evidence.pair import groups_of, usable_rows
 
 MIN_GROUP_ROWS = 15
 
@@ -32,10 +33,9 @@ class Mechanism:
         return ("level" if self.causes else "mean", *(f"slope on {name}" for name in self.causes), "noise SD")
 
 
-def split(groups: Indices, least: int) -> list[Indices]:
+def split(numbers: Indices, least: int) -> list[Indices]:
     """The rows of each group that has at least so many."""
-    parts = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    return [rows for rows in parts if len(rows) >= least]
+    return [rows for rows in groups(numbers) if len(rows) >= least]
 
 
 def fit_groups(effect: Floats, causes: Floats, parts: Sequence[Indices]) -> tuple[Floats, Floats]:

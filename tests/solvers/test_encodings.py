@@ -1,4 +1,3 @@
-import threading
 from itertools import islice, permutations
 
 import brute
@@ -68,7 +67,7 @@ def test_the_clauses_have_the_very_models_of_the_rule_files(graph_class, n, latt
         for x, y, given in zip(*all_statements(n), strict=True)
     ]
     rules = AspSolver(problem, lattice=lattice and problem.acyclic)
-    control, atoms = rules._prepare(statements, threading.Event())
+    control, atoms = rules._prepare(statements)
     control.configuration.solve.models, control.configuration.solve.opt_mode = 0, "ignore"
     clauses, other = Lattice(problem), clingo.Control(ENUMERATE)
     literals = [clauses.literal(statement) for statement in statements]

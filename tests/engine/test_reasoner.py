@@ -125,7 +125,7 @@ def test_default_solver_agrees_with_clingo_on_noisy_full_tables(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_sparse_lattice_agrees_with_the_full_one_on_adaptive_tests(seed):
-    facts = run_tests(simulate(6 - seed % 2, contexts=seed % 2, seed=seed).data, schedule="adaptive").facts
+    facts = run_tests(simulate(6 - seed % 2, contexts=seed % 2, seed=seed).data, schedule="adaptive", weights="p").facts
     queries = [kind(*pair) for kind in (Ancestor, Adjacent) for pair in permutations(facts.variables[:4], 2)]
     assert reasoner("sparse", facts).answer(queries) == reasoner("auto", facts).answer(queries)
 

@@ -33,12 +33,11 @@ class Rules(NamedTuple):
         literals = np.concatenate([block[keep] for block, keep in zip(lattice.blocks, kept, strict=True)])
         lengths = np.concatenate([[0], *(keep.sum(axis=1) for keep in kept)])
         places = np.maximum(lattice.faces, 0)
-        variables = np.concatenate([places.ravel(), np.abs(literals)], dtype=np.int64)
-        sizes = np.concatenate([np.full(len(places), PLACES), lengths[1:]])
-        # One sort of whole words orders by variable, and then by constraint from last to first.
-        uses = ~np.sort(variables << 32 | ~np.arange(len(sizes), dtype=np.uint32).repeat(sizes)).astype(np.int32)
-        use_start = np.append(0, np.bincount(variables, minlength=lattice.count + 1).cumsum())
-        return cls(places, *_face_tables(), literals, lengths.cumsum(), uses, use_start)
+        counts = np.bincount(np.concatenate([places.ravel(), np.abs(literals)]), minlength=lattice.count + 1)
+        uses, use_start = np.empty(counts.sum(), np.int32), np.append(counts.cumsum(), counts.sum())
+        rules = cls(places, *_face_tables(), literals, lengths.cumsum(), uses, use_start)
+        _index_uses(rules)
+        return rules
 
 
 @cache
@@ -50,6 +49,20 @@ def _face_tables() -> tuple[Any, Any, Any]:
         np.moveaxis(implied, -1 - place, 0)[FREE] |= true << place | false << PLACES + place
     coefficients, bounds = faces.facets()
     return implied.ravel(), np.ascontiguousarray(coefficients.T, np.float32), bounds.astype(np.float32)
+
+
+@kernel
+def _index_uses(rules: Rules) -> None:
+    """Fill `uses`, moving each entry of `use_start` back from the end of its variable's run to the start."""
+    for face in range(len(rules.faces)):
+        for variable in rules.faces[face]:
+            rules.use_start[variable] -= 1
+            rules.uses[rules.use_start[variable]] = face
+    for clause in range(len(rules.clause_start) - 1):
+        for at in range(rules.clause_start[clause], rules.clause_start[clause + 1]):
+            variable = abs(rules.literals[at])
+            rules.use_start[variable] -= 1
+            rules.uses[rules.use_start[variable]] = len(rules.faces) + clause
 
 
 @kernel

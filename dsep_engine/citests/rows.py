@@ -157,13 +157,14 @@ def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
         return None
     correlations = _autocorrelations(scores)
     if (alike := correlations[:, 1] > _sure(scores) / np.sqrt(length)).any():
-        steps = (np.diff(scores[alike]) ** 2).sum(axis=0)
-        steps = (steps - steps.mean()) / (steps.std() or 1)
+        sizes = (np.diff(scores[alike]) ** 2).mean(axis=0) * length  # about 2 between unrelated rows
+        steps = (sizes - sizes.mean()) / (sizes.std() or 1)
         runs = np.arange(2, length // 5 + 1)
         jumps = np.array([steps[run - 1 :: run].sum() / np.sqrt((length - 1) // run * (1 - 1 / run)) for run in runs])
         if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
             run = runs[np.argmax(jumps * sure)]
-            return np.arange(size) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
+            if sizes[run - 1 :: run].mean() > 2 * _SLIGHT:
+                return np.arange(size) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
     peaks = correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:]).clip(0)
     column, lag = np.unravel_index(peaks[:, : length // 2].argmax(), (len(peaks), length // 2))
     if peaks[column, lag] <= max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):

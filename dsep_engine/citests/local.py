@@ -49,7 +49,8 @@ def local_data(
         notes.append("No reference domain was named, so only tests that mean the same under every choice are used.")
     if scope.mediators:
         notes.append(f"{scope.mediators[0]} stands, untested, for the possible mediators that found no room.")
-    return replace(data, columns=columns, mediators=scope.mediators, is_local=True, notes=tuple(notes))
+    unused = {**data.unused, **{name: column for name, column in data.columns.items() if name not in names}}
+    return replace(data, columns=columns, unused=unused, mediators=scope.mediators, is_local=True, notes=tuple(notes))
 
 
 def _varies(column: Column) -> bool:

@@ -1,6 +1,5 @@
 """How the rows of a table depend on each other: as copies, as repeated units, or as a series."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,23 +7,23 @@ from scipy import fft
 
 from dsep_engine.citests.copies import originals
 from dsep_engine.citests.linear import unit_rows
-from dsep_engine.citests.ordering import grows, sort_keys
+from dsep_engine.citests.ordering import grows, joint_keys, sort_keys
 from dsep_engine.citests.table import Dependence, Indices, Table, compact, midranks
+from dsep_engine.citests.units import LEAST_UNITS, by_labels, by_runs, labelled
 from dsep_engine.citests.worth import layout
-from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats
+from dsep_engine.data.columns import Column, Floats
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.values.sets import members
 
 _EXAMINED = 30_000  # rows
 _LEAST_ROWS = 20
-_LEAST_UNITS = 20  # where no name says that labels are units
 _LIKELY, _SURE = 2.5, 3.5  # standard deviations
 _SLIGHT = 0.1  # a correlation between rows that is too small to matter
 
 
 def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
     """The table with what is declared of its rows and, with `search`, what they show. Copies are dropped."""
-    remarks, units = [], None if dataset.clusters is None else _labelled(dataset.clusters)
+    remarks, units = [], None if dataset.clusters is None else labelled(dataset.clusters)
     if units is not None:
         remarks.append(_on_units(units, f"Rows that share one {dataset.options.cluster or 'label'} are one unit"))
     if not search or dataset.summary is not None or len(table) < _LEAST_ROWS:
@@ -40,12 +39,12 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
     numbers = [place for place in members(keys) if not table.columns[place].levels]
     growing = bool(numbers) and all(not table.contexts >> at & 1 and grows(head.columns[at].values) for at in numbers)
     keys &= table.categorical if growing else keys
-    for name, place, found in _labels(table, dataset) if units is None else ():
-        if _are_units(_scores(head, keys & (table.categorical | table.contexts) & ~place, place), found):
-            units, own = found, place
-            remarks.append(_on_units(units, f"Rows that share one {name} are one unit"))
-            break
-    if units is not None:
+    if units is None and (marked := _units(table, head, dataset, keys)):
+        units, own, sign = marked
+        remarks.append(_on_units(units, sign))
+    if units is None:
+        keys |= joint_keys(head, [column.values[head.positions] for column in dataset.unused.values()])
+    else:
         keys &= ~own & (table.contexts | sum(1 << at for at, c in enumerate(table.columns) if len(c.levels) < 8))
     scores = _scores(head, keys, own, fine=True)
     if units is None and (blocks := _blocks(scores, len(table))):
@@ -82,11 +81,6 @@ def _on_units(units: Indices, sign: str) -> str:
     return f"{sign}: {len(units):,} rows make {units.max() + 1:,} units."
 
 
-def _labelled(column: Column) -> Indices:
-    """Units from 0. A row without a label is a unit of its own."""
-    return np.unique(column.values, return_inverse=True, equal_nan=False)[1]
-
-
 def _scores(table: Table, keys: int, ignored: int, *, fine: bool = False) -> Floats:
     """The ranks of each column, less what the keys explain, and then less what the others do."""
     rows = np.arange(len(table))
@@ -112,24 +106,33 @@ def _sure(scores: Floats) -> float:
     return float(np.sqrt(least**2 + 2 * np.log(max(len(scores) / 4, 1))))
 
 
-def _labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indices]]:
-    """Columns that might name units, each with its bit among the variables. An ordinary category is none."""
-    for name, column in dataset.identifiers.items():
-        labels = _labelled(column.at(table.positions))
-        if IDENTIFIER.fullmatch(name) or 1.5 * labels.max() < len(labels):
-            yield name, 0, labels
-    for place, (name, column) in enumerate(zip(dataset.variables, table.columns, strict=True)):
-        head = column.values[:100]
-        if table.contexts >> place & 1 or name == dataset.target or (head != head.round()).any():
-            continue
-        labels = _labelled(column)
-        count = int(labels.max()) + 1
-        together = np.count_nonzero(np.diff(labels)) < count
-        if place in table.missing and not IDENTIFIER.fullmatch(name):
-            continue
-        many = count >= max(_LEAST_UNITS, len(labels) / count) and (together or count > MAX_LEVELS)
-        if 1.5 * count <= len(labels) and (many or (count >= 5 and IDENTIFIER.fullmatch(name))):
-            yield name, 1 << place, labels
+def _units(table: Table, head: Table, dataset: Dataset, keys: int) -> tuple[Indices, int, str] | None:
+    """The units that columns mark, the bit of any variable that names them, and how they show."""
+    fixed = keys & (table.categorical | table.contexts)
+    for name, bit, labels in by_labels(table, dataset):
+        ignored = bit | _twins(head, labels[: len(head)])
+        if _are_units(_scores(head, fixed & ~bit, ignored), labels):
+            return labels, bit, f"Rows that share one {name} are one unit"
+    if (runs := by_runs(table, dataset, keys)) is None:
+        return None
+    scores, ends = _scores(head, fixed, 0), np.diff(runs[: len(head)]) > 0
+    if not _are_units(scores, runs):
+        return None
+    steps = np.diff(scores) ** 2 * len(head)  # about 2 between unrelated rows
+    if (steps[:, ends].mean(axis=1) < np.minimum(1, 2 * steps[:, ~ends].mean(axis=1))).any():
+        return None  # a series goes on from one run into the next
+    return runs, 0, f"Some columns keep their values in runs of about {np.median(np.bincount(runs)):.0f} rows"
+
+
+def _twins(table: Table, labels: Indices) -> int:
+    """The variables that are these labels on another scale, as a logarithm is, and so say nothing about them."""
+    order, twins = np.argsort(labels, kind="stable"), 0
+    rises = np.diff(labels[order]) > 0
+    for place, column in enumerate(table.columns):
+        signs = np.sign(np.diff(column.values[order]))
+        seen = ~np.isnan(signs)
+        twins |= any(np.array_equal(way * signs[seen], rises[seen]) for way in (1, -1)) << place
+    return twins
 
 
 def _are_units(scores: Floats, labels: Indices) -> bool:
@@ -171,7 +174,7 @@ def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
         return None
     own, lag = correlations[column], int(lag) + 1
     wave = next(part for part in range(1, lag + 1) if lag % part == 0 and own[part] >= 0.85 * own[lag])
-    if wave < _LEAST_UNITS:  # a few seasons must not hide a series
+    if wave < LEAST_UNITS:  # a few seasons must not hide a series
         changes = unit_rows(scores[:, wave:] - scores[:, :-wave])
         if wave < 4 or np.vecdot(changes[:, 1:], changes[:, :-1]).max() > 1.3 * _sure(scores) / np.sqrt(length):
             return None

@@ -13,6 +13,7 @@ _CODE = re.compile(rf"{_NINES.pattern}|-[1-9]|[7-9]|-?(9+[5-8]|66+|77+|88+)")
 _WILD = 50  # times the range of all other values
 _MANY = 20  # different values, from which on a column has a shape
 _NEIGHBOURS = 5
+_ABRUPT = 20  # rows at the last value before a gap: a count would have gone on
 # Where nothing is a common amount, though all other amounts are large.
 _MAY_BE_NIL = re.compile(
     r"(?i)dos[ea]|amount|hours|hrs|wage|salar|incom|earn|spen[dt]|expen|cost|price|pay|paid|fee|tax|loss|gain|sales"
@@ -87,7 +88,8 @@ def _stands_apart(values: Floats, counts: Counts) -> bool:
         )
     if abs(code) < 10 and (len(values) <= _MANY or abs(code) != 9):
         # Beside a scale, which ends in a common value. A count thins out, and a design has equal groups.
-        scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and count > (1 if code == 9 else 2)
+        enough = count > 2 or (code == 9 and (count > 1 or counts[1] >= _ABRUPT))
+        scale = values[-1] in (0, 1) and extent == len(values) - 2 and gap >= 2 and enough
         rare = count < np.mean(counts[1:]) or (code == 9 and extent >= 3)
         return bool(scale and rare and counts[1] >= max(3, counts.sum() / 50))
     if gap > max(extent / (2 if count > usual else 1), abs(code) / 5):

@@ -34,6 +34,7 @@ class Dataset:
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
     Rows with one label in `clusters` are one unit, as may be those in `identifiers`, which are no variables.
+    The `unused` columns are left out by choice, and may still show the units.
     Rows made from a `summary` are independent, however alike. If `cases` is set, each stands for that many.
     `notes` tell the user how the table was read.
     `indicators` are the contexts built to tell the sources apart.
@@ -57,6 +58,7 @@ class Dataset:
     clusters: Column | None = None
     notes: tuple[str, ...] = ()
     identifiers: Mapping[str, Column] = field(default_factory=dict)
+    unused: Mapping[str, Column] = field(default_factory=dict)
     indicators: tuple[str, ...] = ()
     is_local: bool = False
     mediators: tuple[str, ...] = ()
@@ -117,7 +119,7 @@ def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
     context, notes = typed.context, (cases.note or typed.notes[0], *typed.notes[1:])
     base = Dataset(typed.columns, context, frame.index.to_numpy(), np.zeros(len(kept), np.bool_), options, domains)
     base = replace(base, clusters=typed.clusters, identifiers=typed.identifiers, notes=notes)
-    base = replace(base, summary=cases.summary, cases=weights)
+    base = replace(base, unused=typed.unused, summary=cases.summary, cases=weights)
     target, shift = options.target, options.shift
     if target is not None and target in (*context, domain):
         raise InputError(f"the target {target!r} is a context. The target must be a system variable.")

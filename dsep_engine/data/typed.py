@@ -23,6 +23,7 @@ class Typed:
     """The variables, contexts included. `notes` tell the user how the table was read.
 
     `identifiers` are the columns left out whose labels repeat, so that they may mark units.
+    So may the `unused` ones, which the user did not choose.
     """
 
     columns: dict[str, Column]
@@ -30,6 +31,7 @@ class Typed:
     clusters: Column | None = None
     notes: tuple[str, ...] = ()
     identifiers: dict[str, Column] = field(default_factory=dict)
+    unused: dict[str, Column] = field(default_factory=dict)
 
 
 def typed_columns(
@@ -74,4 +76,20 @@ def typed_columns(
         there = f"only {only}" if (only := ", ".join(columns) or domain) else "none"
         raise InputError(f"a test needs two variables, and there is {there}.{others}")
     clusters = options.cluster and labels_of(frame[options.cluster], missing_in(options.cluster, options))
-    return Typed(columns, context, clusters or None, tuple(overview(columns, left_out, domains)), identifiers)
+    unused = {}
+    for name in [name for name in header if name not in columns and name not in left_out and name != domain]:
+        try:
+            if name != options.cluster and _repeats(frame[name]):
+                unused[name] = read_column(name, frame[name], None, few, missing_in(name, options))
+        except NoVariable as unusable:
+            if unusable.are_labels:
+                identifiers[name] = labels_of(frame[name], missing_in(name, options))
+        except (InputError, TypeError):  # the faults of a column that was not chosen stop nothing
+            continue
+    return Typed(columns, context, clusters or None, tuple(overview(columns, left_out, domains)), identifiers, unused)
+
+
+def _repeats(series: pd.Series) -> bool:
+    """Whether some value stands twice. Fractions mark only units whose rows lie together, so the first rows tell."""
+    head = series.iloc[:200].dropna()
+    return not (head if series.dtype.kind == "f" and (head != head.round()).any() else series.dropna()).is_unique

@@ -6,6 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from dsep_engine.citests import run_tests
+from dsep_engine.values.budget import Budget
 
 ROWS = 600
 TENS = np.arange(ROWS) // 10
@@ -46,6 +47,49 @@ def test_dependent_rows_keep_the_level(draw, labels, options, effect, said):
     assert said in on_rows(facts)
     assert len(facts) == 435 and 0.02 < 1 - facts.independent.mean() < 0.085
     assert np.median(facts.details["effective_rows"]) == pytest.approx(ROWS / effect, rel=0.25)
+
+
+@pytest.mark.parametrize("name", ["patient_id", "ward"])
+@pytest.mark.parametrize("option", ["variables", "exclude"])
+def test_units_are_found_in_a_column_that_is_left_out(name, option):
+    labels = SCATTERED if name == "patient_id" else TENS * 7
+    frame = independent(units(labels), count=3).assign(**{name: labels})
+    facts = run_tests(frame, max_given=0, **{option: "x0,x1,x2" if option == "variables" else name})
+    assert f"one {name} are one unit: 600 rows make 60 units" in on_rows(facts)
+
+
+def test_a_local_problem_keeps_the_units():
+    study = run_tests(independent(units(TENS), count=20).assign(ward=TENS * 7), max_given=0)
+    part = study.around(["x0", "x1", "x2", "x3"], Budget(), size=4)
+    assert "ward" not in part.data.variables and "one ward" in on_rows(part)
+
+
+def test_traits_mark_units_of_which_some_lack_a_row():
+    frame = independent(units(TENS), count=2).assign(trait=np.random.default_rng(1).normal(size=60)[TENS])
+    assert "597 rows make 60 units" in on_rows(run_tests(frame.drop([15, 222, 400]), max_given=0))
+
+
+def test_a_yearly_figure_does_not_cut_a_series_into_units():
+    frame = independent(lambda rng: series(rng, 0.95), count=2).assign(rate=series(np.random.default_rng(1))[TENS])
+    said = on_rows(run_tests(frame, max_given=0))
+    assert "as a series" in said and "keep their values" not in said
+
+
+@pytest.mark.parametrize("heaped", [False, True])
+def test_a_measurement_is_no_label(heaped):
+    rng = np.random.default_rng(0)
+    wage = rng.lognormal(6, 0.4, 3000).round()
+    is_round = heaped & (rng.random(3000) < 0.5)
+    wage = np.where(is_round, wage.round(-2), wage)
+    other = is_round + rng.normal(size=3000) if heaped else np.log(wage)
+    assert not on_rows(run_tests(pd.DataFrame({"wage": wage, "other": other, "age": rng.normal(size=3000)})))
+
+
+def test_a_table_sorted_by_a_key_in_two_columns_is_no_series():
+    bids = np.repeat([[0, 2], [0, 5], [2, 5], [0, 20], [5, 20], [20, np.nan], [0, 50], [20, 50]], ROWS // 8, axis=0)
+    frame = independent(lambda rng: rng.normal(size=ROWS), count=2).assign(lower=bids[:, 0], upper=bids[:, 1])
+    assert not on_rows(run_tests(frame, max_given=0, exclude="upper"))
+    assert not on_rows(run_tests(frame, max_given=0))
 
 
 def test_a_series_is_followed_in_the_order_of_time():

@@ -151,6 +151,7 @@ def draws(kind, size=600):
         ("normal", [-1], 30),
         ("income", [9999], 30),
         ("scale", [9], 200),
+        ("scale", [9], 1),
         ("pressure", [0], 60),
         ("pressure", [-200], 60),
         ("age", [99], 20),
@@ -174,6 +175,10 @@ def test_codes_are_told_from_measurements(kind, codes, repeats):
 )
 def test_zeros_are_real_unless_the_rest_form_a_bell(others):
     assert find_codes("a", *tallied(np.r_[others, np.zeros(30)])) == []
+
+
+def test_a_lone_nine_is_real_where_a_count_thins_out():
+    assert find_codes("a", *tallied(np.repeat([0.0, 1, 2, 3, 4, 5, 9], [60, 40, 20, 10, 6, 4, 1]))) == []
 
 
 def test_codes_are_named_and_the_user_has_the_last_word(read):

@@ -26,6 +26,7 @@ MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
 _PATIENCE = {True: 1 / 24, False: 1 / 6}  # shares of the time limit, for a local problem and for a whole table
 _ALWAYS_QUICK = 7  # variables
+_LEAST_SECONDS = 0.5  # in which to test and solve a smaller problem
 
 Filter = Callable[[Given], bool]
 
@@ -96,8 +97,9 @@ def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
         return ensemble
     patience = _PATIENCE[study.data.is_local] * max(ensemble.options.time_limit, 60)
     while (size := len(ensemble.variables)) > _ALWAYS_QUICK:
-        _, settled = proved_sets(ensemble, budget.share(0.5).at_most(patience))
-        if settled or budget.remaining < patience:
+        patience = min(patience, budget.remaining / 2)
+        _, settled = proved_sets(ensemble, budget.at_most(patience))
+        if settled or budget.remaining < _LEAST_SECONDS:
             break
         smaller = ensembles.within(size - 2, (), budget)
         if len(smaller.variables) >= size:

@@ -98,7 +98,10 @@ class SeparatingSets(Answers[SetAnswer]):
 
     @property
     def leading(self) -> Given | None:
-        """The best set, or else the usable one nearest to it: by verdict, then error. Near-ties go to the smaller."""
+        """The best set, or else the usable one nearest to it: by verdict, then error.
+
+        Near-ties go to the more probable, then the smaller.
+        """
         if (best := self.best) is not None:
             return best
         usable = [answer for answer in self.answers if not self._rejected(answer.given)]
@@ -106,7 +109,7 @@ class SeparatingSets(Answers[SetAnswer]):
             return None
         bar = (first.error or 0.0) * (1 + NEAR_TIE)
         tied = (a for a in sorted(usable, key=self._rank) if a.verdict == first.verdict and (a.error or 0.0) <= bar)
-        return min((answer.given for answer in tied), key=len)
+        return min(tied, key=lambda a: (-round(a.probability or 0.0, 1), len(a.given))).given
 
     @property
     def warnings(self) -> list[str]:

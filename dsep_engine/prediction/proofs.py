@@ -51,6 +51,10 @@ def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Bu
     sets = separating_sets(ensemble, top=top, budget=budget.share(0.4))
     if any(each.statement == acting for each in stated):
         sets = replace(sets, answers=[])
+    elif sets.best is not None and ensemble.data is not None and ensemble.data.is_local:
+        # A proof is claimed only if it stands on all the tests that `separate` runs.
+        (usual := ensembles.around((), budget.share(0.6))).start(budget)
+        sets = separating_sets(usual, top=top, budget=budget.share(0.5))
     target, shift, free = sets.target, sets.shift, _unassuming(stated, ensemble)
     features = [name for name in ensemble.variables if name != target and name not in ensemble.facts.context]
     if not features:
@@ -119,7 +123,9 @@ def known(task: Task, assumptions: Sequence[Assumption], proofs: Proofs) -> Know
             odds = _SURE if math.isinf(min(answer.bounds, key=abs)) else _TESTED
             effects.setdefault(name, math.copysign(odds, answer.confidence))
     best = proofs.sets.best
-    return Known(doubt, changes, effects, best and tuple(name for name in best if name not in proofs.basis.context))
+    return Known(
+        doubt, changes, effects, best and tuple(name for name in best if name not in proofs.sets.basis.context)
+    )
 
 
 def _log_odds(statement: Statement, weight: float) -> Iterator[tuple[Statement, float]]:

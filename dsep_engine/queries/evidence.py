@@ -73,7 +73,9 @@ class EvidenceEnsemble(Ensemble):
         super().__post_init__()
         self.sources = tuple(dict.fromkeys(map(read_source, self.evidence)))
         if self.data is None:
-            raise InputError("--evidence needs the data themselves, and these facts come without. Give the data table.")
+            raise InputError(
+                "the data themselves are needed for --evidence, and these facts lack them. Give the table."
+            )
         self._data = self.data
         if SOURCES["changes"] in self.sources and not self.facts.context:
             raise InputError("--evidence changes compares domains or times. Name them with --domain or --time.")

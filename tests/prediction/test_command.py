@@ -58,6 +58,20 @@ def test_the_file_for_classes():
     assert table["probability yes"].mean() == pytest.approx(y[new].mean(), abs=0.05)
 
 
+def test_a_set_is_reported_as_proved_only_on_the_problem_that_separate_solves():
+    rng, site = np.random.default_rng(0), np.repeat([0, 1, 2], 400)
+    cause = rng.normal(np.array([0, 1.5, 0.7])[site])
+    y = cause + rng.normal(size=len(site))
+    data = pd.DataFrame(rng.normal(size=(len(site), 2)), columns=[*"ab"]).assign(
+        site=site, cause=cause, effect=rng.normal(y + 2 * site), sign=rng.normal(y), y=np.where(site == 2, np.nan, y)
+    )
+    engine = dsep.Engine(dsep.run_tests(data, domain="site", target="y"), exact=False)
+    sets = engine.predict().sets
+    assert "cause" in sets.best and [(a.given, a.verdict) for a in sets] == [
+        (a.given, a.verdict) for a in engine.separating_sets()
+    ]
+
+
 def test_a_change_that_runs_through_a_feature_left_out_is_not_proved():
     rng, new = np.random.default_rng(0), np.repeat([False, True], 500)
     x = (rng.normal(size=(1000, 8)) + np.outer(new, [2, *[0] * 7])).cumsum(axis=1)

@@ -36,7 +36,8 @@ from dsep_engine.values.statements import Statement
 Part = TypeVar("Part", bound=Fact | Assumption)
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
 # Where tests count once, exact confidences past so many variables get only so many conflicts, and seconds at most.
-ALL_EXACT, EXACT_EFFORT, EXACT_SECONDS = 6, 20_000, 10.0
+ALL_EXACT, EXACT_SECONDS = 6, 10.0
+ROUNDS, ROUND_EFFORT, FAIR_SHARE = 4, 5000, 0.1
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,18 @@ class Reasoner:
         for job in verdicts:
             self._run(job, budget, "verdicts")
         if exact:
-            effort, seconds = (EXACT_EFFORT, EXACT_SECONDS) if once and self._problem.n > ALL_EXACT else (math.inf,) * 2
-            job = Job(self._bounds, verdicts[0].goals, effort=effort)
-            self._run(job, budget.at_most(seconds), "exact confidences (Ctrl-C keeps the verdicts)")
+            self._sharpen(verdicts[0].goals, budget, is_limited=once and self._problem.n > ALL_EXACT)
         return self.so_far(asked, budget)
+
+    def _sharpen(self, goals: Sequence[int], budget: Budget, *, is_limited: bool) -> None:
+        """Seek exact confidences: to the end, or else in rounds for as long as each settles a fair share."""
+        effort, budget = (ROUND_EFFORT, budget.at_most(EXACT_SECONDS)) if is_limited else (math.inf, budget)
+        unsettled = Job(self._bounds, goals).pending
+        for _ in range(ROUNDS if is_limited else 1):
+            before = len(unsettled())
+            self._run(Job(self._bounds, goals, effort=effort), budget, "exact confidences (Ctrl-C keeps the verdicts)")
+            if len(unsettled()) >= before * (1 - FAIR_SHARE):
+                break
 
     def verify(self, answers: Sequence[Answer], budget: Budget) -> list[bool]:
         """For each answer, whether clingo or PySAT reached its verdict in time. Another verdict is a fault of ours."""

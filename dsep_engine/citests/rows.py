@@ -59,7 +59,8 @@ def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
         if lag_one := lag_one or (0 if is_sorted or units is not None else _drift(scores[:, order])):
             remarks.append(f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}.")
             scores = _scores(head, keys, own)[:, order]
-            dependence = Dependence(units, clock, _span(scores), keys, own, units is None and _jumps(scores))
+            jumps = units is None and len(scores) > 1 and any(_jumps(scores, width) for width in (1, 3))
+            dependence = Dependence(units, clock, _span(scores), keys, own, jumps)
             break
     return _dependent(table, dependence, remarks)
 
@@ -225,15 +226,18 @@ def _drift(scores: Floats) -> float:
     return float(alike[alike > np.maximum(_SLIGHT, _sure(scores) / np.sqrt(lags * size))].max(initial=0))
 
 
-def _jumps(scores: Floats) -> bool:
-    """Whether columns take their large steps together, and singly, as between unlabelled units of uneven size."""
-    steps = np.diff(scores)
-    is_coarse = np.count_nonzero(np.abs(steps) < 1e-9) > steps.size / 4  # then a mix of columns jumps with each
-    steps = unit_rows(steps[: (len(steps) + 1) // 2] if is_coarse else steps)
+def _jumps(scores: Floats, width: int) -> bool:
+    """Whether columns take their large steps together, and singly, as between unlabelled units of uneven size.
+
+    A step lies between two means of `width` rows, which even out the noise inside a unit.
+    """
+    is_coarse = np.mean(np.abs(np.diff(scores)) < 1e-9) > 0.25  # then a mix of columns jumps with each
+    sums = np.cumsum(np.pad(scores[: (len(scores) + 1) // 2] if is_coarse else scores, ((0, 0), (1, 0))), axis=1)
+    steps = unit_rows(sums[:, 2 * width :] - 2 * sums[:, width:-width] + sums[:, : -2 * width])
     sizes, products = unit_rows(np.abs(steps)), steps @ steps.T
     # Steps that are correlated have sizes that are too, by a little less than the square.
-    together = (sizes @ sizes.T - sizes[:, 1:] @ sizes[:, :-1].T - products**2)[np.abs(products) < 0.7]
-    return bool(len(together) and together.mean() > max(0.04, 2.5 / np.sqrt(steps.size)))
+    together = (sizes @ sizes.T - sizes[:, width:] @ sizes[:, :-width].T - products**2)[np.abs(products) < 0.7]
+    return bool(len(together) and together.mean() > max(0.04, (2.5 + width / 2) / np.sqrt(steps.size)))
 
 
 def _span(scores: Floats) -> float:

@@ -1,9 +1,11 @@
 """Tests on counts: G², and Mantel's test for a trend between ordered categories."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
+from dsep_engine.citests.margins import BATCH, Batch, Margins, margins_pay
 from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, examples, groups
 from dsep_engine.citests.tails import chi2_at, log_chi2, smallest
 from dsep_engine.data.columns import Floats
@@ -11,7 +13,7 @@ from dsep_engine.values.sets import members, singletons
 
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
 _TOLERATED_BIAS, _CORRECTABLE_BIAS = 0.05, 0.5  # standard deviations
-_DENSE, _BATCH = 256, 300_000  # strata numbered without closing gaps; numbers handled at once
+_DENSE = 256  # strata numbered without closing gaps
 _SHARES = np.array([0.4, 0.6])  # of the level, for G² and for the trend
 
 
@@ -23,8 +25,8 @@ def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
     counted, results = _Counts(table, requests), blank(len(requests))
     scaled = (singletons(requests.x) | singletons(requests.y)) & ~np.uint64(ordered) == 0
     measures = np.zeros((6, len(requests)))
-    for rows, strata, which in counted.batches(requests):
-        measures[:, rows] = counted.measured(requests[rows], strata, which, trends=bool(scaled.any()))
+    for rows, which, span, tallied in counted.batches(requests):
+        measures[:, rows] = counted.measured(requests[rows], which, span, tallied, trends=bool(scaled.any()))
     statistic, df, crowded, excess, trend, results["unexplained"] = measures
     sizes, total = counted.sizes, counted.total
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
@@ -55,13 +57,18 @@ class _Counts:
         self.sizes, self.total = self.codes.max(axis=1) + 1, int(self.weights.sum())
         self.inverse, self.n_log_n = (_tabled(formula, self.total, len(table)) for formula in (_inverse, _n_log_n))
 
-    def batches(self, requests: Requests) -> Iterator[tuple[Indices, Indices, Indices]]:
-        """Statements with about as many strata; those of each of their sets, a row a set; and each statement's set."""
+    def batches(self, requests: Requests) -> Iterator[Batch]:
+        """Statements with about as many strata, counted from a joint table or else row by row."""
+        if margins_pay(self.sizes, len(self.weights), len(requests)):
+            yield from Margins(self.codes, self.weights, self.sizes).batches(requests)
+            return
         path, waiting = [(0, np.zeros(len(self.weights), np.intp), 1)], dict[int, list[tuple[Indices, Indices]]]()
 
-        def packed(sets: list[tuple[Indices, Indices]]) -> tuple[Indices, Indices, Indices]:
+        def packed(sets: list[tuple[Indices, Indices]]) -> Batch:
             rows, strata = zip(*sets, strict=True)
-            return np.concatenate(rows), np.array(strata), np.repeat(np.arange(len(rows)), [*map(len, rows)])
+            which, stacked = np.repeat(np.arange(len(rows)), [*map(len, rows)]), np.array(strata)
+            span = int(stacked.max()) + 1
+            return np.concatenate(rows), which, span, partial(self._tallied, stacked, span)
 
         for rows in groups(requests.given):
             # Sets come in the order of their masks, so each extends one on the path by its lowest members.
@@ -76,11 +83,11 @@ class _Counts:
                 path.append((known | 1 << place, strata, span))
             alike = waiting.setdefault(scale := path[-1][2].bit_length() // 2, [])
             alike.append((rows, path[-1][1]))
-            if len(alike) * len(rows) * len(self.weights) > _BATCH:
+            if len(alike) * len(rows) * len(self.weights) > BATCH:
                 yield packed(waiting.pop(scale))
         yield from map(packed, waiting.values())
 
-    def _tallied(self, strata: Indices, which: Indices, span: int, *sides: Indices) -> Indices:
+    def _tallied(self, strata: Indices, span: int, which: Indices, *sides: Indices) -> Indices:
         """For each entry of `which`, the cases by the levels of its sides and by stratum."""
         levels, cells = 1, np.arange(len(which))[:, None]
         for side in sides:
@@ -90,14 +97,16 @@ class _Counts:
         counts = np.bincount(cells.ravel(), np.tile(self.weights, len(which)), len(which) * levels * span)
         return counts.astype(np.intp).reshape(len(which), levels, span)
 
-    def measured(self, requests: Requests, strata: Indices, which: Indices, *, trends: bool) -> Floats:
+    def measured(
+        self, requests: Requests, which: Indices, span: int, tallied: Callable[..., Indices], *, trends: bool
+    ) -> Floats:
         """Half of G², its df, the rows where both sides vary, Williams's excess, Mantel's (1963) chi-square,
         and the lesser share of a side's entropy that the strata leave.
         """
-        span, x, y = int(strata.max()) + 1, requests.x, requests.y
+        x, y = requests.x, requests.y
         keys, places = np.unique(np.concatenate([which * 64 + x, which * 64 + y]), return_inverse=True)
         a, b = places.reshape(2, -1)
-        counts = self._tallied(strata, keys // 64, span, keys % 64)
+        counts = tallied(keys // 64, keys % 64)
         totals = counts.sum(axis=1)
         single, spare = self.n_log_n(counts).sum(axis=(1, 2)), np.maximum((counts > 0).sum(axis=1) - 1.0, 0)
         # Williams's series fails for levels seen once or twice, hence the cap.
@@ -106,9 +115,9 @@ class _Counts:
         # Statements on the same variables share their joint entropy.
         every = requests.given | singletons(x) | singletons(y)
         _, first, same = np.unique(every, return_index=True, return_inverse=True)
-        step = max(_BATCH // max(span * int(self.sizes.max()) ** 2, len(self.weights)), 1)
+        step = max(BATCH // max(span * int(self.sizes.max()) ** 2, len(self.weights)), 1)
         parts = (first[start : start + step] for start in range(0, len(first), step))
-        joint = [self.n_log_n(self._tallied(strata, which[at], span, x[at], y[at])).sum(axis=(1, 2)) for at in parts]
+        joint = [self.n_log_n(tallied(which[at], x[at], y[at])).sum(axis=(1, 2)) for at in parts]
         left = self.n_log_n(totals).sum(axis=1) - single
         statistic = np.concatenate(joint)[same] + left[a] - single[b]
         whole = self.n_log_n(totals.sum(axis=1)) - self.n_log_n(counts.sum(axis=2)).sum(axis=1)

@@ -155,3 +155,11 @@ def test_series_that_only_share_a_trend_are_not_dependent(drift):
 def test_short_series_are_found():
     frames = (independent(lambda rng: series(rng, 0.9), seed, 2)[-40:] for seed in range(20))
     assert sum(bool(on_rows(run_tests(frame))) for frame in frames) >= 18
+
+
+def test_uneven_units_without_a_label_are_not_overrated():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(ROWS), rng.integers(1, 16, ROWS))[:ROWS]
+    effect = 1 + (np.bincount(labels)[labels].mean() - 1) * 0.5**2
+    facts = run_tests(independent(units(labels), count=10), max_given=0)
+    assert np.median(facts.details["effective_rows"]) == pytest.approx(ROWS / effect, rel=0.25)

@@ -73,6 +73,15 @@ def test_g2_agrees_on_many_levels_and_on_sets_that_leave_strata_empty():
         assert p_of(facts, *(f"X{at + 1}" for at in (x, y, *given))) == pytest.approx(peer(x, y, given), abs=1e-9)
 
 
+@pytest.mark.parametrize("derived", [0, 1], ids=["a full joint table", "a mostly empty one"])
+def test_g2_agrees_on_unequal_numbers_of_levels(derived):
+    data = np.random.default_rng(0).integers([2, 4, 3], size=(3000, 3))
+    data = np.column_stack([data, *[(data[:, 1] + (data[:, 2] > 1)) % 4] * derived])
+    facts, peer = run_tests(data, test="g2"), CIT(data, "gsq")
+    for x, y, given in [(0, 1, []), (0, 1, [2]), (0, 2, [1]), (1, 2, [0])]:
+        assert p_of(facts, *(f"X{at + 1}" for at in (x, y, *given))) == pytest.approx(peer(x, y, given), abs=1e-9)
+
+
 def test_scales_add_a_test_for_trend_to_g2():
     data = np.digitize(np.random.default_rng(0).normal(size=(400, 2)) @ [[1, 0.2], [0, 1]], [-1, -0.3, 0.3, 1])
     trend = stats.chi2.sf(399 * np.corrcoef(data.T)[0, 1] ** 2, 1)

@@ -2,8 +2,8 @@
 
 python benchmarks/citests_speed.py [gaussian] [rows] [g2] [kernel] [schedules] [--data FOLDER]
 
-Ours is the best of three calls of `run_tests`, checks and weights included. Where causal-learn would take minutes,
-it runs a seeded sample of the same statements and its time is scaled up.
+Times are CPU times. Ours is the best of three calls of `run_tests`, checks and weights included. Where causal-learn
+would take minutes, it runs a seeded sample of the same statements and its time is scaled up.
 """
 
 import argparse
@@ -23,9 +23,9 @@ from dsep_engine.values.sets import members
 def timed(call, repeats=3):
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         result = call()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return result, min(seconds)
 
 

@@ -23,7 +23,8 @@ _MAY_BE_NIL = re.compile(
 
 def tallied(values: Floats) -> tuple[Floats, Counts]:
     """The different values in order, and how often each stands."""
-    return np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[seen := ~np.isnan(distinct)], counts[seen]
 
 
 def find_codes(name: str, distinct: Floats, counts: Counts) -> list[float]:

@@ -106,7 +106,8 @@ def read_column(
         series = (series if series.dtype.kind == "m" else series - series.min()).dt.total_seconds()
     reading = _Reading(name, series, kind, few, missing, search)
     if series.dtype.kind in "biuf":
-        column = reading.numbers(series.to_numpy(np.float64, na_value=np.nan))
+        gaps: dict[str, Any] = {} if isinstance(series.dtype, np.dtype) else {"na_value": np.nan}  # costs a search
+        column = reading.numbers(series.to_numpy(np.float64, **gaps))
     else:
         try:
             cells = Cells.of(series)

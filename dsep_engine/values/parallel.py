@@ -42,5 +42,7 @@ def side_by_side(tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[T]:
     if count < 2 and (jobs == 1 or not has_cluster()):
         return [task() for task in tasks]
     from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
 
-    return list(Parallel(max(count, 2), prefer="threads", batch_size=1)(delayed(task)() for task in tasks))
+    with threadpool_limits(1, "blas"):  # its own threads would fight ours for the cores
+        return list(Parallel(max(count, 2), prefer="threads", batch_size=1)(delayed(task)() for task in tasks))

@@ -1,5 +1,7 @@
 """The `dsep` command. Each subcommand imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -35,6 +37,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
+        # The libraries' objects are many and live to the end: searching them for garbage is a quarter of a short run.
+        gc.set_threshold(10_000, 10, 100)
+        atexit.register(gc.freeze)
         ctx.with_resource(on_command_line())
         try:
             with warnings.catch_warnings(), terminated_like_ctrl_c():

@@ -27,7 +27,6 @@ from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
 LATTICE_BACK_ENDS = ("asp", "sat", "auto", "ancestral", "branching", "walks", "lazy walks")
 SPARSE_BACK_ENDS = ("sparse", "sparse alone")
-GENERAL_BACK_ENDS = ("asp", "auto", "lazy walks")
 
 
 class BranchingAlone(Solver):
@@ -53,9 +52,10 @@ class SparseAlone(Solver):
 
 
 def back_ends(graph_class, interventions=False):
-    if interventions or graph_class == "cyclic-linear":
-        return GENERAL_BACK_ENDS
-    return LATTICE_BACK_ENDS + SPARSE_BACK_ENDS * (graph_class != "cyclic")
+    lacking = {"ancestral"} if graph_class == "cyclic-linear" else set()
+    lacking |= {"walks"} if interventions or lacking else set()  # which is what "asp" then uses
+    sparse = SPARSE_BACK_ENDS * (graph_class in ("admg", "dag") and not interventions)
+    return tuple(name for name in LATTICE_BACK_ENDS + sparse if name not in lacking)
 
 
 ALONE = {

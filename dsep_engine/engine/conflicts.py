@@ -20,7 +20,7 @@ class ConflictSearch(AspSolver):
     """
 
     def __init__(self, problem: Problem, claims: Sequence[Statement], keep: Sequence[Statement]) -> None:
-        super().__init__(problem, lattice=problem.fits_lattice and problem.acyclic and problem.n <= LATTICE_UP_TO)
+        super().__init__(problem, lattice=problem.acyclic and problem.n <= LATTICE_UP_TO)
         self._claims, self._keep = list(dict.fromkeys(claims)), And(tuple(keep))
         self.found: list[Statement] | None = None
         self.finished = False

@@ -17,7 +17,7 @@ def solved_again(bounds: Bounds, statements: Sequence[Statement], margins: Margi
     for graph in dict.fromkeys(filter(None, bounds.witness)):
         fresh.offer(graph)
     solvers: list[Solver] = [AspSolver(problem)]
-    if problem.fits_lattice and problem.is_observed(statements) and not (problem.rules or problem.adjusts(statements)):
+    if problem.fits_lattice(statements) and not problem.rules:
         from dsep_engine.solvers.sat import SatSolver
 
         solvers.append(SatSolver(problem))

@@ -34,6 +34,7 @@ FAMILIES: dict[str, tuple[Callable[[Values], Values], ...]] = {
 _FEEDBACK_GAIN = 0.8
 _FEEDBACK_ROUNDS = 150  # 0.8 ** 150 is below 1e-14
 _MAX_CELLS = 200_000_000
+_REGIME = "regime"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Simulation:
     """The true graph and data from it. Each context is 1 in its own domain, and all are 0 in the reference domain.
 
     In an adaptation task, `target` is NaN where the context `shift` is 1, and `hidden` holds its values in those rows.
+    With interventions, the column `domain` names each row's regime, and `do` what each regime randomises.
     """
 
     graph: Graph
@@ -49,12 +51,15 @@ class Simulation:
     target: str | None = None
     shift: str | None = None
     hidden: pd.Series | None = None
+    domain: str | None = None
+    do: dict[str, list[str]] | None = None
 
 
 def sample(
     graph: Graph,
     *,
     context: Sequence[str] = (),
+    do: Sequence[str] = (),
     rows: int = 1000,
     family: str = "linear",
     noise: str = "gaussian",
@@ -62,6 +67,8 @@ def sample(
     seed: Seed = 0,
 ) -> pd.DataFrame:
     """Draw `rows` rows for the reference domain, then as many for each context's domain.
+
+    Each variable in `do` is randomised in a further domain, which has its name in the column "regime".
 
     A variable is its own noise of variance 1 plus a term for each cause and confounder, with a coefficient of either
     sign and a size between 0.5 and 1.5. A context's coefficient is multiplied by `strength`. In the nonlinear
@@ -71,13 +78,13 @@ def sample(
 
     names, rng = graph.variables, generator(seed)
     curves, draw = FAMILIES[require_known(family, FAMILIES, "family")], NOISES[require_known(noise, NOISES, "noise")]
-    require_between("rows", rows, 1, _MAX_CELLS // (len(names) * (len(context) + 1)))
+    require_between("rows", rows, 1, _MAX_CELLS // (len(names) * (len(context) + len(do) + 1)))
     require_between("strength", strength, 0)
     contexts = [names.index(require_known(name, names, "context")) for name in context]
     if caused := [names[node] for node in contexts if graph.parents[node]]:
         raise InputError(f"the context {caused[0]!r} has a cause in the graph. Remove the edges into it.")
 
-    domain = np.repeat(np.arange(len(context) + 1), rows)
+    domain = np.repeat(np.arange(len(context) + len(do) + 1), rows)
     outside = draw(rng, (len(names), len(domain)))
     weights = np.zeros((len(names), len(names)))
     for edge in graph.edges:
@@ -92,12 +99,22 @@ def sample(
     for number, node in enumerate(contexts, 1):
         outside[node] = domain == number
     shapes = rng.integers(len(curves), size=weights.shape)
-    values = _equilibrium(graph, weights, outside, lambda y, x: np.positive if x in contexts else curves[shapes[y, x]])
-    return pd.DataFrame(values.T, columns=list(names)).astype(dict.fromkeys(context, int))
+    intact = np.ones(outside.shape, np.bool_)
+    for number, name in enumerate(do, len(context) + 1):
+        place = names.index(require_known(name, names)), domain == number
+        outside[place], intact[place] = draw(rng, rows), False
+
+    def effect(y: int, x: int, cause: Values) -> Values:
+        return (np.positive if x in contexts else curves[shapes[y, x]])(cause) * intact[y]
+
+    frame = pd.DataFrame(_equilibrium(graph, weights, outside, effect).T, columns=list(names))
+    if do:
+        frame[_REGIME] = np.repeat(["observed"] * (len(context) + 1) + [*do], rows)
+    return frame.astype(dict.fromkeys(context, int))
 
 
 def _equilibrium(
-    graph: Graph, weights: Values, outside: Values, curve: Callable[[int, int], Callable[[Values], Values]]
+    graph: Graph, weights: Values, outside: Values, effect: Callable[[int, int, Values], Values]
 ) -> Values:
     """Solve the equations in causal order, iterating within each group of variables that share a cycle."""
     groups: dict[int, list[int]] = {}
@@ -111,7 +128,7 @@ def _equilibrium(
         weights[feedback] *= _FEEDBACK_GAIN / np.maximum(gain, _FEEDBACK_GAIN)
         for y in group * (_FEEDBACK_ROUNDS if len(group) > 1 else 1):
             values[y] = outside[y] + sum(
-                weights[y, x] * curve(y, x)(values[x]) for x in weights[y].nonzero()[0].tolist()
+                weights[y, x] * effect(y, x, values[x]) for x in weights[y].nonzero()[0].tolist()
             )
     return values
 
@@ -120,18 +137,20 @@ def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
 
-def simulate(variables: int = 5, *, seed: Seed = 0, **options: Any) -> Simulation:
+def simulate(variables: int = 5, *, interventions: int = 0, seed: Seed = 0, **options: Any) -> Simulation:
     """Draw a `random_graph`, then a `sample` from it. The `options` are those of either.
 
-    `variables` counts the system variables only.
+    `variables` counts the system variables only. So many `interventions` each randomise one, from X1 on.
 
     >>> simulate(3, contexts=2, rows=100).data.shape
     (300, 5)
     """
     rng = generator(seed)
     graph = random_graph(variables, seed=rng, **_taken(options, "contexts", "density", "confounding", "cyclic"))
-    context = graph.variables[variables:]
-    return Simulation(graph, sample(graph, context=context, seed=rng, **options), context)
+    require_between("interventions", interventions, 0, variables)
+    context, do = graph.variables[variables:], graph.variables[:interventions]
+    world = Simulation(graph, sample(graph, context=context, do=do, seed=rng, **options), context)
+    return replace(world, domain=_REGIME, do={name: [name] for name in do}) if do else world
 
 
 def adaptation_task(variables: int = 3, *, contexts: int = 2, seed: Seed = 0, **options: Any) -> Simulation:

@@ -24,7 +24,7 @@ def acyclify(clauses: Clauses, graph: Tables, member: NDArray[np.bool_]) -> Tabl
     """Define the graph's ancestors and the acyclic edges. `member[v, s]` says that variable v is in set s."""
     same = np.eye(len(member), dtype=np.bool_)
     reaches = np.where(same, TRUE, graph.ancestor)
-    _close(clauses, graph.edge, reaches, member)
+    close(clauses, graph.edge, reaches, member)
     upper = np.triu(~same)
     together = np.where(same, TRUE, symmetric(clauses.both(np.where(upper, reaches, FALSE), reaches.T)))
 
@@ -40,7 +40,7 @@ def acyclify(clauses: Clauses, graph: Tables, member: NDArray[np.bool_]) -> Tabl
     return Tables(edge, np.where(same, FALSE, np.where(upper, confounded, confounded.T)), ancestor)
 
 
-def _close(clauses: Clauses, edge: Literals, reaches: Literals, member: NDArray[np.bool_]) -> None:
+def close(clauses: Clauses, edge: Literals, reaches: Literals, member: NDArray[np.bool_]) -> None:
     """Make `reaches` the closure of the edges. A path from x to y must leave each set that holds x and not y."""
     clauses.add(-edge, reaches)
     clauses.add(-reaches[:, :, None], -reaches, reaches[:, None, :])

@@ -14,7 +14,7 @@ from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.acyclification import Tables, acyclify
 from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
-from dsep_engine.solvers.encoding import Encoding, Outdated
+from dsep_engine.solvers.encoding import Cut, Encoding, Outdated
 from dsep_engine.solvers.faces import PLACES
 from dsep_engine.solvers.kernels.reasons import Checks, Workspace, violated_clauses
 from dsep_engine.solvers.kernels.scoring import Shape, Walks
@@ -34,8 +34,9 @@ class Ancestral(Encoding):
 
     exact_costs = False
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, cut: Cut | None = None) -> None:
+        super().__init__(problem, cut)
+        problem = self.problem
         self.faces = np.zeros((0, PLACES), np.int32)
         graph = Tables(self.edge, self.confounded, self.ancestor)
         self._graph = graph if problem.acyclic else acyclify(self, graph, membership(problem.n))
@@ -52,6 +53,7 @@ class Ancestral(Encoding):
         self._instance(connected)
         # An edge that costs nothing can only spare misfits.
         self.hints = self.adjacent[self._upper & (problem.against_joining == 0)].tolist()
+        self.hints += [hint for part in self.parts.values() for hint in part.hints]
 
     def _rows(self) -> Literals:
         """The literal for the connection in each row that has a cost of its own."""
@@ -138,18 +140,26 @@ class Ancestral(Encoding):
 
     def new_clauses(self) -> Iterator[list[int]]:
         yield from super().new_clauses()
-        refinements, self._refinements = self._refinements, []
-        yield from refinements
+        for part in self._graphs():
+            refinements, part._refinements = part._refinements, []
+            yield from refinements
 
     def graph(self, truth: NDArray[np.bool_]) -> Graph:
+        if sum(part._refine(truth) for part in self._graphs()):
+            raise Outdated
+        return super().graph(truth)
+
+    def _graphs(self) -> list["Ancestral"]:
+        return [self, *self.parts.values()]
+
+    def _refine(self, truth: NDArray[np.bool_]) -> int:
+        """Note the clauses that a model breaks, and count all that are yet to be given out."""
         walks, checks, workspace = self._ready = self._ready or self._prepare()
         flat = workspace.clauses[: violated_clauses(walks, checks, workspace, truth, REFINEMENTS)]
         literals, ends = flat.tolist(), np.flatnonzero(flat == 0).tolist()
         self._refinements += [literals[start + 1 : end] for start, end in pairwise([-1, *ends])]
         self._refinements += self._wrong_adjacencies(truth) if not ends else ()
-        if self._refinements:
-            raise Outdated
-        return super().graph(truth)
+        return len(self._refinements)
 
     def _prepare(self) -> tuple[Walks, Checks, Workspace]:
         n, table = self.problem.n, np.hstack(self._checks)

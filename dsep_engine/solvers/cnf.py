@@ -1,41 +1,52 @@
 """The lattice encoding as clauses, built with array operations."""
 
 import json
+from collections.abc import Sequence
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.solvers.acyclification import Tables, acyclify
+from dsep_engine.solvers.acyclification import Tables, acyclify, close
 from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
-from dsep_engine.solvers.encoding import Encoding
+from dsep_engine.solvers.encoding import Cut, Encoding
 from dsep_engine.solvers.problem import INFINITE, MAX_LATTICE, Problem
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import all_statements, membership, names_of
-from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated, Statement
 
 
 class Lattice(Encoding):
     """Every statement and every face, so that each model is a real graph."""
 
-    def __init__(self, problem: Problem) -> None:
-        require_lattice(problem)
-        super().__init__(problem)
+    def __init__(self, problem: Problem, cut: Cut | None = None) -> None:
+        super().__init__(problem, cut)
         self._member = member = membership(problem.n)
         self.connected = symmetric(self.fresh(self._upper[:, :, None] & ~member[:, None] & ~member))
         graph = Tables(self.edge, self.confounded, self.ancestor)
-        acyclic = graph if problem.acyclic else acyclify(self, graph, self._member)
-        above, through = self._above(acyclic.ancestor), self._through(acyclic.ancestor)
-        self._acyclicity(acyclic, above, through)
-        self._adjacency(acyclic, above)
+        if acyclified := problem.sigma and not problem.acyclic:
+            graph = acyclify(self, graph, member)
+        above, through = self._above(graph.ancestor), self._through(graph.ancestor)
+        if problem.sigma:
+            self._acyclicity(graph, above, through)
+        else:
+            close(self, self.edge, self._reaches, member)
+            self._collider_paths(above)
+        self._adjacency(graph, above)
         self._separators = above  # if any set separates a pair, its ancestors do
         self.faces = self._faces(above)
-        if not problem.acyclic:  # the rules also hold with the true ancestors, which the queries are about
+        if acyclified:  # the rules also hold with the true ancestors, which the queries are about
             above, through = self._above(self.ancestor), self._through(self.ancestor)
             self.faces = np.vstack([self.faces, self._faces(above)])
         self._directed_paths(through)
-        self._instance(self.connected[problem.x, problem.y, problem.given])
+        self._instance(self.connected[self.problem.x, self.problem.y, self.problem.given])
+
+    def _part(self, problem: Problem, cut: Cut) -> Self:
+        part = super()._part(problem, cut)
+        self.add(-part.connected[self._upper], self.connected[self._upper])
+        return part
 
     def _above(self, ancestor: Literals) -> Literals:
         """Entry [w, T] says that w is an ancestor of a member of T."""
@@ -87,6 +98,26 @@ class Lattice(Encoding):
             ways = np.concatenate([starts[:, far], crossing, into[y, rest][:, near]], axis=2)
             self.add(-adjacent, into[x, y], graph.edge[y, x], any_of=ways)
 
+    def _collider_paths(self, above: Literals) -> None:
+        """Where a pair and a set hold all their ancestors, only a path of given colliders connects.
+
+        Without cycles this follows from the rules. `joins[a, b, S]` says that such a path runs through S, where an
+        end is a variable, or n more than that to ask for an arrowhead there.
+        """
+        n, member = self.problem.n, self._member
+        into = self.some(np.stack([self.edge, self.confounded], axis=2))
+        joined = symmetric(self.some(np.where(self._upper[..., None], np.stack([into, self.edge.T], axis=2), FALSE)))
+        joins = np.block([[joined, into], [into.T, self.confounded]])[..., None]
+        for w in range(n):
+            wanted = np.tile(self._upper[..., None] & (self.connected[:, :, 1 << w : 2 << w] != FALSE), (2, 2, 1))
+            past = self.both(np.where(wanted, joins[:, n + w, None], FALSE), joins[n + w])
+            either = self.some(np.stack([np.where(wanted, joins, FALSE), past], axis=3))
+            joins = np.concatenate([joins, symmetric(either)], axis=2)
+        x, y, given = np.nonzero(self._upper[..., None] & (self.connected != FALSE))
+        named = given | 1 << x | 1 << y
+        self.add(-joins[x, y, given], self.connected[x, y, given])
+        self.add(joins[x, y, given], -self.connected[x, y, given], any_of=np.where(member, FALSE, above).T[named])
+
     def _directed_paths(self, through: Literals) -> None:
         """Only a variable that lies on a directed path can block it. That follows from the rules, and raises bounds."""
         x, y, given = np.nonzero((self.connected != FALSE) & (self.ancestor != FALSE)[:, :, None])
@@ -112,8 +143,6 @@ class Lattice(Encoding):
             self.add(-reached[k], higher, any_of=-connected[level == k])
 
     def new_atom(self, atom: Atom) -> int:
-        if atom.do or atom.kind == "adjusts":
-            raise InputError("the SAT encoding covers neither interventions nor adjustment sets. Use --solver auto.")
         entry = getattr(self, atom.kind)[atom.x, atom.y]
         return int(entry[atom.given] if atom.kind == "connected" else entry)
 
@@ -124,16 +153,17 @@ class Lattice(Encoding):
         return super().cases(literal)
 
 
-def require_lattice(problem: Problem) -> None:
-    if not problem.fits_lattice or problem.rules:
+def require_lattice(problem: Problem, asked: Sequence[Statement] = ()) -> None:
+    if not problem.fits_lattice(asked) or problem.rules:
         raise InputError(
-            f"the SAT encoding covers up to {MAX_LATTICE} variables, without interventions, extra ASP rules or a "
-            "graph class other than admg, dag and cyclic. Use --solver auto, or convert to .lp."
+            f"the SAT encoding covers up to {MAX_LATTICE} variables, fewer with interventions or adjustment sets, and "
+            "no extra ASP rules. Use --solver auto, or convert to .lp."
         )
 
 
 def weighted_cnf(problem: Problem) -> str:
     """The problem in the DIMACS WCNF format. Comment lines map variables to statements, written as JSON strings."""
+    require_lattice(problem)
     lattice, names = Lattice(problem), problem.variables
     meanings = [
         (number, kind(names[x], names[y]))
@@ -141,7 +171,9 @@ def weighted_cnf(problem: Problem) -> str:
         for (x, y), number in np.ndenumerate(getattr(lattice, kind.__name__.lower()))
         if number != FALSE and (x < y or kind in (Edge, Ancestor))
     ] + [
-        (lattice.connected[x, y, given], ~Separated.pair(names[x], names[y], names_of(given, names)))
+        (part.connected[x, y, given], ~Separated.pair(names[x], names[y], names_of(given, names), names_of(do, names)))
+        for do, part in ((0, lattice), *lattice.parts.items())
+        if isinstance(do, int)
         for x, y, given in zip(*all_statements(problem.n), strict=True)
     ]
     hard, soft = list(lattice.new_clauses()), list(lattice.soft.items())

@@ -3,16 +3,17 @@
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers import faces
-from dsep_engine.solvers.circuit import Circuit
+from dsep_engine.solvers.circuit import Atom, Circuit
 from dsep_engine.solvers.clauses import FALSE, TRUE, Clauses, Literals, symmetric
 from dsep_engine.solvers.problem import INFINITE, Problem
+from dsep_engine.values.sets import members
 
 BATCH = 20_000  # clauses, between looks at the clock
 
@@ -21,28 +22,50 @@ class Outdated(Exception):
     """A model was no real graph. The encoding now rules it out, so the search must start again."""
 
 
+class Cut(NamedTuple):
+    """The edges that are left of the `whole` graph."""
+
+    whole: "Encoding"
+    edge: Literals
+    confounded: Literals
+
+
 class Encoding(Clauses, Circuit):
     """`faces` has the nine variables of each face (see `faces.py`), and `blocks` all other clauses.
 
     `soft` maps a literal to what is paid when it is false. Threads hold `lock` to add or read clauses.
+    The tables and `problem` are about the graph as observed. Each intervention, and each cause and effect to adjust,
+    has one of the `parts`: the same encoding on a `Cut` of the graph, which adds to the same clauses.
     """
 
     faces: Literals
     hints: Sequence[int] = ()  # literals that make a model likelier to be a real graph, to be assumed where they can
     exact_costs = True  # else a model may cost more than its graph
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, cut: Cut | None = None) -> None:
         Clauses.__init__(self)
-        Circuit.__init__(self, problem)
-        self.lock, self._given_out = threading.RLock(), 0
+        Circuit.__init__(self, problem.regime(0))
+        self.parts: dict[int | tuple[int, int], Self] = {}
+        self.lock, self._all_regimes, self._given_out = threading.RLock(), problem, (0, 0)
         self._bits = np.uint64(1) << np.arange(problem.n, dtype=np.uint64)
         self._upper = upper = self._bits[:, None] < self._bits
-        (required, allowed), matrix = problem.envelope, self._matrix
+        if cut:
+            self.count, self.blocks = cut.whole.count, cut.whole.blocks
         self.adjacent = symmetric(self.fresh(upper))
+        if cut:
+            self.ancestor: Literals = self.fresh((cut.whole.ancestor != FALSE) & (cut.edge != FALSE).any(axis=0))
+            self.edge, self.confounded = cut.edge, cut.confounded
+            return
+        (required, allowed), matrix = problem.envelope, self._matrix
         self.ancestor = self.fresh(matrix(allowed.ancestors) & (upper | upper.T))
         self.edge = self.fresh(matrix(allowed.parents))
         self.confounded = symmetric(self.fresh(matrix(allowed.siblings) & upper))
         self.add(np.concatenate([self.edge[matrix(required.parents)], self.confounded[matrix(required.siblings)]]))
+
+    @property
+    def _reaches(self) -> Literals:
+        """Ancestry, with each variable counted as its own ancestor."""
+        return np.where(self._upper | self._upper.T, self.ancestor, TRUE)
 
     def _matrix(self, masks: Sequence[int]) -> NDArray[np.bool_]:
         return self._bits[:, None] & np.array(masks, np.uint64) != 0
@@ -61,12 +84,58 @@ class Encoding(Clauses, Circuit):
         self.soft = dict(zip(wanted[soft].tolist(), np.abs(problem.cost[soft]).tolist(), strict=True))
         for rows, misfits, credit in problem.pairs:
             self._pair(rows, connected[rows], misfits, credit)
-        for statement, cost in problem.formulas:
+        for do in np.setdiff1d(self._all_regimes.do, np.uint64(0)).tolist():
+            self._regime(do)
+        for statement, cost in self._all_regimes.formulas:
             literal = self.literal(statement)
             if cost == INFINITE:
                 self.add(literal)
             else:
                 self.soft[literal] = self.soft.get(literal, 0) + cost
+
+    def _regime(self, do: int) -> Self:
+        """Randomising a variable cuts the edges into it and its confounders."""
+        if do not in self.parts:
+            lost = self._matrix([do])[:, 0]
+            edge, confounded = np.where(lost, FALSE, self.edge), np.where(lost | lost[:, None], FALSE, self.confounded)
+            self.parts[do] = part = self._part(self._all_regimes.regime(do), Cut(self, edge, confounded))
+            # A directed path is left whole, or from the last randomised variable on.
+            ways = self.both(self.ancestor[:, None, lost], part.ancestor[lost][:, ~lost].T)
+            self.add(-self.ancestor[:, ~lost], part.ancestor[:, ~lost], any_of=ways)
+        return self.parts[do]
+
+    def _back_door(self, x: int, y: int) -> Self:
+        """The graph without the first edge of each directed path from x to y."""
+        if (x, y) not in self.parts:
+            edge = self.edge.copy()
+            edge[x] = self.both(edge[x], -self._reaches[:, y])
+            self.parts[x, y] = self._part(self._all_regimes.regime(None), Cut(self, edge, self.confounded))
+        return self.parts[x, y]
+
+    def _part(self, problem: Problem, cut: Cut) -> Self:
+        """The edges fix all else. That a cut adds no ancestor or connection only shortens proofs."""
+        part = type(self)(problem, cut)
+        self.count, self.faces = part.count, np.vstack([self.faces, part.faces])
+        self.soft |= part.soft
+        self.add(-part.ancestor, self.ancestor)
+        self.add(-part.adjacent[self._upper], self.adjacent[self._upper])
+        return part
+
+    def atom(self, atom: Atom) -> int:
+        kind, x, y, given, do = atom
+        if not do and kind != "adjusts":
+            return super().atom(atom)
+        part = self._regime(do) if do else self._back_door(x, y)
+        part.count = self.count
+        connected = part.atom(Atom("connected", min(x, y), max(x, y), given))
+        self.count = part.count
+        if do:
+            return connected
+        # The rest of `adjustment.lp`: nothing given lies on or below a directed path from x to y.
+        reaches = self._reaches.tolist()
+        causal = [self.all_of([first, reaches[v][y]]) for v, first in enumerate(self.ancestor[x].tolist())]
+        below = (self.any_of(self.all_of([on, reaches[v][w]]) for v, on in enumerate(causal)) for w in members(given))
+        return -self.any_of([connected, *below])
 
     @abstractmethod
     def _pair(self, rows: NDArray[np.intp], connected: Literals, misfits: NDArray[np.int64], credit: int) -> None:
@@ -121,11 +190,12 @@ class Encoding(Clauses, Circuit):
 
     def new_clauses(self) -> Iterator[list[int]]:
         """The clauses that earlier calls have not given."""
-        blocks, start = self.blocks[self._given_out :], self._given_out
-        self._given_out = len(self.blocks)
-        if start == 0:
+        blocks, new_faces = self.blocks[self._given_out[0] :], self.faces[self._given_out[1] :]
+        if not self._given_out[0]:
             yield [TRUE]
-            blocks += [self.faces[:, signs != 0] * signs[signs != 0] for signs in faces.clauses()]
+        self._given_out = len(self.blocks), len(self.faces)
+        if len(new_faces):
+            blocks += [new_faces[:, signs != 0] * signs[signs != 0] for signs in faces.clauses()]
         for block in blocks:
             for at in range(0, len(block), BATCH):
                 part = block[at : at + BATCH]

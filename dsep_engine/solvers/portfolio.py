@@ -9,6 +9,7 @@ from dsep_engine.solvers.base import Solver, race
 from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.evident import prove_evident
 from dsep_engine.solvers.problem import MAX_LATTICE, SMALL, Problem
+from dsep_engine.values.limits import MAX_VARIABLES
 
 TINY = 4  # variables
 CLINGO_SECONDS = 0.4  # on a tiny problem, before the kernels are loaded; that costs about as much
@@ -68,14 +69,19 @@ class Portfolio:
         """The first that suits. docs/solvers.md describes each."""
         problem = self.problem
         asked = [job.bounds.goals[goal] for goal in job.goals]
-        if self.name != "auto" or problem.rules or problem.adjusts(asked):
+        if self.name == "sat":
+            from dsep_engine.solvers.cnf import require_lattice
+
+            require_lattice(problem, asked)
+        if self.name != "auto" or problem.rules:
             return "asp" if self.name == "auto" else self.name
-        observed, soft = problem.is_observed(asked), int((~problem.hard).sum())
+        graphs, fits, soft = problem.subgraphs(asked), problem.fits_lattice(asked), int((~problem.hard).sum())
         repaid = problem.n <= FULL_LATTICE or problem.dense or (soft > FEW_FACTS and not problem.acyclic)
+        room = graphs * problem.n**3 <= MAX_VARIABLES**3 if problem.acyclic else problem.sigma and fits
         suits = {
-            "ancestral": observed and len(problem.pairs) and (problem.acyclic or problem.fits_lattice),
-            "full lattice": observed and problem.fits_lattice and repaid,
-            "sparse lattice": observed and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS,
+            "ancestral": len(problem.pairs) and room,
+            "full lattice": fits and repaid,
+            "sparse lattice": graphs == 1 and problem.acyclic and len(problem.cost) < 2 * soft <= 2 * MOST_SPARSE_FACTS,
             "asp": problem.n <= SMALL or problem.hard.all(),
         }
         return next((name for name in suits if suits[name]), "annealing")

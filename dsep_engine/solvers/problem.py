@@ -1,6 +1,7 @@
 """A problem as solvers see it: variables in a fixed order, one row a statement, whole-number costs."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -48,7 +49,8 @@ class Problem:
         self.rules = "".join([*map(encoding, self.graph_class.asp_only), rules])
         ordered = sorted(assumptions, key=str)
         self.assumed = tuple((each.statement, INFINITE if each.hard else to_units(each.weight)) for each in ordered)
-        self._merge(facts.over(self.variables))
+        self._facts, self._class_name, self._randomised = facts.over(self.variables), graph_class, 0
+        self._merge(self._facts)
 
     def _merge(self, facts: Facts) -> None:
         keys = np.array([facts.given, np.maximum(facts.x, facts.y), np.minimum(facts.x, facts.y), facts.do], np.uint64)
@@ -75,16 +77,31 @@ class Problem:
         soft = int(np.abs(self.cost[~self.hard]).sum()) + sum(cost for _, cost in self.assumed if cost < INFINITE)
         self.ceiling = self.offset + soft + self.pairs.most + 1  # above every finite loss
 
-    @property
-    def fits_lattice(self) -> bool:
-        """Whether the lattice can state the facts, as clauses. In ASP it also needs acyclic graphs."""
-        return self.sigma and self.n <= MAX_LATTICE and not self.do.any()
+    def regime(self, do: int | None) -> "Problem":
+        """The rows under one intervention, or none, as plain facts on the graph that it leaves. The offset stays."""
+        if do == 0 and not self.do.any():
+            return self
+        facts = replace(self._facts, details={}).select(self._facts.do == do)
+        jci = self.jci if do == 0 else self.jci.removesuffix("3")  # a confounder of two contexts may be cut
+        part = Problem(replace(facts, do=np.zeros_like(facts.do)), jci=jci, graph_class=self._class_name)
+        part.offset, part._randomised = self.offset, do or 0
+        return part
+
+    def subgraphs(self, asked: Sequence[Statement] = ()) -> int:
+        """How many graphs are spoken of: the whole, one for each intervention, and one for each effect to adjust."""
+        atoms = list(self._atoms(asked))
+        regimes = {0, *np.unique(self.do).tolist(), *(self.mask(a.do) for a in atoms if isinstance(a, Separated))}
+        return len(regimes) + len({(atom.x, atom.y) for atom in atoms if isinstance(atom, Adjusts)})
+
+    def fits_lattice(self, asked: Sequence[Statement] = ()) -> bool:
+        """Whether the lattices of all those graphs have no more sets than one on `MAX_LATTICE` variables."""
+        return self.subgraphs(asked) << self.n <= 1 << MAX_LATTICE
 
     @property
     def suits_lattice(self) -> bool:
-        """Whether clingo can also ground it soon, and there are enough facts to repay that."""
+        """Whether `lattice.lp` covers the facts, clingo can ground it soon, and there are enough to repay that."""
         repaid = self.n <= SMALL or (self.n <= 10 and len(self.cost) * 20 >= self._statements)
-        return self.fits_lattice and self.acyclic and repaid
+        return self.acyclic and repaid and not self.do.any()
 
     @property
     def dense(self) -> bool:
@@ -99,10 +116,6 @@ class Problem:
         """Whether a question or an assumption speaks of an adjustment set."""
         return any(isinstance(atom, Adjusts) for atom in self._atoms(asked))
 
-    def is_observed(self, asked: Sequence[Statement]) -> bool:
-        """Whether no fact, question or assumption speaks of an intervention."""
-        return not (self.do.any() or any(isinstance(atom, Separated) and atom.do for atom in self._atoms(asked)))
-
     def _atoms(self, asked: Sequence[Statement]) -> Iterable[Statement]:
         return And((*asked, *(statement for statement, _ in self.assumed))).atoms()
 
@@ -113,9 +126,9 @@ class Problem:
         return mask_of(names, self.variables)
 
     def harmless(self, x: int, y: int) -> int:
-        """The contexts that may be given beside a pair's ancestors and open no path, under JCI 1 and 2."""
+        """What opens no path when given beside a pair's ancestors: the randomised, and contexts under JCI 1 and 2."""
         contexts, pair = self.mask(self.context), 1 << x | 1 << y
-        return contexts & ~pair if "12" in self.jci and pair & ~contexts else 0
+        return (self._randomised | (contexts if "12" in self.jci and pair & ~contexts else 0)) & ~pair
 
     def covers_pair(self, rows: NDArray[np.intp]) -> bool:
         """Whether one of these statements on a pair must hold unless the pair is adjacent."""

@@ -11,7 +11,7 @@ from dsep_engine.solvers.local import COLD, HOT
 from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
 from dsep_engine.solvers.search_space import links, masks_of, search_space, walker_on
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.statements import TRUE, Adjusts, Statement
+from dsep_engine.values.statements import TRUE, Statement
 
 HEATS = (1.0, 1.5, 2.3, 3.5)  # of the chains, in nats
 ROUNDS, BURN_IN = 160, 32
@@ -62,11 +62,7 @@ def sample(problem: Problem, odds: dict[str, int], best: Graph | None, budget: B
 
 def shares(bare: Problem, graphs: Graphs, statements: Sequence[Statement]) -> list[float]:
     """How often each statement holds, kept off 0 and 1, which no sample can show. `bare` needs no facts."""
-    slow = [any(isinstance(atom, Adjusts) for atom in statement.atoms()) for statement in statements]
-    space = search_space(bare, [TRUE if direct else each for each, direct in zip(statements, slow, strict=True)])
+    space = search_space(bare, statements)
     counts = np.zeros(len(statements), np.int64)
     tally(space, walker_on(space, 0), graphs, counts)
-    drawn = [bare.graph(*masks.view(np.uint64)) for masks in graphs] if any(slow) else []
-    for place in np.flatnonzero(slow).tolist():
-        counts[place] = sum(graph.holds(statements[place]) for graph in drawn)
     return [round(share, 3) for share in ((counts + 1) / (len(graphs) + 2)).tolist()]

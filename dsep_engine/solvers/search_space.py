@@ -8,7 +8,7 @@ import numpy as np
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.circuit import Atom, Circuit
 from dsep_engine.solvers.kernels.annealing import SearchSpace, Walker
-from dsep_engine.solvers.kernels.scoring import CONJUNCTION, KINDS, Gates, Shape, Tests, Walks
+from dsep_engine.solvers.kernels.scoring import ADJUSTS, CONJUNCTION, KINDS, Gates, Shape, Tests, Walks
 from dsep_engine.solvers.pairs import Pairs
 from dsep_engine.solvers.problem import UNITS_PER_NAT, Problem
 from dsep_engine.values.sets import distinct_rows, singletons
@@ -25,13 +25,18 @@ class _GateList(Circuit):
         self.connections: dict[int, Atom] = {}
 
     def new_atom(self, atom: Atom) -> int:
+        if atom.kind == "adjusts":
+            return self._gate(ADJUSTS, (atom.x, atom.y, int(np.uint64(atom.given).view(np.int64))))
         if atom.kind == "connected":
             self.connections[len(self.rows)] = atom
         self.rows.append((KINDS.index(atom.kind), atom.x, atom.y))
         return len(self.rows) - 1
 
     def new_conjunction(self, parts: tuple[int, ...]) -> int:
-        self.rows.append((CONJUNCTION, len(self.parts), len(self.parts) + len(parts)))
+        return self._gate(CONJUNCTION, parts)
+
+    def _gate(self, kind: int, parts: tuple[int, ...]) -> int:
+        self.rows.append((kind, len(self.parts), len(self.parts) + len(parts)))
         self.parts += parts
         return len(self.rows) - 1
 

@@ -6,8 +6,8 @@ A walk is at a variable in one of three ways, named by the mark with which it ma
 
 from typing import Any, NamedTuple
 
-from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
-from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, holds, rescore
+from dsep_engine.solvers.kernels import int64, kernel
+from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, holds, rescore, spread
 
 ANY, HEAD, TAIL = range(3)
 FALSE = -1
@@ -42,30 +42,13 @@ def _arrival(way: int) -> int:
 
 
 @kernel
-def _spread(shape: Shape, given: int, free: int, held: int) -> tuple[int, int]:
-    """Close the variables that a walk may leave in any way, and those that it reaches at all, under its moves."""
-    went_up = went_down = 0
-    while True:
-        up, down = (free | held & given) & ~went_up, held & ~given & ~went_down
-        if not up | down:
-            return free, held
-        went_up, went_down = went_up | up, went_down | down
-        while up:
-            node, up = lowest_bit(up), up & up - 1
-            free |= shape.parents[node] & ~given
-            held |= shape.siblings[node] | free
-        while down:
-            held, down = held | shape.children[lowest_bit(down)], down & down - 1
-
-
-@kernel
 def _cut(workspace: Workspace, x: int, y: int, given: int, size: int) -> int:
     """Write the edges that lead out of a largest region that holds x, that no open walk leaves, and that lacks y."""
     shape, n = workspace.shape, len(workspace.shape.parents)
-    free, held = _spread(shape, given, 1 << x, 1 << x)
+    free, held = spread(shape, given, 1 << x, 1 << x)
     for attempt in range(2 * n):
         bit = 1 << attempt % n
-        wider = _spread(shape, given, free | (bit & ~given if attempt < n else 0), held | bit)
+        wider = spread(shape, given, free | (bit & ~given if attempt < n else 0), held | bit)
         if not wider[1] >> y & 1:
             free, held = wider
     for a in range(n):

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
 
-CONNECTED, EDGE, CONFOUNDED, ANCESTOR, ADJACENT, CONJUNCTION = range(6)
-KINDS = ("connected", "edge", "confounded", "ancestor", "adjacent")
+CONNECTED, EDGE, CONFOUNDED, ANCESTOR, ADJACENT, ADJUSTS, CONJUNCTION = range(7)
+KINDS = ("connected", "edge", "confounded", "ancestor", "adjacent", "adjusts")
 
 
 class Walks(NamedTuple):
@@ -34,7 +34,10 @@ class Tests(NamedTuple):
 
 
 class Gates(NamedTuple):
-    """Gate k is an atom on (x, y), with x its bit if it is `CONNECTED`, or the conjunction of parts[x:y]."""
+    """Gate k is an atom on (x, y), with x its bit if it is `CONNECTED`, or the conjunction of parts[x:y].
+
+    For `ADJUSTS`, parts[x:y] are the cause, the effect and the set.
+    """
 
     kind: Any
     x: Any
@@ -167,6 +170,37 @@ def _adjacent(shape: Shape, x: int, y: int) -> bool:
 
 
 @kernel
+def spread(shape: Shape, given: int, free: int, held: int) -> tuple[int, int]:
+    """Close the variables that a walk may leave in any way, and those that it reaches at all, under its moves."""
+    went_up = went_down = 0
+    while True:
+        up, down = (free | held & given) & ~went_up, held & ~given & ~went_down
+        if not up | down:
+            return free, held
+        went_up, went_down = went_up | up, went_down | down
+        while up:
+            node, up = lowest_bit(up), up & up - 1
+            free |= shape.parents[node] & ~given
+            held |= shape.siblings[node] | free
+        while down:
+            held, down = held | shape.children[lowest_bit(down)], down & down - 1
+
+
+@kernel
+def _adjusts(shape: Shape, x: int, y: int, given: int) -> bool:
+    """The criterion of `adjustment.lp`."""
+    causal = above_given = 0
+    for node in range(len(shape.parents)):
+        causal |= (shape.ancestors[node] >> x & 1) << node & (shape.ancestors[y] | 1 << y)
+        above_given |= shape.ancestors[node] | 1 << node if given >> node & 1 else 0
+    children = shape.children[x]
+    shape.children[x] &= ~causal
+    connected = spread(shape, given, 1 << x, 1 << x)[1] >> y & 1
+    shape.children[x] = children
+    return not (connected or causal & above_given)
+
+
+@kernel
 def holds(truth: Any, literal: int) -> bool:
     return truth[abs(literal)] == (literal > 0)
 
@@ -179,6 +213,8 @@ def evaluate(gates: Gates, shape: Shape, words: Any) -> None:
             truth = words[x >> 6] >> (x & 63) & 1
         elif kind == ADJACENT:
             truth = int64(_adjacent(shape, x, y))
+        elif kind == ADJUSTS:
+            truth = int64(_adjusts(shape, gates.parts[x], gates.parts[x + 1], gates.parts[x + 2]))
         elif kind == CONJUNCTION:
             truth = 1
             for at in range(x, y):

@@ -31,15 +31,16 @@ def test_two_variables(graph_class):
         check_random_problem(seed, ("a", "b"), graph_class)
 
 
-def test_adjustment_sets():
+@pytest.mark.parametrize("back_end", ["auto", "asp", "ancestral", "branching"])
+def test_adjustment_sets(back_end):
     graphs = brute.all_graphs(ABC)
     for seed in range(20):
-        facts, assumptions, _, _ = brute.random_problem(seed, ABC)
+        facts, assumptions, _, _ = brute.random_problem(seed, ABC, interventions=seed % 2, once=seed % 3 == 0)
         rng = random.Random(seed)
         queries = [brute.random_statement(rng, ABC, adjustment=True) for _ in range(12)]
         losses = graphs.losses(facts, assumptions)
         if losses.min() < float("inf"):
-            answers = reasoner("auto", facts, assume=assumptions).answer(queries)
+            answers = reasoner(back_end, facts, assume=assumptions).answer(queries)
             assert [each.confidence for each in answers] == [graphs.confidence(losses, query) for query in queries]
 
 

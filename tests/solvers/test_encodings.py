@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
+from pysat.solvers import Solver
 
 from dsep_engine.engine import Reasoner
+from dsep_engine.simulate import random_graph
 from dsep_engine.solvers import faces
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.cnf import Lattice
@@ -15,7 +17,7 @@ from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.classes import encoding
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import all_statements, names_of
-from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated
+from dsep_engine.values.statements import Adjacent, Adjusts, Ancestor, Confounded, Edge, Separated
 
 # The numbers of Markov equivalence classes, with latent confounders and without.
 CLASSES = [("admg", 3, 11), ("admg", 4, 248), ("admg", 5, 24_259), ("dag", 3, 11), ("dag", 4, 185), ("dag", 5, 8_782)]
@@ -55,18 +57,24 @@ def models_of(control, atoms):
     return found
 
 
-@pytest.mark.parametrize("lattice", [True, False])
-@pytest.mark.parametrize(("graph_class", "n"), [("admg", 3), ("dag", 4), ("cyclic", 3)])
+@pytest.mark.parametrize(
+    ("graph_class", "n", "lattice"),
+    [
+        *((*case, lattice) for case in [("admg", 3), ("dag", 4)] for lattice in (True, False)),
+        ("cyclic", 3, False),
+        ("cyclic-linear", 3, False),
+    ],
+)
 def test_the_clauses_have_the_very_models_of_the_rule_files(graph_class, n, lattice):
-    """Each graph, with all of its ancestry, adjacencies and separations."""
+    """Each graph, with all of its ancestry, adjacencies, separations under every intervention and adjustment sets."""
     problem = Problem(no_facts(n), graph_class=graph_class)
     names = problem.variables
     statements = [kind(*pair) for kind in (Edge, Confounded, Ancestor, Adjacent) for pair in permutations(names, 2)]
-    statements += [
-        Separated.pair(names[x], names[y], names_of(given, names))
-        for x, y, given in zip(*all_statements(n), strict=True)
-    ]
-    rules = AspSolver(problem, lattice=lattice and problem.acyclic)
+    for x, y, given in zip(*all_statements(n), strict=True):
+        pair, given = (names[x], names[y]), names_of(given, names)
+        statements += [Separated.pair(*pair, given, do) for do in brute.subsets(names[:3])]
+        statements += [Adjusts(*ends, given) for ends in permutations(pair) if problem.acyclic]
+    rules = AspSolver(problem, lattice=lattice)
     control, atoms = rules._prepare(statements)
     control.configuration.solve.models, control.configuration.solve.opt_mode = 0, "ignore"
     clauses, other = Lattice(problem), clingo.Control(ENUMERATE)
@@ -77,6 +85,26 @@ def test_the_clauses_have_the_very_models_of_the_rule_files(graph_class, n, latt
             backend.add_rule([], [-literal for literal in clause])
         backend.add_project([*map(abs, literals)])
     assert models_of(control, atoms) == models_of(other, literals)
+
+
+@pytest.mark.parametrize("graph_class", ["admg", "cyclic", "cyclic-linear"])
+def test_the_edges_of_larger_graphs_fix_every_statement_rightly(graph_class):
+    """The direct check is held to NetworkX elsewhere. Each graph must be a model, and have no other."""
+    problem = Problem(Facts.of([], "abcdef"), graph_class=graph_class)
+    names, lattice = problem.variables, Lattice(problem)
+    statements = [kind(*pair) for kind in (Ancestor, Adjacent) for pair in permutations(names, 2)]
+    for x, y, given in zip(*all_statements(6), strict=True):
+        statements += [Separated.pair(names[x], names[y], names_of(given, names), do) for do in ("", "a", "bc")]
+    statements += [Adjusts("a", "b", given) for given in brute.subsets("cdef") if problem.acyclic]
+    literals = np.array([lattice.literal(statement) for statement in statements])
+    with Solver(name="glucose4", bootstrap_with=lattice.new_clauses()) as sat:
+        for seed in range(25):
+            drawn = random_graph(6, density=2 + seed % 2, cyclic=not problem.acyclic, seed=seed)
+            graph = problem.graph(drawn.parents, drawn.siblings)
+            edges = [lattice.literal(part) for part in graph.description().parts]
+            truths = np.where([graph.holds(statement) for statement in statements], literals, -literals)
+            sat.add_clause([-(other := lattice.count + 1 + seed), *(-truths).tolist()])
+            assert sat.solve([*edges, *truths.tolist()]) and not sat.solve([*edges, other])
 
 
 def test_facets_admit_exactly_the_valid_faces():

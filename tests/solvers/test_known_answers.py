@@ -69,9 +69,10 @@ def test_tables_of_the_first_release_keep_their_answers(name):
         (4, "p", "X1 ~> X2", "asp"),
         (4, "once", "X1 ~> X2", "ancestral"),
         (6, "p", "X1 ~> X2", "full lattice"),
-        (5, "p", "X1 _||_ X2 | do(X3)", "asp"),
+        (5, "p", "X1 _||_ X2 | do(X3)", "full lattice"),
+        (5, "once", "{X3} adjusts X1 ~> X2", "ancestral"),
         (13, "p", "X1 ~> X2", "sparse lattice"),
-        (8, "p", "X1 _||_ X2 | do(X3)", "annealing"),
+        (13, "p", "X1 _||_ X2 | do(X3)", "annealing"),
     ],
 )
 def test_a_result_names_its_strategy(size, weights, statement, strategy, monkeypatch):

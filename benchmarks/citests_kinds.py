@@ -122,6 +122,21 @@ def in_order(rng, effect, n, by):
     return {name: values[np.argsort(data[by])] for name, values in data.items()}
 
 
+def out_of_order(rng, effect, n, draw, stamps):
+    data, order = dependent(rng, effect, n, draw) | stamps(n), rng.permutation(n)
+    return {name: values[order] for name, values in data.items()}
+
+
+def days(n):
+    return {"date": np.datetime64("1970-01-01") + np.arange(n)}
+
+
+def by_region(rng, effect, n):
+    """A survey in which each of four regions comes back in several runs."""
+    z, (a, b) = np.repeat(rng.permutation(20) % 4, n // 20), noises(lambda: rng.normal(size=n), effect)
+    return {"X": z / 2 + a, "Y": z % 2 + b, "Z": np.array([*"NESW"])[z]}
+
+
 def coarse(rng, effect, n, draw):
     return {name: np.digitize(v / v.std(), [-0.5, 0.5]) for name, v in dependent(rng, effect, n, draw).items()}
 
@@ -185,6 +200,8 @@ KINDS = {
     "curved: squares": kind(fork, curve=np.square, noise=0.3),
     "curved: waves": kind(fork, curve=lambda z: np.sin(3 * z), noise=0.5),
     "curved: a step and a kink": kind(fork, curve=np.sign, other=lambda z: np.abs(z - 0.5), noise=0.5),
+    "curved: a staircase": kind(fork, curve=lambda z: np.floor(2 * z), noise=0.3),
+    "curved: steep, hardly any noise": kind(fork, curve=lambda z: np.tanh(5 * z), noise=0.02),
     "curved: a product": kind(several, link=lambda z: z[0] * z[1] + z[2]),
     "curved: a sum that levels off": kind(several, link=lambda z: 2 * np.tanh(z.sum(axis=0)), noise=0.5),
     "counts with many zeros": zeros,
@@ -196,6 +213,8 @@ KINDS = {
     "series, AR(0.9)": kind(dependent, draw=series(0.9)),
     "series, AR(0.9), 1 given": kind(dependent, draw=series(0.9), given=True),
     "series, random walks": kind(dependent, draw=series(1)),
+    "series, summed twice": kind(dependent, draw=lambda rng, n: series(1)(rng, n).cumsum()),
+    "series, shuffled, with dates": kind(out_of_order, draw=series(0.9), stamps=days),
     "series of 3 levels": kind(coarse, draw=series(0.9)),
     "units of 10 with an id": kind(dependent, draw=units(tens), labels=lambda n: {"id": tens(n)}),
     "units of 10, 1 given, no id": kind(dependent, draw=units(tens), given=True),
@@ -206,6 +225,7 @@ KINDS = {
     "copies, resampled": kind(copies, resampled=True),
     "copies of five-point items": kind(copies, model=items),
     "sorted by a side": kind(in_order, by="X"),
+    "in runs by region": by_region,
     "slopes that differ in 20 domains": slopes,
     "against a domain: curved": kind(moved, outcome=curved),
     "against a domain: counts": kind(moved, outcome=counted),

@@ -1,11 +1,9 @@
 """Tests on counts: G², and Mantel's test for a trend between ordered categories."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
-from dsep_engine.citests.margins import BATCH, Batch, Margins, margins_pay
 from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, compact, examples, groups
 from dsep_engine.citests.tails import chi2_at, log_chi2, smallest
 from dsep_engine.data.columns import Floats
@@ -14,6 +12,8 @@ from dsep_engine.values.sets import members, singletons
 _ROWS_PER_DF = 10  # with fewer, the chi-square law fails and G² rejects too often
 _TOLERATED_BIAS, _CORRECTABLE_BIAS = 0.05, 0.5  # standard deviations
 _DENSE = 256  # strata numbered without closing gaps
+_BATCH = 300_000  # numbers handled at once
+_NOWHERE = -(2**40)  # clipped to the joint table's first cell, which is empty
 _SHARES = np.array([0.4, 0.6])  # of the level, for G² and for the trend
 
 
@@ -25,8 +25,8 @@ def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
     counted, results = _Counts(table, requests), blank(len(requests))
     scaled = (singletons(requests.x) | singletons(requests.y)) & ~np.uint64(ordered) == 0
     measures = np.zeros((6, len(requests)))
-    for rows, which, span, tallied in counted.batches(requests):
-        measures[:, rows] = counted.measured(requests[rows], which, span, tallied, trends=bool(scaled.any()))
+    for rows, which, strata in counted.batches(requests):
+        measures[:, rows] = counted.measured(requests[rows], which, strata, trends=bool(scaled.any()))
     statistic, df, crowded, excess, trend, results["unexplained"] = measures
     sizes, total = counted.sizes, counted.total
     # In thin strata G² runs above its degrees of freedom. Williams's correction comes in where that moves the level.
@@ -56,57 +56,72 @@ class _Counts:
             self.codes[place] = compact(table.columns[place].values[first].astype(np.intp))
         self.sizes, self.total = self.codes.max(axis=1) + 1, int(self.weights.sum())
         self.inverse, self.n_log_n = (_tabled(formula, self.total, len(table)) for formula in (_inverse, _n_log_n))
+        # A joint table pays if it is well filled, and its totals are fewer than the rows that would be counted.
+        self.extents = self.sizes + (self.sizes > 1)
+        self.is_joint = self.sizes.prod(dtype=float) <= 2 * len(first)
+        self.is_joint &= self.extents.prod(dtype=float) <= min(len(first) * len(requests), 10 * _BATCH)
+        if self.is_joint:
+            self._join()
+        else:
+            self.distinct = Table(tuple(column.at(first) for column in table.columns))
 
-    def batches(self, requests: Requests) -> Iterator[Batch]:
-        """Statements with about as many strata, counted from a joint table or else row by row."""
-        if margins_pay(self.sizes, len(self.weights), len(requests)):
-            yield from Margins(self.codes, self.weights, self.sizes).batches(requests)
-            return
-        path, waiting = [(0, np.zeros(len(self.weights), np.intp), 1)], dict[int, list[tuple[Indices, Indices]]]()
+    def _join(self) -> None:
+        """One table of all the variables. Along each that varies, the total comes first and then the levels."""
+        self.strides = np.cumprod(self.extents) // self.extents * (self.sizes > 1)
+        self.joint = np.bincount(1 + self.strides @ (self.codes + 1), self.weights, 1 + self.extents.prod())
+        self.joint, levels = self.joint.astype(np.intp), np.arange(self.sizes.max())
+        for place in np.flatnonzero(self.strides):
+            along = self.joint[1:].reshape(-1, self.extents[place], self.strides[place])
+            along[:, 0] = along[:, 1:].sum(axis=1)
+        self.offsets = np.where(levels < self.sizes[:, None], np.outer(self.strides, levels + 1), _NOWHERE)
 
-        def packed(sets: list[tuple[Indices, Indices]]) -> Batch:
-            rows, strata = zip(*sets, strict=True)
-            which, stacked = np.repeat(np.arange(len(rows)), [*map(len, rows)]), np.array(strata)
-            span = int(stacked.max()) + 1
-            return np.concatenate(rows), which, span, partial(self._tallied, stacked, span)
+    def batches(self, requests: Requests) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """Statements with about as many strata, and the number of each one's set.
 
-        for rows in groups(requests.given):
-            # Sets come in the order of their masks, so each extends one on the path by its lowest members.
-            mask = int(requests.given[rows[0]])
-            while mask & -(path[-1][0] & -path[-1][0]) != path[-1][0]:
-                path.pop()
-            for place in sorted(members(mask & ~path[-1][0]), reverse=True):
-                known, strata, span = path[-1]
-                strata, span = strata * self.sizes[place] + self.codes[place], span * int(self.sizes[place])
-                if span > _DENSE:
-                    span = int((strata := compact(strata)).max()) + 1
-                path.append((known | 1 << place, strata, span))
-            alike = waiting.setdefault(scale := path[-1][2].bit_length() // 2, [])
-            alike.append((rows, path[-1][1]))
-            if len(alike) * len(rows) * len(self.weights) > BATCH:
-                yield packed(waiting.pop(scale))
-        yield from map(packed, waiting.values())
+        With them comes, for each set, where its strata start in the joint table, or else the stratum of each row.
+        """
+        masks, sets = np.unique(requests.given, return_inverse=True)
+        given = masks[:, None] & singletons(np.arange(len(self.sizes))) != 0
+        bases = np.where(given, self.sizes, 1.0)
+        units, spans = np.cumprod(bases, axis=1) / bases, bases.prod(axis=1)
+        for alike in groups((np.log2(spans).clip(4) // 2)[sets]):
+            span = int(spans[sets[alike]].max())
+            step = max(_BATCH // (span * int(self.sizes.max()) if self.is_joint else len(self.weights)), 16)
+            for rows in np.split(alike[sets[alike].argsort()], range(step, len(alike), step)):
+                own, which = np.unique(sets[rows], return_inverse=True)
+                if self.is_joint:
+                    levels = np.arange(span) // units[own, :, None].astype(np.intp) % self.sizes[:, None]
+                    starts = 1 + np.einsum("sv,svk->sk", given[own] * self.strides, levels + 1)
+                    yield rows, which, np.where(np.arange(span) < spans[own, None], starts, _NOWHERE)
+                elif span > _DENSE:
+                    yield rows, which, np.array([self.distinct.cells(mask) for mask in masks[own].tolist()])
+                else:
+                    yield rows, which, (given[own] * units[own] @ self.codes).astype(np.intp)
 
-    def _tallied(self, strata: Indices, span: int, which: Indices, *sides: Indices) -> Indices:
+    def _tallied(self, strata: Indices, which: Indices, *sides: Indices) -> Indices:
         """For each entry of `which`, the cases by the levels of its sides and by stratum."""
-        levels, cells = 1, np.arange(len(which))[:, None]
+        cells = strata.take(which, axis=0)
+        if self.is_joint:
+            for side in sides:
+                offsets = self.offsets[side, None, : self.sizes[side].max(), None]
+                cells = cells.reshape(len(which), -1, 1, strata.shape[1]) + offsets
+            return self.joint.take(cells.reshape(len(which), -1, strata.shape[1]), mode="clip")
+        size = span = int(strata.max()) + 1
         for side in sides:
-            size = int(self.sizes[side].max())
-            levels, cells = levels * size, cells * size + self.codes.take(side, axis=0)
-        cells = cells * span + strata.take(which, axis=0)
-        counts = np.bincount(cells.ravel(), np.tile(self.weights, len(which)), len(which) * levels * span)
-        return counts.astype(np.intp).reshape(len(which), levels, span)
+            cells += (self.codes * size).take(side, axis=0)
+            size *= int(self.sizes[side].max())
+        cells += np.arange(0, len(which) * size, size)[:, None]
+        counts = np.bincount(cells.ravel(), np.tile(self.weights, len(which)), len(which) * size)
+        return counts.astype(np.intp).reshape(len(which), -1, span)
 
-    def measured(
-        self, requests: Requests, which: Indices, span: int, tallied: Callable[..., Indices], *, trends: bool
-    ) -> Floats:
+    def measured(self, requests: Requests, which: Indices, strata: Indices, *, trends: bool) -> Floats:
         """Half of G², its df, the rows where both sides vary, Williams's excess, Mantel's (1963) chi-square,
         and the lesser share of a side's entropy that the strata leave.
         """
         x, y = requests.x, requests.y
         keys, places = np.unique(np.concatenate([which * 64 + x, which * 64 + y]), return_inverse=True)
         a, b = places.reshape(2, -1)
-        counts = tallied(keys // 64, keys % 64)
+        counts = self._tallied(strata, keys // 64, keys % 64)
         totals = counts.sum(axis=1)
         single, spare = self.n_log_n(counts).sum(axis=(1, 2)), np.maximum((counts > 0).sum(axis=1) - 1.0, 0)
         # Williams's series fails for levels seen once or twice, hence the cap.
@@ -115,13 +130,13 @@ class _Counts:
         # Statements on the same variables share their joint entropy.
         every = requests.given | singletons(x) | singletons(y)
         _, first, same = np.unique(every, return_index=True, return_inverse=True)
-        step = max(BATCH // max(span * int(self.sizes.max()) ** 2, len(self.weights)), 1)
+        step = max(_BATCH // (totals.shape[1] * int(self.sizes.max()) ** 2), 1)
         parts = (first[start : start + step] for start in range(0, len(first), step))
-        joint = [self.n_log_n(tallied(which[at], x[at], y[at])).sum(axis=(1, 2)) for at in parts]
-        left = self.n_log_n(totals).sum(axis=1) - single
-        statistic = np.concatenate(joint)[same] + left[a] - single[b]
-        whole = self.n_log_n(totals.sum(axis=1)) - self.n_log_n(counts.sum(axis=2)).sum(axis=1)
-        left = (left / np.maximum(whole, 1e-9)).clip(0, 1)
+        joint = [self.n_log_n(self._tallied(strata, which[at], x[at], y[at])).sum(axis=(1, 2)) for at in parts]
+        entropy_in_strata = self.n_log_n(totals).sum(axis=1) - single
+        statistic = np.concatenate(joint)[same] + entropy_in_strata[a] - single[b]
+        entropy = self.n_log_n(totals.sum(axis=1)) - self.n_log_n(counts.sum(axis=2)).sum(axis=1)
+        share = (entropy_in_strata / np.maximum(entropy, 1e-9)).clip(0, 1)
         trend = np.zeros(len(x))
         if trends:
             scores = np.arange(counts.shape[1], dtype=np.float64)
@@ -131,7 +146,7 @@ class _Counts:
             trend = (products[x, y] - np.vecdot(sums[a], means[b])) ** 2 / (np.vecdot(squares[a], squares[b]) + 1e-9)
         pairs = (spare, spare), (varies * totals, varies), (rarity, rarity)
         return np.array(
-            [statistic, *(np.vecdot(one[a], other[b]) for one, other in pairs), trend, np.minimum(left[a], left[b])]
+            [statistic, *(np.vecdot(one[a], other[b]) for one, other in pairs), trend, np.minimum(share[a], share[b])]
         )
 
 

@@ -24,7 +24,8 @@ def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
         domain = domain or "domain"
         return _stacked({label(name): as_frame(part, None)[0] for name, part in data.items()}, domain), domain
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = pd.DataFrame(data, columns=[f"X{place + 1}" for place in range(data.shape[1])], copy=False)
+        names = pd.Index([f"X{place + 1}" for place in range(data.shape[1])], object)
+        data = pd.DataFrame(data, columns=names, copy=False)
     elif type(data).__module__.startswith("polars") and hasattr(data, "get_columns"):
         data = pd.DataFrame({column.name: _from_polars(column) for column in data.get_columns()})
     elif type(data).__module__.startswith("pyarrow") and hasattr(data, "schema"):
@@ -39,7 +40,7 @@ def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
             f"cannot test a {type(data).__name__}. Pass a pandas or Polars frame, an Arrow table, a 2-D NumPy array, "
             "or a dict of them with one for each domain."
         )
-    frame = data.set_axis([str(name) for name in data.columns], axis=1)
+    frame = data.set_axis(pd.Index([*map(str, data.columns)], object), axis=1)
     if frame.columns.has_duplicates:
         raise InputError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one.")
     if frame.empty:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dsep_engine.data.dataset import prepare
+from dsep_engine.data.prepare import prepare
 from dsep_engine.formats import load_table
 from dsep_engine.values.options import DataOptions
 

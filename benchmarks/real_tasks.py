@@ -21,7 +21,7 @@ from harness import table
 
 from dsep_engine.adaptation.checks.transfer import Trial
 from dsep_engine.adaptation.prediction import labelled_sources
-from dsep_engine.data.dataset import prepare
+from dsep_engine.data.prepare import prepare
 from dsep_engine.values.options import DataOptions
 
 TABLES = {

@@ -12,7 +12,7 @@ from dsep_engine.citests.design import Determinism, crossed_pair, required_conte
 from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
 from dsep_engine.citests.tester import ResultCache, Tester
 from dsep_engine.citests.weights import WEIGHINGS
-from dsep_engine.data.columns import label
+from dsep_engine.data.cells import label
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.names import listed
 from dsep_engine.values.budget import Budget

@@ -12,7 +12,7 @@ from dsep_engine.citests.local import local_data
 from dsep_engine.citests.run import facts_for
 from dsep_engine.citests.schedule import FULL_LATTICE
 from dsep_engine.citests.weights import WEIGHTS
-from dsep_engine.data.dataset import Dataset, prepare
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import thinned
 from dsep_engine.data.usable import unusable
 from dsep_engine.values.budget import Budget
@@ -45,6 +45,8 @@ class Study:
 
     @classmethod
     def of(cls, table: Any, reading: DataOptions, options: TestOptions) -> Study:
+        from dsep_engine.data.prepare import prepare  # it loads pandas
+
         if not callable(options.test):
             require_known(options.test, TESTS, "test")
         require_known(options.weights, WEIGHTS, "kind of weights")

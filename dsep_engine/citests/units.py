@@ -60,7 +60,8 @@ def _columns(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Column]
         if not table.contexts >> place & 1 and name != dataset.target:
             yield name, 1 << place, column
     for name, column in dataset.unused.items():
-        yield name, 0, column if table.kept is None else column.at(table.kept)
+        if column.kind != "time":  # a series goes on from one day into the next
+            yield name, 0, column.at(table.positions)
 
 
 def _changes_by_chance(values: Floats) -> float:

@@ -5,7 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from dsep_engine.data.columns import Floats
+
 Counts = NDArray[np.intp]
 
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-9\.9+|-?3276[78]|65535|-?214748364[78]|4294967295")
@@ -27,10 +28,10 @@ def tallied(values: Floats) -> tuple[Floats, Counts]:
     return distinct[seen := ~np.isnan(distinct)], counts[seen]
 
 
-def find_codes(name: str, distinct: Floats, counts: Counts) -> list[float]:
-    """The values of a column that are no measurements.
+def find_codes(name: str, values: Floats, distinct: Floats, counts: Counts) -> list[float]:
+    """Those of a column's values, `tallied` as well, that are no measurements.
 
-    >>> find_codes("age", *tallied(np.array([31, 45, 52, -999.0])))
+    >>> find_codes("age", ages := np.array([31, 45, 52, -999.0]), *tallied(ages))
     [-999.0]
     """
     is_scale = len(distinct) <= 7 and np.array_equal(distinct, np.arange(len(distinct)) + (0 not in distinct))
@@ -40,7 +41,7 @@ def find_codes(name: str, distinct: Floats, counts: Counts) -> list[float]:
     with np.errstate(over="ignore"):
         for finder in (_wild, _at_the_ends, _spikes):
             kept[np.flatnonzero(kept)[finder(distinct[kept], counts[kept])]] = False
-        if not _MAY_BE_NIL.search(name) and _zero_is_impossible(distinct[kept], counts[kept]):
+        if not _MAY_BE_NIL.search(name) and _zero_is_impossible(distinct[kept], counts[kept]) and not _stops(values):
             kept[distinct == 0] = False
     return distinct[~kept].tolist()
 
@@ -123,3 +124,9 @@ def _zero_is_impossible(distinct: Floats, counts: Counts) -> bool:
     spread = (high - low) / 2
     is_bell = middle - lower < 1.5 * (higher - middle) < 6 * spread
     return bool(is_bell and middle > 3.5 * spread and least > max(1.25 * spread, middle / 6))
+
+
+def _stops(values: Floats) -> bool:
+    """Whether a series stands at 0 for whole stretches, as output does in a strike."""
+    is_zero, others = values == 0, values[np.abs(values) > 0]
+    return bool(np.count_nonzero(np.diff(is_zero)) < is_zero.sum() and np.diff(others).var() < others.var())

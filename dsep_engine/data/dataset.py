@@ -4,27 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.data.columns import MAX_LEVELS, Column, Floats, label, labels_of
-from dsep_engine.data.frames import as_frame
-from dsep_engine.data.labels import refuse_slips, refuse_strays
-from dsep_engine.data.names import listed, missing_in
-from dsep_engine.data.summaries import FEW_VALUES, Summary, cases_of
-from dsep_engine.data.typed import typed_columns
+from dsep_engine.data.cells import label
+from dsep_engine.data.columns import Column, Floats
 from dsep_engine.values.errors import InputError, NoTargetDomain, require_known
-from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.options import DataOptions
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-
 MAX_INDICATED_SOURCES = 3
-_LEAST_UNITS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,8 +24,8 @@ class Dataset:
     `rows` are the positions in the user's table of the rows kept, and `domain` holds their labels.
     The target is NaN in `columns` wherever `is_target`; `target_values` is that column as it was given.
     Rows with one label in `clusters` are one unit, as may be those in `identifiers`, which are no variables.
-    The `unused` columns are left out by choice, and may still show the units.
-    Rows made from a `summary` are independent, however alike. If `cases` is set, each stands for that many.
+    The `unused` columns are no variables either, and may still show the units or the order of a series.
+    Rows made from a `summary`, "counts" or "covariance", are independent. If `cases` is set, each stands for that many.
     `notes` tell the user how the table was read.
     `indicators` are the contexts built to tell the sources apart.
     If it `is_local`, it holds only some of the table's variables. Any `mediators` among the others might carry the
@@ -62,16 +52,12 @@ class Dataset:
     indicators: tuple[str, ...] = ()
     is_local: bool = False
     mediators: tuple[str, ...] = ()
-    summary: Summary | None = None
+    summary: str | None = None
     cases: Floats | None = None
 
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(self.columns)
-
-    @property
-    def kinds(self) -> dict[str, str]:
-        return {name: column.kind for name, column in self.columns.items()}
 
     @property
     def domain(self) -> NDArray[np.str_] | None:
@@ -107,82 +93,6 @@ class Dataset:
         return f"{len(self.rows):,} rows of {', '.join(self.variables)}"
 
 
-def prepare(data: Any, options: DataOptions, few: int = 5) -> list[Dataset]:
-    """One data set for each choice of reference domain that the options leave open."""
-    frame, domain = as_frame(data, options.domain)
-    cases = cases_of(frame, options)
-    kept, domains = _kept_rows(cases.frame, domain, options)
-    frame = cases.frame if len(kept) == len(cases.frame) else cases.frame.iloc[kept]
-    weights = None if cases.weights is None else cases.weights[kept]
-    counted = weights is not None and cases.summary == "counts"
-    typed = typed_columns(frame, domain, options, FEW_VALUES if counted and few > 2 else few, domains)
-    context, notes = typed.context, (cases.note or typed.notes[0], *typed.notes[1:])
-    base = Dataset(typed.columns, context, frame.index.to_numpy(), np.zeros(len(kept), np.bool_), options, domains)
-    base = replace(base, clusters=typed.clusters, identifiers=typed.identifiers, notes=notes)
-    base = replace(base, unused=typed.unused, summary=cases.summary, cases=weights)
-    target, shift = options.target, options.shift
-    if target is not None and target in (*context, domain):
-        raise InputError(f"the target {target!r} is a context. The target must be a system variable.")
-    if options.do:
-        if domain is None or target is not None:
-            raise InputError("known interventions need --domain, or one table a domain, and cannot take a --target.")
-        return [base]
-    base = _without_nested(_with_domain_constants(base))
-    if domain is None or domains is None or shift in context:
-        if domain is not None and domains is not None:
-            base = _with_contexts(base, {domain: domains})
-        return [_with_shift(base, target, shift)]
-    return _from_domains(base, domain, domains)
-
-
-def _kept_rows(frame: pd.DataFrame, domain: str | None, options: DataOptions) -> tuple[NDArray[np.intp], Column | None]:
-    if domain is None:
-        for option in ("domains", "target_domain", "reference"):
-            if getattr(options, option) is not None:
-                raise InputError(f"--{option.replace('_', '-')} needs --domain, the column of domain labels.")
-        return np.arange(len(frame)), None
-    named = {*listed(options.domains), *listed([options.target_domain, options.reference]), *listed(options.do)}
-    every = labels_of(frame[require_known(domain, list(frame), "column")], missing_in(domain, options), named)
-    unlabelled = np.flatnonzero(np.isnan(every.values))
-    stray = unlabelled[frame.iloc[unlabelled].drop(columns=domain).notna().any(axis=1).to_numpy()]
-    chosen = listed(options.domains, every.levels)
-    if len(stray) and not chosen:
-        raise InputError(
-            f"column {domain!r}, data row {frame.index[stray[0]] + 1}: the domain is missing (empty, NA or the like). "
-            "Give every row its own label, or choose the domains to keep with --domains."
-        )
-    levels = sorted(require_known(name, every.levels, "domain") for name in chosen) or list(every.levels)
-    if not 0 < len(levels) <= MAX_LEVELS:
-        raise InputError(
-            f"column {domain!r} has {len(levels):,} different labels, and 1 to {MAX_LEVELS} domains can be tested. "
-            "Choose some with --domains, or name a continuous column with --context or --time."
-        )
-    if not chosen:
-        refuse_slips(domain, every.counts(), "list the domains with --domains")
-        refuse_strays(domain, every.counts(), MIN_ROWS, [label(options.target_domain)])
-    codes = [every.levels.index(name) for name in levels]
-    rows = np.flatnonzero(np.isin(every.values, codes))
-    places = np.searchsorted(codes, every.values[rows]).astype(np.float64)
-    return rows, replace(every, values=places, levels=tuple(levels))
-
-
-def _with_domain_constants(dataset: Dataset) -> Dataset:
-    """A column with one value in each domain describes the domains, so it is a context and no measurement."""
-    if dataset.domains is None or len(dataset.rows) < 5 * len(dataset.domains.levels):
-        return dataset
-    codes = dataset.domains.values.astype(np.intp)
-    examples = np.unique(codes, return_index=True)[1]
-    found = {}
-    for name, column in dataset.columns.items():
-        levels, places = np.unique(column.values[examples], return_inverse=True)
-        if name not in dataset.context and len(levels) > 1 and (column.values == levels[places][codes]).all():
-            coded = Column(places[codes].astype(np.float64), "categorical", tuple(map(label, levels)))
-            found[name] = column if column.levels else coded
-    found.pop(str(dataset.options.target), None)
-    columns = {**dataset.columns, **found}
-    return replace(dataset, columns=columns, context=(*dataset.context, *found), domain_constants=tuple(found))
-
-
 def is_nested(column: Column, domains: Column) -> bool:
     """Whether values repeat, and yet none occurs in two domains."""
     known = ~np.isnan(column.values)
@@ -194,21 +104,13 @@ def is_nested(column: Column, domains: Column) -> bool:
     return 2 * len(first) <= len(values) and len(np.unique(places)) > 1
 
 
-def _without_nested(dataset: Dataset) -> Dataset:
-    """Categories that each lie in one domain, as countries do in continents, are finer domains and no measurement."""
-    options, domains = dataset.options, dataset.domains
-    named = {options.target, *dataset.context, *listed(options.variables, dataset.columns)}
-    for name, column in dataset.columns.items():
-        if domains is not None and column.levels and name not in named and is_nested(column, domains):
-            units = dataset.clusters is None and len(column.levels) >= _LEAST_UNITS
-            note = f"Left out {name}: each of its categories lies in one domain."
-            dataset = replace(
-                dataset,
-                columns={other: kept for other, kept in dataset.columns.items() if other != name},
-                clusters=column if units else dataset.clusters,
-                notes=(*dataset.notes, note + f" Rows with the same {name} count as one unit." * units),
-            )
-    return dataset
+def choices_of(base: Dataset, domain: str | None) -> list[Dataset]:
+    """With its contexts and its target: once for each choice of reference domain that the options leave open."""
+    if domain is not None and base.domains is not None:
+        if base.options.shift not in base.context:
+            return _from_domains(base, domain, base.domains)
+        base = _with_contexts(base, {domain: base.domains})
+    return [_with_shift(base, base.options.target, base.options.shift)]
 
 
 def _with_contexts(dataset: Dataset, built: Mapping[str, Column]) -> Dataset:

@@ -1,16 +1,12 @@
 """Dates and times written as text."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from dsep_engine.data.cells import NO_VALUE, BadCell
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -34,10 +30,13 @@ def are_dates(texts: Sequence[str]) -> bool:
     return 10 * sum(bool(_DATE.fullmatch(text)) for text in written) >= 9 * len(written) > 0
 
 
+def is_date(text: str) -> bool:
+    """Also a month or a quarter, which would pass for a label unless the column is known to hold the time."""
+    return bool(_DATE.fullmatch(text) or _PERIOD.fullmatch(text))
+
+
 def read_dates(texts: Sequence[str], missing: Collection[str] = ()) -> pd.Series:
     """The moment that each text names. Day and month stand in the one order under which all are dates."""
-    import pandas as pd
-
     gaps = {*NO_VALUE, *missing}
     written = pd.Series([None if text.casefold() in gaps else text for text in texts], dtype=object)
     dates = pd.to_datetime(written, errors="coerce", format="ISO8601", utc=True)
@@ -45,7 +44,9 @@ def read_dates(texts: Sequence[str], missing: Collection[str] = ()) -> pd.Series
     if rest.empty:
         return dates
     orders = [(1, 3)] if all("." in text[:3] for text in rest) else [(1, 3), (3, 1)]
-    readings = [dates.fillna(_parsed(rest.map(lambda text, at=order: _year_first(text, *at)))) for order in orders]
+    with warnings.catch_warnings(action="ignore"):  # about the names of time zones
+        spelt = [rest.map(_year_first, day=day, month=month) for day, month in orders]
+        readings = [dates.fillna(pd.to_datetime(each, errors="coerce", format="mixed", utc=True)) for each in spelt]
     failures = [rest.index[reading[rest.index].isna()] for reading in readings]
     if all(map(len, failures)):
         raise BadCell(min(failures, key=len)[0], f"is neither a number nor a date like the others. {_ADVICE}")
@@ -58,13 +59,6 @@ def read_dates(texts: Sequence[str], missing: Collection[str] = ()) -> pd.Series
 
 def _year_first(text: str, day: int, month: int) -> str | None:
     if not (found := _DAY_AND_MONTH.match(text)):
-        return text if _DATE.fullmatch(text) or _PERIOD.fullmatch(text) else None
+        return text if is_date(text) else None
     year = found[4] if len(found[4]) == 4 else ("19" if found[4] >= "69" else "20") + found[4]  # as POSIX has it
     return f"{year}-{found[month]:0>2}-{found[day]:0>2}{text[found.end() :]}" if int(found[month]) <= 12 else None
-
-
-def _parsed(texts: pd.Series) -> pd.Series:
-    import pandas as pd
-
-    with warnings.catch_warnings(action="ignore"):  # about the names of time zones
-        return pd.to_datetime(texts, errors="coerce", format="mixed", utc=True)

@@ -1,25 +1,19 @@
 """One pandas frame from any table that Python users hold, with its declared types kept."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dsep_engine.data.cells import label
 from dsep_engine.data.labels import spelling_key
 from dsep_engine.data.summaries import as_covariance
 from dsep_engine.values.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
     """One pandas frame with text headers, and its domain column. A mapping holds one table a domain."""
-    import pandas as pd
-
     if isinstance(data, Mapping) and data and all(len(getattr(part, "shape", ())) == 2 for part in data.values()):
         domain = domain or "domain"
         return _stacked({label(name): as_frame(part, None)[0] for name, part in data.items()}, domain), domain
@@ -53,8 +47,6 @@ def as_frame(data: Any, domain: str | None) -> tuple[pd.DataFrame, str | None]:
 
 def from_arrow(table: Any) -> pd.DataFrame:
     """Parquet keeps categories of numbers as plain numbers, and pandas's note of them says what they were."""
-    import pandas as pd
-
     frame = table.to_pandas()
     for column in (table.schema.pandas_metadata or {}).get("columns", ()):
         name, declared = column["name"], column["pandas_type"] == "categorical"
@@ -66,8 +58,6 @@ def from_arrow(table: Any) -> pd.DataFrame:
 
 def _from_polars(column: Any) -> Any:
     """Without Arrow, which Polars's own conversion needs."""
-    import pandas as pd
-
     kind = type(column.dtype).__name__
     if kind == "Enum":
         return pd.Categorical(column.to_numpy(), column.dtype.categories.to_list(), ordered=True)
@@ -77,8 +67,6 @@ def _from_polars(column: Any) -> Any:
 
 
 def _stacked(parts: Mapping[str, pd.DataFrame], domain: str) -> pd.DataFrame:
-    import pandas as pd
-
     if any(domain in part for part in parts.values()):
         raise InputError(f"the tables already have a column {domain!r}. Give their labels another --domain name.")
     _refuse_respelt_columns(parts)

@@ -1,24 +1,18 @@
 """Tables that sum up cases: rows with counts, and covariance or correlation matrices. Each becomes rows again."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+import pandas as pd
 
-from dsep_engine.data.columns import IDENTIFIER, Floats, read_column
+from dsep_engine.data.columns import IDENTIFIER, Floats
 from dsep_engine.data.names import ASKING, is_named, missing_in
+from dsep_engine.data.reading import read_column
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.options import DataOptions
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Summary = Literal["counts", "covariance"]
 
 FEW_VALUES = 30  # in a column that cases are counted by
 MAX_CASES = 10**12  # past it, rounding shows in G²
@@ -35,7 +29,7 @@ class Cases:
     """Rows to test, indexed by their positions in the user's table. With `weights`, a row is that many cases."""
 
     frame: pd.DataFrame
-    summary: Summary | None = None
+    summary: str | None = None
     weights: Floats | None = None
     note: str = ""
 
@@ -56,8 +50,6 @@ def as_covariance(frame: pd.DataFrame) -> pd.DataFrame | None:
     """The matrix that a table holds, whole or as a triangle. Rows of means and the like may stand beside it."""
     if len(frame) > frame.shape[1] + 10:
         return None
-    import pandas as pd
-
     parsed = (
         frame.astype(object).map(lambda cell: cell if np.isscalar(cell) else None).apply(pd.to_numeric, errors="coerce")
     )
@@ -102,7 +94,7 @@ def _from_covariance(matrix: pd.DataFrame, size: object, options: DataOptions) -
     rows = len(matrix) + 20
     noise = np.random.default_rng(0).normal(size=(rows, len(matrix)))
     white = np.linalg.qr(noise - noise.mean(axis=0)).Q * np.sqrt(rows - 1)
-    frame = type(matrix)(white * np.sqrt(variances.clip(0)) @ axes.T * spread, columns=matrix.columns)
+    frame = pd.DataFrame(white * np.sqrt(variances.clip(0)) @ axes.T * spread, columns=matrix.columns)
     kind = "correlation" if np.allclose(spread, 1) else "covariance"
     note = f"Read a {kind} matrix of {size:,} rows. Its tests assume linear relations and independent, normal rows."
     return Cases(frame, "covariance", np.full(rows, int(size) / rows), note)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dsep_engine.data.columns import read_column
 from dsep_engine.data.frames import as_frame
+from dsep_engine.data.reading import read_column
 from dsep_engine.values.errors import InputError
 
 

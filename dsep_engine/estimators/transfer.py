@@ -11,8 +11,10 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from dsep_engine.data.columns import Column, Floats, codes_in, label
-from dsep_engine.data.dataset import prepare
+from dsep_engine.data.cells import label
+from dsep_engine.data.columns import Column, Floats
+from dsep_engine.data.prepare import prepare
+from dsep_engine.data.reading import codes_in
 from dsep_engine.estimators.domains import DomainEstimator
 from dsep_engine.prediction.base import named_model
 from dsep_engine.prediction.model import Predictor, account

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsep_engine.citests.table import Indices, midranks, standardise
-from dsep_engine.data.columns import Floats, label
-from dsep_engine.data.dataset import Dataset, listed
+from dsep_engine.data.cells import label
+from dsep_engine.data.columns import Floats
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.data.names import listed
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Ancestor

@@ -15,7 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
@@ -117,6 +116,8 @@ def read_source(path: FilePath) -> InputFile:
 
 
 def read_parquet(path: FilePath) -> "pd.DataFrame":
+    from dsep_engine.data.frames import from_arrow
+
     content = _read_bytes(path)
     with needs_files_extra(path):
         import pyarrow.parquet

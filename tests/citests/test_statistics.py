@@ -11,7 +11,7 @@ from scipy import integrate, special, stats
 from dsep_engine.citests import dispatch, kernel_test, run_tests
 from dsep_engine.citests.table import Requests
 from dsep_engine.citests.tails import log_beta, log_chi2
-from dsep_engine.data.dataset import prepare
+from dsep_engine.data.prepare import prepare
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import DataOptions
 

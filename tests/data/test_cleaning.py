@@ -123,6 +123,10 @@ def test_unclear_dates_are_refused(read, cells, message):
         read(table(day=cells), time="day")
 
 
+def codes_among(values):
+    return find_codes("a", values, *tallied(values))
+
+
 def draws(kind, size=600):
     rng = np.random.default_rng(1)
     return {
@@ -165,7 +169,7 @@ def draws(kind, size=600):
     ],
 )
 def test_codes_are_told_from_measurements(kind, codes, repeats):
-    assert find_codes("a", *tallied(np.r_[draws(kind), np.repeat(codes, repeats)])) == codes
+    assert codes_among(np.r_[draws(kind), np.repeat(codes, repeats)]) == codes
 
 
 @pytest.mark.parametrize(
@@ -174,11 +178,17 @@ def test_codes_are_told_from_measurements(kind, codes, repeats):
     ids=["a logarithm with a floor", "a postage"],
 )
 def test_zeros_are_real_unless_the_rest_form_a_bell(others):
-    assert find_codes("a", *tallied(np.r_[others, np.zeros(30)])) == []
+    assert codes_among(np.r_[others, np.zeros(30)]) == []
+
+
+def test_a_series_that_stops_has_real_zeros_and_one_that_drops_out_has_gaps():
+    passengers = 21 + 3 * np.sin(np.arange(600) / 9) + draws("normal")
+    assert codes_among(np.where(np.arange(600) // 8 == 30, 0, passengers)) == []
+    assert codes_among(np.where(np.arange(600) % 70 == 30, 0, passengers)) == [0]
 
 
 def test_a_lone_nine_is_real_where_a_count_thins_out():
-    assert find_codes("a", *tallied(np.repeat([0.0, 1, 2, 3, 4, 5, 9], [60, 40, 20, 10, 6, 4, 1]))) == []
+    assert codes_among(np.repeat([0.0, 1, 2, 3, 4, 5, 9], [60, 40, 20, 10, 6, 4, 1])) == []
 
 
 def test_codes_are_named_and_the_user_has_the_last_word(read):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine import formats
 from dsep_engine.adaptation.checked import Model, adapt
@@ -26,7 +26,6 @@ from dsep_engine.queries.equivalence import Equivalence, compare
 from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.fit import BestGraph, GraphCheck, best_graph, check_graph
 from dsep_engine.queries.relatives import Relatives, relatives
-from dsep_engine.queries.results import Shown
 from dsep_engine.queries.statements import answer_all
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
@@ -39,14 +38,11 @@ from dsep_engine.values.options import DataOptions, SolveOptions, refuse_others
 from dsep_engine.values.statements import Statement
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from dsep_engine.citests import Study
     from dsep_engine.evidence import Source
     from dsep_engine.prediction.comparison import Comparison
     from dsep_engine.prediction.result import Prediction
 
-S = TypeVar("S", bound=Shown)
 Claim = str | Statement | Assumption
 
 
@@ -154,7 +150,7 @@ class Engine:
     def query_all(self, statements: Iterable[str | Statement], *, explain: bool = False) -> Answers[Answer]:
         """Answer several statements together, which is faster. All verdicts come before any exact confidence."""
         asked = [parse(statement, self._names) for statement in _several(statements, str | Statement)]
-        return _pictured(answer_all(self._ensembles(), asked, self._begin(), explain=explain))
+        return answer_all(self._ensembles(), asked, self._begin(), explain=explain)
 
     def explain(self, statement: str | Statement) -> Explanation:
         """The facts behind a verdict, or two graphs that disagree about the statement."""
@@ -181,7 +177,7 @@ class Engine:
         ensemble = self._for_transfer(target, shift)
         if top is None:
             ensemble = tractable(self._ensembles(ensemble.target, shift), ensemble)
-        return _pictured(adapt(ensemble, top=top, explain=explain, backtest=backtest, labels=labels, model=model))
+        return adapt(ensemble, top=top, explain=explain, backtest=backtest, labels=labels, model=model)
 
     def predict(
         self,
@@ -228,24 +224,24 @@ class Engine:
 
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
-        return _pictured(discover(self._whole(), explain=explain))
+        return discover(self._whole(), explain=explain)
 
     def drift(self) -> Drift:
         """How each changing mechanism differs across domains or time."""
-        return _pictured(drift(self._whole()))
+        return drift(self._whole())
 
     def relatives(self, variable: str) -> Relatives:
         """The certain and the possible parents, ancestors and Markov blanket of a variable."""
-        return _pictured(relatives(self._whole(), variable))
+        return relatives(self._whole(), variable)
 
     def best_graph(self, *, explain: bool = False) -> BestGraph:
         """The least loss, one graph that has it, and the facts that this graph overrules."""
         ensemble = self._whole()
-        return _pictured(best_graph(ensemble, ensemble.budget, explain=explain))
+        return best_graph(ensemble, ensemble.budget, explain=explain)
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
         """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
-        return _pictured(check_graph(self._whole(), _as_graph(graph, **options), explain=explain))
+        return check_graph(self._whole(), _as_graph(graph, **options), explain=explain)
 
     def export(self, path: FilePath) -> None:
         """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
@@ -330,14 +326,3 @@ def _several(items: Any, single: Any) -> list[Any]:
 
 def _as_graph(source: Any, **options: Any) -> Any:
     return Graph.of(source) if isinstance(source, list | tuple) else formats.read_graph(source, **options)
-
-
-def _pictured(result: S) -> S:
-    parts = {"explanations": [*map(_pictured, result.explanations)]} if isinstance(result, Answers) else {}
-    return replace(result, painter=_paint, **parts)
-
-
-def _paint(result: Shown, path: FilePath | None) -> Figure:
-    from dsep_engine.plots.results import paint
-
-    return paint(result, path)

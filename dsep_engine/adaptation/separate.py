@@ -1,26 +1,19 @@
 """Which sets of features separate the target from the shift, so that a predictor built on them transfers?"""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
 
 from dsep_engine.adaptation.candidates import Error, error_from_facts, promising_sets
 from dsep_engine.adaptation.prediction import CrossValidation, Given
 from dsep_engine.adaptation.sets import SeparatingSets, SetAnswer
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles
-from dsep_engine.render import text
 from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.statements import Separated, Statement, quote
-
-if TYPE_CHECKING:
-    from dsep_engine.data.dataset import Dataset
+from dsep_engine.values.statements import Separated, Statement
 
 MAX_EXHAUSTIVE = 8  # features; with the target and the shift, ten variables
 DEFAULT_TOP = 20
@@ -45,19 +38,6 @@ def separating_sets(
     features, error = _features(ensemble), _source_error(ensemble)
     every = features if data is None else data.candidates
     sets, answers = _answers(ensemble, top, usable, budget or ensemble.budget, exact, error)
-    choice = ""
-    if top is not None or len(features) > MAX_EXHAUSTIVE:
-        order = "cross-validated error" if error else "the target's dependence on them in the facts and the best graph"
-        choice = (
-            f"Tried {len(sets):,} of the {2 ** len(features):,} sets, in order of {order}, stopping at the first "
-            f"proved one or after {top or DEFAULT_TOP} (--top). A set that was not tried may be better."
-        )
-    if features != every:
-        sought = choice or (f"Every set of {text.joined(features)} was tried." if features else "No feature was kept.")
-        choice = (
-            f"{sought} Of {len(every)} features, those are kept that stay tied to {quote(target)} given the others, "
-            "and those that can show the direction of such a tie."
-        )
     rated = [
         SetAnswer(**vars(a), given=given, error=error(frozenset(given)) if error else None)
         for given, a in zip(sets, answers, strict=True)
@@ -67,10 +47,9 @@ def separating_sets(
         target=target,
         shift=shift,
         features=every,
-        exhaustive=not choice,
-        choice=choice,
-        stopped_early=len(sets) < 2 ** len(features),
-        **_in_words(data, shift),
+        kept=features,
+        top=top or (DEFAULT_TOP if len(features) > MAX_EXHAUSTIVE else None),
+        domain=f"{data.options.domain or 'domain'} {data.target_domain}" if data and data.target_domain else "",
         unusable={} if study is None else study.unusable,
         mediators=() if ensemble.data is None else ensemble.data.mediators,
         all_features_error=error(frozenset(every)) if error else None,
@@ -106,7 +85,7 @@ def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
             break
         ensemble = smaller
         ensemble.remarks.append(
-            f"A problem of {size} variables was not settled in {patience:.2g} s, so this one has fewer."
+            f"A problem of {size} variables was not settled in {round(patience, 1):g} s, so this one has fewer."
         )
         ensemble.start(budget)
     return ensemble
@@ -137,13 +116,6 @@ def _answers(
 
 def _statements(ensemble: Ensemble, sets: Sequence[Given]) -> list[Statement]:
     return [Separated.pair(str(ensemble.target), str(ensemble.facts.shift), given) for given in sets]
-
-
-def _in_words(data: Dataset | None, shift: str) -> dict[str, Any]:
-    if data is None or data.target_domain is None:
-        return {"cause": f"the shift {quote(shift)}"}
-    place = f"{data.options.domain or 'domain'} {data.target_domain}"
-    return {"cause": f"being in {place}", "place": place}
 
 
 def _source_error(ensemble: Ensemble) -> Error | None:

@@ -1,33 +1,29 @@
 """The result of `separate`: a verdict for each set, the best one, and the checks on it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from dsep_engine.adaptation.candidates import NEAR_TIE
 from dsep_engine.adaptation.checks import coverage
-from dsep_engine.adaptation.checks.backtest import Backtest, ratio_cell
+from dsep_engine.adaptation.checks.backtest import Backtest
 from dsep_engine.adaptation.checks.invariance import Invariance
 from dsep_engine.adaptation.checks.power import Sensitivity
 from dsep_engine.adaptation.checks.transfer import Transfer
 from dsep_engine.adaptation.prediction import Given, target_predictions
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.queries.answers import Answers
-from dsep_engine.render import text
+from dsep_engine.queries.masking import untested
+from dsep_engine.render import markup, text
+from dsep_engine.render.records import plain
+from dsep_engine.render.shown import Reported
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.statements import quote
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from dsep_engine.data.dataset import Dataset
-    from dsep_engine.formats.output import FilePath
 
 FALLBACKS = ("all", "invariant")
-_SHOWN = 10  # rows
 
 
 class Abstention(InputError):
@@ -46,27 +42,25 @@ class SetAnswer(Answer):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class SeparatingSets(Answers[SetAnswer]):
-    """An answer for each set that was tried: all subsets of `features` if `exhaustive`.
+class SeparatingSets(Answers[SetAnswer], Reported):
+    """An answer for each set that was tried: at most `top` subsets of the `kept` features, or else all.
 
     `labelled` holds each proved set's trial on labelled target rows, and `model_errors` the source errors of the
     user's own model. `sensitivity`, `gaps` and `backtest` bear on the best set, which holds no `unusable`
-    feature. `choice` says how the sets were chosen, and any `mediators` found no room in the problem.
+    feature. Any `mediators` found no room in the problem. `domain` names the target domain, if it has a name.
     """
 
     target: str
     shift: str
     features: tuple[str, ...]
-    exhaustive: bool
+    kept: tuple[str, ...]
+    top: int | None
     all_features_error: float | None
     facts: Facts = field(compare=False)
     data: Dataset | None = field(default=None, compare=False)
-    choice: str = ""
     unusable: Mapping[str, str] = field(default_factory=dict)
     mediators: Given = ()
-    stopped_early: bool = False
-    place: str = "the target domain"
-    cause: str = "the shift"
+    domain: str = ""
     invariance: Invariance | None = None
     labelled: Mapping[Given, Transfer] = field(default_factory=dict)
     model_errors: Mapping[Given, float] = field(default_factory=dict)
@@ -74,7 +68,12 @@ class SeparatingSets(Answers[SetAnswer]):
     gaps: tuple[coverage.Gap, ...] = ()
     backtest: Backtest | None = None
 
-    HEADER = ("S", *text.ANSWER_HEADER, "source error", "model error", "invariant", "on target labels", "")
+    template = "sets"
+    JSON = ("best", "target", "shift", "exhaustive", "unusable", "mediators", "all_features_error", "warnings")
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.top is None and self.kept == self.features
 
     @property
     def proved(self) -> list[SetAnswer]:
@@ -114,13 +113,17 @@ class SeparatingSets(Answers[SetAnswer]):
     @property
     def warnings(self) -> list[str]:
         """What speaks against relying on the proofs."""
-        found = [coverage.warning(self.gaps)] if self.gaps else []
-        if rejected := sum(transfer.rejected for transfer in self.labelled.values()):
-            found.append(
-                f"The labelled target rows reject {text.count(rejected, 'proved set')}. A test erred, the predictor "
-                f"extrapolates badly, or the shift acts on {quote(self.target)} after all."
-            )
-        return found + ([self.backtest.conclusion()] if self.backtest and self.backtest.failures else [])
+        return markup.sentences(self, "warnings")
+
+    @property
+    def ranked(self) -> list[SetAnswer]:
+        leading = self.leading
+        return sorted(self.answers, key=lambda answer: (answer.given != leading, *self._rank(answer)))
+
+    @property
+    def untested(self) -> Facts | None:
+        """The statements that could have a fact and lack it. None where not all were meant to be tested."""
+        return untested(self.facts) if self.exhaustive else None
 
     def choose(self, fallback: str | None = None) -> tuple[Given, str]:
         """The features to predict from, and on what grounds: "proved", or the `fallback` if there is no best set.
@@ -132,14 +135,13 @@ class SeparatingSets(Answers[SetAnswer]):
         if self.best is not None:
             return self.best, "proved"
         if fallback == "all":
-            return tuple(
-                name for name in self.features if name not in self.unusable
-            ), "fallback: all features, not proved"
+            usable = tuple(name for name in self.features if name not in self.unusable)
+            return usable, "fallback: all features, not proved"
         if fallback is None:
             raise Abstention(
                 f"no features are proved to transfer. To predict anyway, name a fallback: {' or '.join(FALLBACKS)}."
             )
-        invariant = [a for a in self.answers if self._invariant(a.given) and not self._rejected(a.given)]
+        invariant = [a for a in self.answers if self.is_invariant(a.given) and not self._rejected(a.given)]
         if not invariant:
             raise Abstention("no features are proved to transfer, and no set that was tried is invariant either.")
         chosen = min(invariant, key=lambda answer: (answer.error or 0.0, len(answer.given)))
@@ -156,143 +158,24 @@ class SeparatingSets(Answers[SetAnswer]):
         table = target_predictions(data, given).to_frame(f"predicted {self.target}")
         return table.assign(covered=coverage.covered(data, given), features=text.braced(given), grounds=grounds)
 
-    def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page. It gives reasons if the sets were found with `explain=True`."""
-        from dsep_engine.adaptation.report import write_report
-
-        write_report(self, path, self.facts if self.exhaustive else None, self.data, self.best or self.features)
-
-    def headline(self) -> str:
-        scope = f"{text.count(len(self), 'set')}{'' if self.exhaustive else ' tried'}"
-        return f"{quote(self.target)} _||_ {quote(self.shift)} | S, for {scope}: {text.tally(self)}"
-
-    def rows(self) -> list[tuple[str, ...]]:
-        """The cells under `HEADER`, best first."""
-        best, leading = self.best_answer, self.leading
-        ranked = sorted(self.answers, key=lambda answer: (answer.given != leading, *self._rank(answer)))
-        return [
-            (
-                text.braced(a.given),
-                *text.answer_cells(a),
-                _error(a.error),
-                _error(self.model_errors.get(a.given)),
-                {True: "yes", False: "no", None: ""}[self._invariant(a.given)],
-                ratio_cell(self.labelled.get(a.given)),
-                "best" * (a is best),
-            )
-            for a in ranked
-        ]
-
-    def conclusion(self) -> str:
-        """The finding and its condition, in plain words."""
-        return self._no_proof() if (best := self.best_answer) is None else self._recommendation(best)
-
-    def selection(self) -> str:
-        """How the sets were chosen, and which features can never be in the best."""
-        by_fault: dict[str, list[str]] = {}
-        for name, fault in self.unusable.items():
-            by_fault.setdefault(fault, []).append(name)
-        faults = "; ".join(f"{text.some(names)} ({fault})" for fault, names in by_fault.items())
-        return f"{self.choice} {f'Never recommended: {faults}.' * bool(faults)}".strip()
-
-    def findings(self) -> str:
-        return text.blocks(
-            text.paragraph(self.conclusion()),
-            *(text.paragraph(f"Warning: {warning}") for warning in self.warnings),
-            text.paragraph(self.headline()),
-            text.table(self.HEADER, self.rows(), f"<{text.ANSWER_ALIGN}>><<<", _SHOWN),
-            text.paragraph(self.selection()),
-            text.paragraph(str(self.sensitivity or "")),
-            text.paragraph(str(self.invariance or "")),
-            str(self.backtest or ""),
-        )
-
     def _rank(self, answer: SetAnswer) -> tuple[float, ...]:
         lacking = not set(answer.given).isdisjoint(self.unusable)
         return lacking, text.VERDICTS.index(answer.verdict), answer.error or 0, -answer.confidence
 
-    def _invariant(self, given: Given) -> bool | None:
+    def is_invariant(self, given: Given) -> bool | None:
         return None if self.invariance is None else self.invariance.tested.get(given)
 
     def _rejected(self, given: Given) -> bool:
         lacking = not set(given).isdisjoint(self.unusable)
         return lacking or (given in self.labelled and self.labelled[given].rejected)
 
-    def _recommendation(self, best: SetAnswer) -> str:
-        target = quote(self.target)
-        what = (
-            f"a predictor of {target} from {text.joined(best.given)}" if best.given else f"the distribution of {target}"
-        )
-        meaning = f"If {self.cause} does not change {target} directly, then {what} carries over to {self.place}."
-        if best.error is None:
-            rank = "the most confident of the proved sets" if self.exhaustive else "the first set that was proved"
-            reason = f"It is {rank}; with data, sets would be ranked by how well they predict."
-        else:
-            reason = (
-                f"Its source error (cross-validated 1 - R², linear) is {_error(best.error)}, "
-                f"against {_error(self.all_features_error)} for all features."
-            )
-        return f"{meaning} Best set: {text.braced(best.given)}. {reason}"
-
-    def _no_proof(self) -> str:
-        target = quote(self.target)
-        if self.proved:
-            causes = {"fails on the labelled target rows": self.labelled, "holds an unusable feature": self.unusable}
-            cause = " or ".join(cause for cause, applies in causes.items() if applies)
-            return f"No features can be recommended for {self.place}. Every proved set {cause}."
-        finding = (
-            f"No features are proved to carry over to {self.place}, even if {self.cause} does not change {target} "
-            "directly."
-        )
-        verdicts = {answer.verdict for answer in self.answers}
-        if "unknown" in verdicts:
-            reason = "The search stopped before every set was settled."
-        elif self.mediators:
-            reason = (
-                f"More of the possible causes of {target} differ there than one proof can take; "
-                f"{text.some(self.mediators)} found no room. --exclude leaves out those that you know to be no "
-                "cause."
-            )
-        elif self.stopped_early:
-            reason = "None of the sets tried is provable. Others may be: raise --top."
-        elif "open" in verdicts:
-            reason = (
-                "No set is provable from these tests. The open ones may still transfer: more rows, another source "
-                "domain or background knowledge (--assume) could settle them."
-            )
-        else:
-            reason = (
-                f"No set is provable: these tests say that {target} depends on the shift whichever features are "
-                "given. A refuted set may still predict well, but nothing guarantees it."
-            )
-        tried = self.backtest.on_top_set() if self.backtest else ""
-        way_on = "The predict command needs no proof." * (self.data is not None)
-        return " ".join(filter(None, [finding, reason, tried, way_on]))
-
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "conclusion": self.conclusion(),
-            "best": None if self.best is None else list(self.best),
-            "target": self.target,
-            "shift": self.shift,
-            "exhaustive": self.exhaustive,
-            "selection": self.selection(),
-            "unusable": dict(self.unusable),
-            "mediators": list(self.mediators),
-            "all_features_error": self.all_features_error,
-            "detectable": self.sensitivity and self.sensitivity.to_dict(),
-            "uncovered": [gap.to_dict() for gap in self.gaps],
-            "labelled": [transfer.to_dict() for transfer in self.labelled.values()],
-            "backtest": self.backtest and [each.to_dict() for each in self.backtest.rounds],
-            "icp": self.invariance and self.invariance.to_dict(),
-            "warnings": self.warnings,
-        } | super().to_dict()
+        words = {name: self.words(name) for name in ("conclusion", "selection")}
+        checks: dict[str, Any] = {"backtest": self.backtest and self.backtest.rounds, "icp": self.invariance}
+        checks |= {"detectable": self.sensitivity, "uncovered": self.gaps, "labelled": [*self.labelled.values()]}
+        return words | super().to_dict() | plain(checks)
 
     def to_pandas(self) -> pd.DataFrame:
         given = [answer.given for answer in self]
-        columns = {"error": [answer.error for answer in self], "invariant": list(map(self._invariant, given))}
+        columns = {"error": [answer.error for answer in self], "invariant": list(map(self.is_invariant, given))}
         return super().to_pandas().assign(given=given, **columns)
-
-
-def _error(error: float | None) -> str:
-    return "" if error is None else f"{error:.3f}" if error >= 0.001 else f"{error:.1e}"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dsep_engine.api import Engine
 from dsep_engine.bench.isolation import isolated
-from dsep_engine.bench.report import Bounds, Comparison, Run, Status, outcome, read_runs, write_runs
+from dsep_engine.bench.report import Bounds, Comparison, Run, Status, read_runs, write_runs
 from dsep_engine.formats.output import FilePath
 from dsep_engine.solvers import SOLVERS, warm_up
 from dsep_engine.values.errors import Contradiction, InputError, require_known
@@ -84,7 +84,7 @@ def compare(
         for run in parallel(delayed(_measure)(*job) for job in waiting):
             known[run.key] = run
             record()
-            bar.set_postfix_str(f"{run.case}, {run.solver}: {outcome(run)}", refresh=False)
+            bar.set_postfix_str(f"{run.case}, {run.solver}: {run.outcome}", refresh=False)
             bar.update()
     runs = tuple(replace(known[key], case=run.case) for key, (run, *_) in planned.items())
     return Comparison(runs, resumed=len(planned) - len(waiting))

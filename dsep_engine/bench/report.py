@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from dsep_engine import formats
 from dsep_engine.formats.output import FilePath
 from dsep_engine.render import text
+from dsep_engine.render.shown import Shown
 from dsep_engine.values.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class Run:
     key: str
     bounds: Bounds
 
+    @property
+    def outcome(self) -> str:
+        return f"{self.seconds:.3f} s" if self.status == "solved" else self.status
+
 
 def clashes(first: Bounds, second: Bounds) -> list[str]:
     """The values whose two pairs of bounds cannot both be right."""
@@ -50,17 +55,19 @@ def clashes(first: Bounds, second: Bounds) -> list[str]:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Shown):
     """Every run, by case and then by solver. `resumed` of them were taken from an earlier comparison."""
 
     runs: tuple[Run, ...]
     resumed: int = 0
 
+    template = "bench"
+
     @property
     def disagreements(self) -> list[str]:
         """Where two solvers cannot both be right. The bounds that a time-out reached count too."""
         found = []
-        for runs in self._grouped("case").values():
+        for runs in self.grouped("case").values():
             for a, b in combinations(runs, 2):
                 if {a.status, b.status} == set(FINISHED):
                     found.append(f"{a.case}: {a.solver} ends in '{a.status}' and {b.solver} in '{b.status}'")
@@ -74,6 +81,11 @@ class Comparison:
     @property
     def agree(self) -> bool:
         return not self.disagreements
+
+    @property
+    def checked(self) -> int:
+        """How many cases two or more solvers finished."""
+        return sum(len(_times(runs)) > 1 for runs in self.grouped("case").values())
 
     @property
     def failures(self) -> list[str]:
@@ -90,15 +102,15 @@ class Comparison:
                 "seconds": sum(_times(runs)) + sum(run.time_limit for run in runs if run.status not in FINISHED),
                 "peak_mb": max((run.peak_mb for run in runs if run.peak_mb), default=None),
             }
-            for solver, runs in self._grouped("solver").items()
+            for solver, runs in self.grouped("solver").items()
         ]
 
     def plot(self, path: FilePath | None = None) -> Figure:
         """The cactus plot, also written to `path` if there is one."""
         from dsep_engine import plots
 
-        times = {solver: _times(runs) for solver, runs in self._grouped("solver").items()}
-        figure = plots.cactus(times, len(self._grouped("case")))
+        times = {solver: _times(runs) for solver, runs in self.grouped("solver").items()}
+        figure = plots.cactus(times, len(self.grouped("case")))
         if path is not None:
             plots.save(figure, path)
         return figure
@@ -111,34 +123,11 @@ class Comparison:
         checks = {"agree": self.agree, "disagreements": self.disagreements}
         return checks | {"resumed": self.resumed, "solvers": self.summary(), "runs": runs}
 
-    def _grouped(self, field: str) -> dict[str, list[Run]]:
+    def grouped(self, field: str) -> dict[str, list[Run]]:
         groups: dict[str, list[Run]] = {}
         for run in self.runs:
             groups.setdefault(getattr(run, field), []).append(run)
         return groups
-
-    def __repr__(self) -> str:
-        cases, totals = self._grouped("case"), self.summary()
-        rows = [(case, str(r[0].variables), f"{r[0].facts:,}", *map(outcome, r)) for case, r in cases.items()]
-        rows += [
-            ("finished", "", "", *(f"{total['finished']} of {total['cases']}" for total in totals)),
-            ("total", "", "", *(f"{total['seconds']:.3f} s" for total in totals)),
-            ("peak memory", "", "", *(f"{total['peak_mb']:.0f} MB" if total["peak_mb"] else "" for total in totals)),
-        ]
-        header = ("case", "variables", "facts", *(total["solver"] for total in totals))
-        checked = sum(len(_times(runs)) > 1 for runs in cases.values())
-        agreement = f"The solvers agree. Two or more finished {checked} of {text.count(len(cases), 'case')}."
-        return text.blocks(
-            text.table(header, rows, "<" + ">" * (len(header) - 1), None),
-            text.section("The solvers DISAGREE, which is a fault in dsep-engine:", self.disagreements[: text.MAX_ROWS])
-            or (agreement if checked else "No case was finished by two solvers, so no exact answers were compared."),
-            text.section("Failed:", self.failures),
-            f"{text.count(self.resumed, 'run')} came from the earlier results." if self.resumed else "",
-        )
-
-
-def outcome(run: Run) -> str:
-    return f"{run.seconds:.3f} s" if run.status == "solved" else run.status
 
 
 def _times(runs: Iterable[Run]) -> list[float]:

@@ -32,7 +32,7 @@ def check_destinations(options: dict[str, Any], inputs: Sequence[str]) -> None:
 
             plots.check_path(path)
         if option == "report":
-            from dsep_engine.adaptation.report import check_report
+            from dsep_engine.render.markup import check_report
 
             check_report(path)
     if options.get("to") and not options["output"]:

@@ -16,7 +16,6 @@ from dsep_engine.estimators.domains import DomainEstimator
 from dsep_engine.estimators.features import awkward_rows, fitted
 from dsep_engine.estimators.pooling import with_numbers
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.spelling import spelled
 
 
 class AbstentionWarning(UserWarning):
@@ -62,13 +61,13 @@ class SeparatingSetEstimator(DomainEstimator):
         try:
             self.selected_, self.grounds_ = result.choose(self.fallback)
         except Abstention as abstention:
-            self.selected_, self.grounds_ = None, f"abstained: {abstention} {spelled(result.conclusion())}"
+            self.selected_, self.grounds_ = None, f"abstained: {abstention} {result.words('conclusion')}"
         self.abstained_ = self.selected_ is None
         self.fallback_used_ = result.best is None and not self.abstained_
         if result.best is None:
             warnings.warn(f"{type(self).__name__} {self.grounds_}", AbstentionWarning, stacklevel=4)
         for warning in result.warnings:
-            warnings.warn(spelled(warning), stacklevel=4)
+            warnings.warn(warning, stacklevel=4)
 
     def _chosen(self) -> Given:
         check_is_fitted(self)

@@ -1,38 +1,35 @@
-"""The picture that goes with each kind of result."""
+"""The picture that goes with each kind of result. As in a template, a result is known by its attributes."""
+
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from dsep_engine import plots
 from dsep_engine.formats.output import FilePath
-from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.answers import Answers
-from dsep_engine.queries.discover import Discovery
-from dsep_engine.queries.drift import Drift
-from dsep_engine.queries.explain import Explanation
-from dsep_engine.queries.fit import BestGraph, GraphCheck, Scored
-from dsep_engine.queries.results import Shown
+from dsep_engine.values.errors import InputError
 
 
-def paint(result: Shown, path: FilePath | None) -> Figure:
-    match result:
-        case Discovery():
+def paint(result: Any, path: FilePath | None) -> Figure:
+    match result.template:
+        case "discovery":
             figure = plots.discovery(result.pag, result.answers)
-        case Drift():
+        case "drift":
             figure = plots.drift(result.mechanisms)
-        case Answers(answers=[_], explanations=[explanation]):
-            return paint(explanation, path)
-        case Answers():
+        case "answers" | "sets" if len(result) == len(result.explanations) == 1:
+            return paint(result.explanations[0], path)
+        case "answers" | "sets" | "relatives":
             figure = plots.separating_sets(result.answers)
-        case Explanation():
+        case "explanation":
             sides = {"true": result.holds, "false": result.fails}
-            statement = result.answer.statement
-            graphs = {f"{statement}: {side}, loss {w.loss:g}": w.graph for side, w in sides.items() if w}
+            graphs = {f"{result.answer.statement}: {side}, loss {w.loss:g}": w.graph for side, w in sides.items() if w}
             figure = plots.graphs(graphs) if graphs else plots.separating_sets([result.answer])
-        case GraphCheck(best=BestGraph(graph=Graph() as rival)):
-            titles = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"
-            figure = plots.graphs(dict(zip(titles, (result.require_graph(), rival), strict=True)))
-        case Scored():
+        case "check" if result.best.graph:
+            own, best = f"Your graph (loss {result.loss:g})", f"The best found (loss {result.best.loss:g})"
+            figure = plots.graphs({own: result.require_graph(), best: result.best.graph})
+        case "check" | "fit":
             figure = plots.graphs({f"One graph with loss {result.loss:g}": result.require_graph()})
+        case _:
+            raise InputError("this result has no picture.")
     if path is not None:
         plots.save(figure, path)
     return figure

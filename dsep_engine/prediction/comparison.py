@@ -1,26 +1,23 @@
 """Hide the outcome in each source in turn, and set our error beside that of plain models on all features."""
 
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dsep_engine.adaptation.checks.backtest import MIN_SOURCE_ROWS, sources_of
+from dsep_engine.adaptation.checks.backtest import sources_of
 from dsep_engine.adaptation.prediction import Floats, labelled_sources
 from dsep_engine.data.dataset import Dataset, among_sources
 from dsep_engine.data.thinning import evenly
-from dsep_engine.formats.output import FilePath
 from dsep_engine.prediction.base import boosted_model
 from dsep_engine.prediction.coding import Coding
 from dsep_engine.prediction.model import Predictor, account
-from dsep_engine.prediction.report import write_report
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
-from dsep_engine.render import text
+from dsep_engine.render.shown import Reported
 from dsep_engine.values.budget import Budget
 
 _ROWS = 20_000
-_CLEARLY = 1.05  # times another's error
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Round:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Reported):
     """Errors are root mean squares, or shares of wrong `classes`. The time limit came before those `not_reached`."""
 
     target: str
@@ -45,7 +42,8 @@ class Comparison:
     not_reached: tuple[str, ...] = ()
     is_boosted: bool = False
 
-    HEADER = ("hidden domain", "rows", "dsep", "linear, all features", "boosted, all features", "in our 90% interval")
+    template = "comparison"
+    JSON = ("rounds", "overall", "not_reached")
 
     @property
     def overall(self) -> dict[str, float]:
@@ -54,55 +52,9 @@ class Comparison:
         means = (each.mean() if self.classes else np.exp(np.log(each + 1e-300).mean()) for each in errors)
         return dict(zip(("ours", "linear", "boosted"), map(float, means), strict=False))
 
-    def rows(self) -> list[tuple[str, ...]]:
-        rows = []
-        for domain, count, *errors, coverage in map(astuple, self.rounds):
-            share = "" if coverage is None else f"{coverage:.0%}"
-            rows.append((domain, f"{count:,}", *(shown(error, self.classes) for error in errors), share))
-        overall = [shown(error, self.classes) for error in self.overall.values()]
-        return [*rows, ("overall", "", *overall, "")] if rows else []
-
-    def heading(self) -> str:
-        measure = "share of wrong classes" if self.classes else "root mean squared error"
-        return f"{self.target} was hidden in each labelled domain in turn, and predicted from the others ({measure}):"
-
-    def recommendation(self) -> str:
-        late = f" Time ran out before {text.some(self.not_reached)} (see --time-limit)." if self.not_reached else ""
-        if not self.rounds:
-            return late.strip() or f"A comparison needs two sources with {MIN_SOURCE_ROWS} labelled rows each."
-        ours, linear, boosted = self.overall.values()
-        rival, best = min(("linear", linear), ("boosted", boosted), key=lambda pair: pair[1])
-        if ours * _CLEARLY < best:
-            advice = f"Use dsep's predictions: their error was {1 - ours / best:.0%} below the better plain model's."
-        elif ours <= best * _CLEARLY:
-            advice = "Use dsep's predictions: they did about as well as the better plain model, and allow for a shift."
-        elif (rival == "boosted") != self.is_boosted:
-            advice = f"Try --model {rival}: a plain {rival} model had {1 - best / ours:.0%} less error than dsep."
-        else:
-            advice = f"Prefer a plain {rival} model on all features: it had {1 - best / ours:.0%} less error than dsep."
-        return f"{advice} A new domain may shift in a way that none of these {len(self.rounds)} does.{late}"
-
-    def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page."""
-        write_report(None, self, path)
-
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "measure": "error rate" if self.classes else "rmse",
-            "rounds": [asdict(each) for each in self.rounds],
-            "overall": self.overall,
-            "not_reached": list(self.not_reached),
-            "recommendation": self.recommendation(),
-        }
-
-    def __repr__(self) -> str:
-        table = text.paragraph(self.heading()) + "\n" + text.table(self.HEADER, self.rows(), "<>>>>>", None)
-        return text.blocks(table if self.rounds else "", text.paragraph(self.recommendation()))
-
-
-def shown(error: float, classes: bool) -> str:
-    """A share of wrong classes, or an error in the outcome's units."""
-    return f"{error:.1%}" if classes else f"{error:,.0f}" if 1000 <= error < 1e12 else f"{error:#.3g}".rstrip(".")
+        measure = "error rate" if self.classes else "rmse"
+        return super().to_dict() | {"measure": measure, "recommendation": self.words("recommendation")}
 
 
 def error_of(predicted: Floats, values: Floats, coding: Coding) -> float:

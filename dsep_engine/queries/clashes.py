@@ -1,7 +1,5 @@
 """Strong tests that even the best graph overrules, and the assumptions that force it to."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,57 +8,29 @@ from numpy.typing import NDArray
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.queries.parts import part_to_dict
-from dsep_engine.render import text
-from dsep_engine.values.answers import json_number
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.sets import members, singletons
 
 STRONG, _BEYOND_DOUBT = 2.5, 16.0  # nats
-_SHOWN = 5
 _BLAMING_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
 class Clash:
-    """The best graph has this `loss` and overrules these strong `facts`, heaviest first.
+    """The best graph has this `loss` and has `overruled` these strong facts, heaviest first.
 
     Without the `blamed` assumptions it would fit better, and keep the facts `forced`.
     """
 
     loss: float
     exact: bool
-    facts: tuple[Fact, ...]
+    overruled: tuple[Fact, ...]
     blamed: tuple[Assumption, ...] = ()
     forced: tuple[Fact, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "loss": json_number(self.loss),
-            "exact": self.exact,
-            "overruled": [part_to_dict(fact) for fact in self.facts],
-            "blamed": [part_to_dict(assumption) for assumption in self.blamed],
-        }
-
-    def warning(self) -> str:
-        """What stands before all else if an assumption is the cause."""
-        if not self.blamed:
-            return ""
-        heading = "Warning: the tests clash with what was assumed. Check it before you trust the answers below:"
-        assumed = text.section(heading, (each.described for each in self.blamed[:_SHOWN]))
-        return f"{assumed}\nTo meet that, the best graph has to overrule:\n{text.fact_table(self.forced, _SHOWN)}"
-
-    def __str__(self) -> str:
-        if not (others := [fact for fact in self.facts if fact not in self.forced]):
-            return ""
-        price = f", at a loss of {text.nats(self.loss)} nats" * bool(self.loss)
-        heading = (
-            f"The tests conflict: even the best graph{'' if self.exact else ' found'} overrules "
-            f"{text.count(len(others), 'strong test')}{price}. Verdicts near them are the least safe."
-        )
-        return f"{text.paragraph(heading)}\n{text.fact_table(others, _SHOWN)}"
+    JSON = ("loss", "exact", "overruled", "blamed")
 
 
 def _strong(graph: Graph, facts: Facts) -> NDArray[np.bool_]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
-from dsep_engine.queries.parts import entries
 from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.classes import GRAPH_CLASSES
@@ -22,14 +21,7 @@ if TYPE_CHECKING:
 
 _MARKS: dict[str, Mark] = {"proved": "tail", "refuted": "arrow", "open": "circle", "unknown": "circle"}
 _LEFT_TO_RIGHT = ("tail", "circle", "arrow")
-_KINDS = {Adjacent: "adjacencies", Ancestor: "ancestors", Edge: "direct causes", Confounded: "confounders"}
-_MAX_EDGES = 60
 _LIKELY = 0.7
-_LEGENDS = {
-    "pag": "A tail at X says that X causes the other end, an arrowhead that it does not, and a circle that neither "
-    "is proved.",
-    "cpdag": "X --> Y is a direct cause; for X --- Y the direction is not proved.",
-}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -39,45 +31,28 @@ class Discovery(Answers[Answer]):
     pag: MarkedGraph
     changing: tuple[str, ...]
 
+    template = "discovery"
+    JSON = ("pag", "undecided", "changing")
+
     @property
     def undecided(self) -> tuple[tuple[str, str], ...]:
         """The pairs that are proved neither adjacent nor apart."""
         return self.pag.undecided
 
-    def findings(self) -> str:
+    @property
+    def drawn(self) -> list[tuple[MarkedEdge, tuple[Answer, Answer, Answer]]]:
+        """Each edge, with the answers on its adjacency and on its two ancestries."""
         known = {answer.statement: answer for answer in self.answers}
-        edges = [(str(edge), *(text.confidence(answer) for answer in _behind(edge, known))) for edge in self.pag.edges]
-        header = ("X ... Y", "X -- Y", "X ~> Y", "Y ~> X")
-        heading = f"Equivalence class ({self.pag.kind.upper()}): {text.count(len(edges), 'proved edge')}"
-        undecided = sorted((known[Adjacent(*pair)] for pair in self.undecided), key=lambda answer: answer.rank)
-        changing = f"Changed directly by some context: {text.listed(self.changing) or 'none is proved'}"
-        return text.blocks(
-            heading + (", with the confidences behind them" if edges else ""),
-            text.table(header, edges, "<>>>", _MAX_EDGES),
-            text.paragraph(_LEGENDS[self.pag.kind]) if edges else "",
-            f"Pairs that may or may not be adjacent:\n{text.answer_table(undecided, 10)}" if undecided else "",
-            text.paragraph(changing) if self.basis.context else "",
-            self._causes(),
-            self._tally(),
-        )
+        return [(edge, _behind(edge, known)) for edge in self.pag.edges]
 
-    def _causes(self) -> str:
-        causal = [answer for answer in self.answers if not isinstance(answer.statement, Adjacent)]
-        causal.sort(key=lambda answer: answer.rank)
-        proved = [answer for answer in causal if answer.verdict == "proved"]
-        likely = [answer for answer in causal if answer.verdict in ("open", "unknown") and _is_likely(answer)]
-        return text.blocks(
-            f"Proved causes and confounders:\n{text.answer_table(proved)}" if proved else "",
-            f"Not proved, but likely:\n{text.answer_table(likely)}" if likely else "",
-        )
+    @property
+    def likely(self) -> list[Answer]:
+        """The causes and confounders that are likely without a proof."""
+        return [a for a in self.about("~>", "->", "<->") if a.verdict in ("open", "unknown") and _is_likely(a)]
 
-    def _tally(self) -> str:
-        groups = {name: [a for a in self if isinstance(a.statement, kind)] for kind, name in _KINDS.items()}
-        lines = (f"{name + ':':15}{text.tally(group)}" for name, group in groups.items() if group)
-        return text.section("All relations (each is in --json and .to_pandas()):", lines)
-
-    def to_dict(self) -> dict[str, Any]:
-        return entries(self, pag=self.pag.edges, undecided=self.undecided, changing=self.changing) | super().to_dict()
+    def about(self, *symbols: str) -> list[Answer]:
+        """The answers on these relations, such as "~>", likeliest first."""
+        return sorted((a for a in self if getattr(a.statement, "symbol", "") in symbols), key=lambda a: a.rank)
 
     def to_networkx(self) -> nx.DiGraph:
         return self.pag.to_networkx()

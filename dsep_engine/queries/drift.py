@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.results import Frame, Result, frame
-from dsep_engine.render import text
+from dsep_engine.queries.results import Result
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 
@@ -26,14 +27,7 @@ class Drift(Result):
 
     mechanisms: tuple[Mechanism, ...]
 
-    def findings(self) -> str:
-        rows = [
-            (each.variable, parameter, f"{values.min():.3g}", f"{values.max():.3g}")
-            for each in self.mechanisms
-            for parameter, values in zip(each.parameters, each.estimates.T, strict=True)
-        ]
-        table = text.table(("variable", "parameter", "least", "greatest"), rows, "<<>>", None)
-        return f"Mechanisms that change:\n{table}" if rows else "No numeric variable is proved to change."
+    template = "drift"
 
     def _records(self) -> list[tuple[Any, ...]]:
         return [
@@ -47,9 +41,9 @@ class Drift(Result):
         rows = ([cell.isoformat() if isinstance(cell, datetime) else cell for cell in row] for row in self._records())
         return {"drift": [dict(zip(_COLUMNS, row, strict=True)) for row in rows]} | super().to_dict()
 
-    def to_pandas(self) -> Frame:
+    def to_pandas(self) -> pd.DataFrame:
         """One row for each parameter in each domain or window, with its standard error."""
-        return frame(self._records(), _COLUMNS)
+        return pd.DataFrame(self._records(), columns=_COLUMNS)
 
 
 def check_drift(source: Facts | Study) -> Dataset:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.render.shown import Shown
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.sets import all_statements, names_of
 from dsep_engine.values.statements import Separated
@@ -16,23 +16,19 @@ MAX_CYCLIC = 14  # variables; with cycles, every separation is compared
 
 
 @dataclass(frozen=True, repr=False)
-class Equivalence:
+class Equivalence(Shown):
     """True if the graphs have the same separations. If not, `witness` holds only in the one numbered `holds_in`."""
 
     witness: Separated | None = None
     holds_in: int | None = None
 
+    template = "equivalence"
+    JSON = ("equivalent", "witness", "holds_in")
+
     def __bool__(self) -> bool:
         return self.witness is None
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"equivalent": bool(self), "witness": self.witness and str(self.witness), "holds_in": self.holds_in}
-
-    def __repr__(self) -> str:
-        if self:
-            return "The graphs are Markov equivalent: no test of independence can tell them apart."
-        which = "first" if self.holds_in == 1 else "second"
-        return f"The graphs are not Markov equivalent: {self.witness} holds only in the {which}."
+    equivalent = property(__bool__)
 
 
 def compare(first: Graph, second: Graph) -> Equivalence:

@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import Part, entries, overruled_by, part_table
-from dsep_engine.queries.results import Shown
-from dsep_engine.render import text
+from dsep_engine.render.shown import Shown
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact, Facts
 from dsep_engine.values.statements import Statement
 
 SOLVING_SHARE = 0.7  # of the time limit, where the rest is kept for explanations
+Part = Fact | Assumption
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,6 @@ class Witness:
     exact: bool
     overruled: tuple[Part, ...]
     reference: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return entries(self, "graph", "loss", "exact", "overruled", "reference")
-
-    def describe(self, title: str) -> str:
-        reference = "" if self.reference is None else f", reference domain {self.reference}"
-        found = "" if self.exact else ", the least found in time"
-        return text.edges(f"{title} (loss {text.nats(self.loss)}{found}{reference}):", self.graph)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -57,40 +48,16 @@ class Explanation(Shown):
     price: tuple[Part, ...] = ()
     complete: bool = False
 
-    def to_dict(self) -> dict[str, Any]:
-        return entries(self, "reasons", "holds", "fails", "price", "complete")
+    template = "explanation"
+    JSON = ("reasons", "holds", "fails", "price", "complete")
 
-    def __repr__(self) -> str:
-        verdict = self.answer.verdict
-        parts = self._decided() if verdict in ("proved", "refuted") else self._undecided()
-        cut_short = "" if self.complete else "The search stopped before this explanation was complete."
-        return text.blocks(text.paragraph(f"Why is {self.answer.statement} {verdict}?"), *parts, cut_short)
 
-    def _decided(self) -> list[str]:
-        rival, parts = self.fails if self.answer.verdict == "proved" else self.holds, []
-        if self.reasons:
-            parts.append(f"These settle it, and none of them can be dropped:\n{part_table(self.reasons, None)}")
-        elif self.reasons is not None:
-            parts.append("Every graph of the class agrees, whatever the tests say.")
-        if rival is not None:
-            parts.append(rival.describe("The nearest graph that disagrees"))
-            parts.append(f"It has to overrule:\n{part_table(self.price, 10)}" if self.price else "")
-        elif self.complete:
-            parts.append("No graph that disagrees meets the hard facts and assumptions.")
-        return parts
-
-    def _undecided(self) -> list[str]:
-        sides = [("It is true in this graph", self.holds), ("It is false in this graph", self.fails)]
-        parts = [witness.describe(title) for title, witness in sides if witness is not None]
-        if self.answer.verdict == "open" and self.holds and self.fails:
-            if self.holds.reference != self.fails.reference:
-                parts.append("The answer depends on the reference domain. If you know it, give --reference.")
-            elif self.answer.confidence:
-                margin = self.answer.margin if self.answer.confidence > 0 else self.answer.refuting_margin
-                parts.append(f"Their losses differ by no more than the margin of {margin:g}.")
-            else:
-                parts.append("The two fit the tests equally well, and no graph fits them better.")
-        return parts
+def overruled_by(graph: Graph, reasoner: Reasoner) -> tuple[Part, ...]:
+    """The facts and assumptions whose weights make up a graph's loss, heaviest first."""
+    assumptions = (*reasoner.assumptions, *reasoner.jci_assumptions)
+    parts: list[Part] = [*reasoner.facts.select(graph.overrules(reasoner.facts))]
+    parts += [assumption for assumption in assumptions if not graph.holds(assumption.statement)]
+    return tuple(sorted(parts, key=lambda part: -part.weight))
 
 
 def explain_all(ensemble: Ensemble, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:

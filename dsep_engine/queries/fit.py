@@ -6,14 +6,17 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from dsep_engine.engine import Fit
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import Part, entries, overruled_by, part_table
-from dsep_engine.queries.results import Frame, Result, frame
+from dsep_engine.queries.explain import Part, overruled_by
+from dsep_engine.queries.results import Result
 from dsep_engine.render import text
+from dsep_engine.render.records import record
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
@@ -22,7 +25,6 @@ from dsep_engine.values.statements import And
 if TYPE_CHECKING:
     import networkx as nx
 
-_BRIEF = 5  # overruled facts shown unless an explanation is asked for
 _ROUNDING = 0.0005  # weights are kept to 0.001 nat
 
 
@@ -37,16 +39,7 @@ class Scored(Result):
     overruled: tuple[Part, ...]
     explain: bool = False
 
-    def _overruled(self) -> str:
-        if not self.overruled:
-            return "" if self.graph is None else "It agrees with every fact and assumption."
-        if self.explain or len(self.overruled) <= _BRIEF:
-            return f"It overrules:\n{part_table(self.overruled, None)}"
-        heaviest = part_table(self.overruled[:_BRIEF], None)
-        return f"It overrules {len(self.overruled):,}, of which these weigh most (--explain lists all):\n{heaviest}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return entries(self, "loss", "bounds", "exact", "graph", "overruled") | super().to_dict()
+    JSON = ("loss", "bounds", "exact", "graph", "overruled")
 
     def require_graph(self) -> Graph:
         if self.graph is None:
@@ -56,31 +49,16 @@ class Scored(Result):
     def to_networkx(self) -> nx.MultiDiGraph:
         return self.require_graph().to_networkx()
 
-    def to_pandas(self) -> Frame:
+    def to_pandas(self) -> pd.DataFrame:
         """One row an edge."""
-        return frame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], ["x", "kind", "y"])
+        return pd.DataFrame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BestGraph(Scored):
     """The least loss lies within `bounds`. Unless `exact`, `graph` is only the best one found in time."""
 
-    def findings(self) -> str:
-        stop = "you interrupted the search" if self.basis.interrupted else "time ran out"
-        if self.graph is None:
-            return f"No graph that meets the hard facts and assumptions was found before {stop}."
-        heading = f"Least loss: {text.nats(self.loss)} nats (exact)"
-        if not self.exact:
-            heading = f"Least loss: certainly within {text.span(self.bounds)} nats; {stop} before it was exact"
-        title = "One graph that has it" if self.exact else f"The best graph found, with loss {text.nats(self.loss)}"
-        return text.blocks(
-            heading,
-            text.section(f"{title}:", map(str, self.graph.edges or ["no edges"])),
-            self._overruled(),
-            text.paragraph(
-                "Other graphs may fit as well, so no edge here is a finding: `discover` says what is proved."
-            ),
-        )
+    template = "fit"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -88,6 +66,8 @@ class GraphCheck(Scored):
     """How the user's `graph` compares with the `best` one."""
 
     best: BestGraph
+
+    template = "check"
 
     @property
     def among_best(self) -> bool | None:
@@ -97,25 +77,13 @@ class GraphCheck(Scored):
             return False
         return True if self.loss <= low + _ROUNDING else None
 
-    def findings(self) -> str:
-        own, least = (text.nats(fit.loss) if fit.exact else text.span(fit.bounds) for fit in (self, self.best))
-        verdict = {
-            True: "This graph is among the best",
-            False: "This graph is not among the best",
-            None: "It is unknown whether this graph is among the best, as the search stopped early",
-        }[self.among_best]
-        heading = f"{verdict}: its loss is {own} nats, and the least is {least}."
-        if self.bounds[0] == math.inf and not any(part.weight == math.inf for part in self.overruled):
-            heading += f" It lies outside the class of graphs ({self.basis.graph_class}) or breaks something hard."
-        better = self.best.graph if self.among_best is False else None
-        return text.blocks(
-            text.paragraph(heading),
-            self._overruled(),
-            "" if better is None else text.edges("A graph that fits better:", better),
-        )
+    @property
+    def is_barred(self) -> bool:
+        """Whether its loss is infinite for a cause that is not among the `overruled`."""
+        return self.bounds[0] == math.inf and not any(part.weight == math.inf for part in self.overruled)
 
     def to_dict(self) -> dict[str, Any]:
-        best = entries(self.best, "loss", "bounds", "exact", "graph")
+        best = record(self.best, "loss", "bounds", "exact", "graph")
         return {"among_best": self.among_best, "best": best} | super().to_dict()
 
 

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from dsep_engine.render import text
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.sets import contains, singletons
+from dsep_engine.values.sets import contains, mask_of, singletons
 from dsep_engine.values.statements import quote
 
 if TYPE_CHECKING:
     from dsep_engine.citests import Study
+
+_MOST_LISTED = 10  # variables; past this, most statements are not meant to be tested
 
 
 def hide_target(facts: Facts, target: str, shift: str | None) -> Facts:
@@ -36,6 +40,15 @@ def masked_study(study: Study, target: str, shift: str | None) -> Study:
     _check(target, shift, data.variables, data.context)
     shift = shift or data.shift or (data.context[0] if len(data.context) == 1 and data.domains is None else None)
     return study if (data.target, data.shift) == (target, shift) else study.reread(target=target, shift=shift)
+
+
+def untested(facts: Facts) -> Facts | None:
+    """The statements without a fact, apart from those that need target labels or lie between two contexts."""
+    if len(facts.variables) > _MOST_LISTED:
+        return None
+    rest = _from_sources(facts.unlisted(), str(facts.target), str(facts.shift))
+    contexts = np.uint64(mask_of(rest.context, rest.variables))
+    return rest.select((singletons(rest.x) | singletons(rest.y)) & ~contexts != 0)
 
 
 def _check(target: str, shift: str | None, variables: Sequence[str], context: Sequence[str]) -> None:

@@ -1,20 +1,19 @@
 """The certain and the possible parents, ancestors and Markov blanket of a variable."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import entries
-from dsep_engine.render import text
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import require_known
-from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement, quote
+from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement
 
-_KINDS = {"parents": "Parents", "ancestors": "Ancestors", "blanket": "Markov blanket"}
+_KINDS = ("parents", "ancestors", "blanket")
 
 
-class Members(NamedTuple):
+@dataclass(frozen=True)
+class Members:
     """`certain` members are proved. `possible` ones are not refuted, so they include the certain ones."""
 
     certain: tuple[str, ...]
@@ -28,20 +27,8 @@ class Relatives(Answers[Answer]):
     ancestors: Members
     blanket: Members
 
-    def findings(self) -> str:
-        name = quote(self.variable)
-        return text.blocks(*(_describe(f"{title} of {name}", getattr(self, kind)) for kind, title in _KINDS.items()))
-
-    def to_dict(self) -> dict[str, Any]:
-        found = {kind: entries(getattr(self, kind), *Members._fields) for kind in _KINDS}
-        return {"variable": self.variable} | found | super().to_dict()
-
-
-def _describe(title: str, members: Members) -> str:
-    others = text.listed(name for name in members.possible if name not in members.certain)
-    return text.section(
-        title, [f"certain:       {text.listed(members.certain) or '-'}", f"also possible: {others or '-'}"]
-    )
+    template = "relatives"
+    JSON = ("variable", *_KINDS)
 
 
 def relatives(ensemble: Ensemble, variable: str) -> Relatives:

@@ -1,1 +1,1 @@
-"""Results as text."""
+"""Results as text, HTML and JSON. Their words stand in `templates/`."""

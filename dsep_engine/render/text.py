@@ -1,4 +1,4 @@
-"""Lay out results as plain text."""
+"""Numbers, names and tables as text. Each function is also a filter in the templates."""
 
 import math
 import textwrap
@@ -13,19 +13,23 @@ from dsep_engine.values.statements import quote
 WIDTH = 100
 MAX_ROWS = 20
 VERDICTS = ("proved", "unknown", "open", "refuted")
+CAVEAT = (
+    "A verdict is a proof from these tests and assumptions, and tests can err. It speaks of the world only given "
+    "the Markov property, faithfulness, no selection bias and missingness unrelated to the values."
+)
 _GLUE = "\0"
 
 
-def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
-    text, later = spelled(text), indent if hanging is None else hanging
+def paragraph(text: str, indent: str = "", later: str = "") -> str:
+    text = spelled(text)
     return textwrap.fill(
         text, WIDTH, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
     ).replace(_GLUE, " ")
 
 
-def edges(title: str, graph: Graph) -> str:
-    """A graph under a title, with lines that break only between edges."""
-    return section(title, [", ".join(str(edge).replace(" ", _GLUE) for edge in graph.edges) or "no edges"])
+def edges(graph: Graph) -> str:
+    """For a paragraph whose lines break only between edges."""
+    return ", ".join(str(edge).replace(" ", _GLUE) for edge in graph.edges) or "no edges"
 
 
 def section(title: str, lines: Iterable[str]) -> str:
@@ -95,16 +99,18 @@ def span(bounds: tuple[float, float]) -> str:
     return f"{nats(bounds[0])} to {nats(bounds[1])}"
 
 
-ANSWER_HEADER, ANSWER_ALIGN = ("verdict", "confidence", "certainly within", "probability"), "<><>"
+def percent(chance: float | None) -> str:
+    """An estimate is never certain.
+
+    >>> percent(0.25), percent(1.0)
+    ('25%', 'over 99%')
+    """
+    return "" if chance is None else "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
-def answer_cells(answer: Answer) -> tuple[str, str, str, str]:
-    return answer.verdict, confidence(answer), "" if answer.exact else span(answer.bounds), probability(answer)
-
-
-def answer_table(answers: Iterable[Answer], limit: int | None = MAX_ROWS) -> str:
-    rows = [(str(answer.statement), *answer_cells(answer)) for answer in answers]
-    return table(("statement", *ANSWER_HEADER), rows, "<" + ANSWER_ALIGN, limit)
+def error(size: float, classes: bool) -> str:
+    """A share of wrong classes, or an error in the outcome's units."""
+    return f"{size:.1%}" if classes else f"{size:,.0f}" if 1000 <= size < 1e12 else f"{size:#.3g}".rstrip(".")
 
 
 def tally(answers: Iterable[Answer]) -> str:

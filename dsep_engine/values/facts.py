@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT, check_size
 from dsep_engine.values.options import DEFAULT_ALPHA
-from dsep_engine.values.sets import Masks, distinct_rows, mask_of, names_of, renumbered, singletons
+from dsep_engine.values.sets import Masks, all_statements, distinct_rows, mask_of, names_of, renumbered, singletons
 from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Separated, Statement
 
@@ -146,6 +146,17 @@ class Facts:
             do=renumbered(kept.do, moved),
             context=tuple(name for name in self.context if name in variables),
         )
+
+    def unlisted(self, max_given: int | None = None) -> Facts:
+        """Each statement on these variables that has no fact without an intervention, as a hard independence."""
+        x, y, given = all_statements(len(self.variables), max_given)
+        listed, nothing = np.array([singletons(self.x) | singletons(self.y), self.given, self.do]), np.zeros_like(given)
+        places = distinct_rows(np.hstack([[singletons(x) | singletons(y), given, nothing], listed]))[1]
+        claims, weight = np.ones(len(x), np.bool_), np.full(len(x), np.inf)
+        every = replace(
+            self, x=x, y=y, given=given, do=nothing, independent=claims, weight=weight, details={}, once=False
+        )
+        return every.select(~np.isin(places[: len(x)], places[len(x) :]))
 
     def pair_numbers(self) -> NDArray[np.intp]:
         """For each fact, a number that it shares with those on the same two variables under the same intervention."""

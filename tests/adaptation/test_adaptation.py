@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def test_the_backtest_finds_sources_in_contexts_and_needs_two():
     data = chain()
     coded = data.assign(C1=(data.site == 2) * 1, C2=(data.site == 1) * 1).drop(columns="site")
     result = dsep.Engine(dsep.run_tests(coded, context=["C1", "C2"], target="Y", shift="C1")).separating_sets()
-    assert [(each.source, each.unfinished) for each in result.backtest.rounds] == [("C2=0", ""), ("C2=1", "")]
+    assert [(each.source, each.unfinished) for each in result.backtest.rounds] == [("C2=0", None), ("C2=1", None)]
     engine = dsep.Engine(facts_of(chain((0, 1))))
     assert engine.separating_sets().backtest is None
     with pytest.raises(dsep.InputError, match="two sources"):
@@ -65,10 +66,12 @@ def test_the_backtest_finds_sources_in_contexts_and_needs_two():
 
 
 def test_few_rows_seldom_make_a_doubled_error_pass_as_transferred():
+    result = dsep.Engine(facts_of(chain()), exact=False).separating_sets()
+
     def conclusion(seed):
         data = facts_of(chain((0, 0, 0), offsets=(0, 1, 0), rows=12, seed=seed).drop(columns="Z")).data
         transfer = Trial(data, *np.split(labelled_sources(data), 2)).transfer(("X",))
-        return Backtest((Round("1", (transfer,), None),)).conclusion()
+        return " ".join(repr(replace(result, backtest=Backtest((Round("1", (transfer,), None),)))).split())
 
     said = [conclusion(seed) for seed in range(30)]
     assert sum("transferred" in words for words in said) <= 3 < sum("too few rows to tell" in words for words in said)
@@ -78,7 +81,7 @@ def test_with_no_proof_the_backtest_names_the_source_that_differs():
     table = chain((0, 1.5, -1, 0.5, 1, 0.7), offsets=(0, 0, 2, 0, 0, 0)).drop(columns="Z")
     result = dsep.Engine(facts_of(table)).separating_sets()
     assert (result.best, result.leading) == (None, ("X",))
-    assert "the top set {X} held up" in (words := result.conclusion()) and "failed in 2" in words
+    assert "the top set {X} held up" in (words := result.words("conclusion")) and "failed in 2" in words
 
 
 def test_a_backtest_without_time_claims_nothing():
@@ -195,7 +198,7 @@ def test_a_feature_that_the_target_domain_lacks_is_not_recommended():
     data = chain()
     result = dsep.Engine(facts_of(data.assign(X=data.X.mask(data.site == 2))), exact=False).separating_sets()
     assert [answer.given for answer in result.proved] == [("X",)] and result.best is None
-    assert "X (no values in the target domain)" in result.selection() and result.choose("all")[0] == ("Z",)
+    assert "X (no values in the target domain)" in result.words("selection") and result.choose("all")[0] == ("Z",)
 
 
 def test_labels_reject_a_set_under_which_a_rare_class_doubles():

@@ -90,7 +90,7 @@ def test_a_wide_table_is_solved_among_the_variables_that_matter(noise):
 def test_mediators_that_find_no_room_leave_nothing_proved(tmp_path):
     study = dsep.run_tests(wide(0, causes=10), domain="site", target="Y")
     found = dsep.Engine(study, exact=False, time_limit=30).separating_sets(backtest=False)
-    assert not found.proved and found.mediators and "found no room" in found.conclusion()
+    assert not found.proved and found.mediators and "found no room" in found.words("conclusion")
     dsep.write_facts(study, tmp_path / "facts.csv")
     assert not dsep.Engine(dsep.read_facts(tmp_path / "facts.csv"), exact=False, time_limit=30).separating_sets().proved
 

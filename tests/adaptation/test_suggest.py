@@ -66,7 +66,7 @@ def test_tests_are_new_and_need_no_target_labels():
 def test_a_test_that_the_data_did_not_allow_is_not_suggested():
     data = adaptation_task(3, rows=200, seed=3).data.assign(X2=1.0)
     steps = dsep.Engine(dsep.run_tests(data, context=["C1", "C2"], target="Y"), exact=False).suggest(kinds="test")
-    assert steps.open and not len(steps) and "No single step" in steps.advice
+    assert steps.open and not len(steps) and "No single step" in steps.words("advice")
 
 
 def test_naming_the_reference_is_suggested_where_choices_disagree():

@@ -45,3 +45,5 @@ def test_no_word_of_a_sentence_is_taken_for_an_options_value():
             for node in nodes:
                 if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
                     assert set(re.findall(r'`\w+="([^"]+)"`', spelled(node.value))) <= CHOICES, path
+    for path in SOURCE.rglob("*.html"):
+        assert set(re.findall(r'`\w+="([^"]+)"`', spelled(path.read_text(encoding="utf-8")))) <= CHOICES, path

@@ -1,7 +1,5 @@
 """Hide the target in each source in turn, and see whether the sets proved for that source really transfer to it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +12,6 @@ from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
 from dsep_engine.data.dataset import Dataset, among_sources
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles, jobs_apart
-from dsep_engine.render import text
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
@@ -39,28 +36,15 @@ class Round:
     source: str
     proved: tuple[Transfer, ...]
     chosen: Transfer | None
-    unfinished: str = ""
+    unfinished: str | None = None
 
     @property
     def failed(self) -> list[Transfer]:
         return [transfer for transfer in self.proved if transfer.rejected]
 
     @property
-    def chosen_fails(self) -> bool:
-        return self.chosen is not None and self.chosen.rejected
-
-    @property
-    def counts(self) -> tuple[str, str]:
-        """How many sets were proved and how many failed, or nothing if none was sought."""
-        return ("", "") if self.unfinished.startswith(_SKIPPED) else (str(len(self.proved)), str(len(self.failed)))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "source": self.source,
-            "proved": [transfer.to_dict() for transfer in self.proved],
-            "chosen": self.chosen and self.chosen.to_dict(),
-            "unfinished": self.unfinished or None,
-        }
+    def confirmed(self) -> bool:
+        return all(transfer.confirmed for transfer in self.proved)
 
 
 @dataclass(frozen=True)
@@ -71,66 +55,17 @@ class Backtest:
     is_proved: bool = True
 
     @property
-    def header(self) -> tuple[str, ...]:
-        chosen = "best" if self.is_proved else "top"
-        return "hidden source", "sets proved for it", "that fail there", f"{chosen} set's error there", ""
+    def begun(self) -> list[Round]:
+        return [each for each in self.rounds if each.chosen or each.unfinished not in (_LATE, _SKIPPED)]
 
     @property
     def failures(self) -> list[str]:
         """The sources to which a set proved for them, or the best set, did not transfer."""
-        return [each.source for each in self.rounds if each.failed or (self.is_proved and each.chosen_fails)]
+        return [each.source for each in self.rounds if each.failed or (self.is_proved and each in self.chosen_failed)]
 
-    def rows(self) -> list[tuple[str, ...]]:
-        return [
-            (each.source, *each.counts, ratio_cell(each.chosen), each.unfinished * (each.unfinished != _SKIPPED))
-            for each in self.rounds
-            if each.chosen or each.unfinished not in (_LATE, _SKIPPED)
-        ]
-
-    def conclusion(self) -> str:
-        if self.failures:
-            return (
-                f"In the backtest, sets failed to transfer to {', '.join(self.failures)}. A shift may act on the "
-                "target directly or through a variable left out, a test may have erred, or a linear predictor may "
-                "extrapolate badly. The same can happen in the target domain."
-            )
-        tried = [each for each in self.rounds if each.proved]
-        passed = [each.source for each in tried if all(transfer.confirmed for transfer in each.proved)]
-        doubtful = [each.source for each in tried if each.source not in passed]
-        late = sum(bool(each.unfinished) for each in self.rounds)
-        found = [
-            f"Every set proved for {', '.join(passed)} transferred to it." * bool(passed),
-            f"{', '.join(doubtful)} had too few rows to tell: a doubled error is not ruled out." * bool(doubtful),
-            "No set was proved for a hidden source, so this does not test the proofs."
-            * (not tried and late < len(self.rounds)),
-            f"For {late} of {len(self.rounds)} sources the proofs were not redone in full; --backtest does that."
-            * (late > 0 and (self.is_proved or bool(tried))),
-        ]
-        return " ".join(filter(None, found))
-
-    def on_top_set(self) -> str:
-        """How the set that leads without a proof has fared."""
-        scored = [each.chosen for each in self.rounds if each.chosen]
-        if self.is_proved or not scored:
-            return ""
-        failed = [each.source for each in self.rounds if each.chosen_fails]
-        kept = sum(transfer.confirmed for transfer in scored)
-        parts = [
-            f"held up in {kept} of {len(self.rounds)} sources",
-            f"failed in {text.some(failed)}" * bool(failed),
-            f"had too few rows to tell in {len(scored) - kept - len(failed)}" * (kept + len(failed) < len(scored)),
-        ]
-        return f"In a backtest, the top set {text.braced(scored[0].given)} {'; it '.join(filter(None, parts))}."
-
-    def __str__(self) -> str:
-        title = "Backtest, with the target hidden in each source in turn"
-        ending = "" if self.failures else text.paragraph(self.conclusion(), "  ")  # failures stand among the warnings
-        body = [part for part in (text.table(self.header, self.rows(), "<>><<", 10), ending) if part]
-        return "\n".join([title, *body]) * bool(body)
-
-
-def ratio_cell(transfer: Transfer | None) -> str:
-    return "" if transfer is None else f"{transfer.ratio:.2f} × source{', fails' * transfer.rejected}"
+    @property
+    def chosen_failed(self) -> list[Round]:
+        return [each for each in self.rounds if each.chosen and each.chosen.rejected]
 
 
 def sources_of(data: Dataset) -> dict[str, Rows]:
@@ -221,12 +156,13 @@ class _HoldOut:
             ensemble = Ensembles(study, self.assumptions, self.solving, self.evidence, data.target).around((), budget)
             ensemble.start(budget)
             proved, settled = self.prove(ensemble, budget)
-            unfinished = "" if settled and ensemble.study is not None and ensemble.study.is_complete else "time ran out"
+            tested = ensemble.study is not None and ensemble.study.is_complete
+            unfinished = None if settled and tested else "time ran out"
         except InputError as error:
             unfinished = f"not run: {error}"
         return self.scoring(hidden, proved, unfinished)
 
-    def scoring(self, hidden: str, proved: Sequence[Given], unfinished: str) -> Round:
+    def scoring(self, hidden: str, proved: Sequence[Given], unfinished: str | None) -> Round:
         """Fit each set on the other sources, and score it on this one."""
         if not proved and self.chosen is None:
             return Round(hidden, (), None, unfinished)

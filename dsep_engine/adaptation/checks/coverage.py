@@ -1,19 +1,14 @@
 """Do the sources cover the values that features take in the target domain? Separation says nothing where not."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.adaptation.prediction import Floats, Given, labelled_sources
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import evenly
 from dsep_engine.render import text
-
-if TYPE_CHECKING:
-    from dsep_engine.data.dataset import Dataset
 
 _NOTABLE = 0.05  # of the target's rows
 _MAX_ROWS = 100_000  # of the sources
@@ -26,9 +21,6 @@ class Gap:
 
     features: Given
     share: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"features": list(self.features), "share": self.share}
 
     def __str__(self) -> str:
         combination = "the combination of " * (len(self.features) > 1)
@@ -47,13 +39,6 @@ def gaps(data: Dataset, given: Given) -> tuple[Gap, ...]:
 def covered(data: Dataset, given: Given) -> NDArray[np.bool_]:
     """For each row of the target domain, whether the sources have rows like it."""
     return ~np.any([np.zeros(data.is_target.sum(), np.bool_), *_strange(data, given).values()], axis=0)
-
-
-def warning(found: tuple[Gap, ...]) -> str:
-    return (
-        f"The target domain has values that the sources do not cover: {'; '.join(map(str, found))}. "
-        "A predictor must extrapolate there, and separation does not protect against that."
-    )
 
 
 def _strange(data: Dataset, given: Given) -> dict[Given, NDArray[np.bool_]]:

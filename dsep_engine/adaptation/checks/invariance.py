@@ -4,12 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from dsep_engine.adaptation.prediction import Given
-from dsep_engine.render import text
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.sets import mask_of, names_of, singletons
 
@@ -24,6 +22,8 @@ class Invariance:
     tested: Mapping[Given, bool]
     complete: bool
 
+    JSON = ("sets", "intersection", "complete")
+
     @property
     def sets(self) -> list[Given]:
         return sorted((given for given, accepted in self.tested.items() if accepted), key=lambda s: (len(s), s))
@@ -33,20 +33,6 @@ class Invariance:
         """ICP's estimate of the target's causes. None if no set is invariant, which rejects its model."""
         sets = self.sets
         return tuple(name for name in sets[0] if all(name in other for other in sets)) if sets else None
-
-    def to_dict(self) -> dict[str, Any]:
-        common = None if self.intersection is None else list(self.intersection)
-        return {"sets": [list(given) for given in self.sets], "intersection": common, "complete": self.complete}
-
-    def __str__(self) -> str:
-        among = f"of the {text.count(len(self.tested), 'set')}{'' if self.complete else ' with tests'}"
-        if self.intersection is None:
-            return f"Invariant causal prediction: none {among} is invariant across the sources."
-        return (
-            f"Invariant causal prediction: {len(self.sets):,} {among} {'is' if len(self.sets) == 1 else 'are'} "
-            f"invariant across the sources, with the intersection {text.braced(self.intersection)}. "
-            "That alone says nothing of the target domain."
-        )
 
 
 def invariance(facts: Facts, alpha: float | None) -> Invariance | None:

@@ -2,11 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.parts import part_to_dict
-from dsep_engine.render import text
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Fact
 from dsep_engine.values.options import DEFAULT_ALPHA
@@ -22,16 +19,7 @@ class Sensitivity:
 
     tests: tuple[Fact, ...]
     correlation: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"correlation": self.correlation, "power": POWER, "tests": [part_to_dict(fact) for fact in self.tests]}
-
-    def __str__(self) -> str:
-        return (
-            f"The best set's {text.count(len(self.tests), 'decisive test')} of independence would detect a "
-            f"partial correlation of about {self.correlation:.2f} ({POWER:.0%} power); a weaker dependence may have "
-            "been missed."
-        )
+    power: float = POWER
 
 
 def detectable(rows: float, df: float, alpha: float) -> float:

@@ -1,17 +1,12 @@
 """Where labels exist, does a predictor fitted in some domains keep its error in another?"""
 
-from __future__ import annotations
-
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, outcomes
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import evenly
-
-if TYPE_CHECKING:
-    from dsep_engine.data.dataset import Dataset
 
 TOLERANCE = 1.25  # an error up to this many times the source's still counts as a transfer
 LEVEL = 0.01
@@ -32,13 +27,7 @@ class Transfer:
     rows: int
     p: float
     confirmed: bool
-
-    @property
-    def rejected(self) -> bool:
-        return self.p < LEVEL
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"given": list(self.given), "rejected": self.rejected}
+    rejected: bool
 
 
 class Trial:
@@ -74,7 +63,8 @@ class Trial:
         if self.truth.shape[1] > 1 and ratio > TOLERANCE:  # a rare class gives that test few degrees of freedom
             p = min(p, _miscalibration(abroad, outcomes(self.data, self.test), len(home)))
         doubled = special.fdtr(freedom * len(away), freedom * len(home), ratio * TOLERANCE / allowed / _RULED_OUT)
-        return Transfer(given, ratio, len(away), float(p), bool(p >= LEVEL and doubled < _CONFIRMING_LEVEL))
+        confirmed = bool(p >= LEVEL and doubled < _CONFIRMING_LEVEL)
+        return Transfer(given, ratio, len(away), float(p), confirmed, bool(p < LEVEL))
 
     def _losses(self, predicted: Floats, truth: Floats) -> Floats:
         # The floor keeps the round-off of an exact fit from passing as error.

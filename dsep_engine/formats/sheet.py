@@ -55,7 +55,9 @@ class Sheet:
             return [read("")], np.zeros(len(self.cells), np.intp)
         (places, cells), values = self.cells[column].factorize(use_na_sentinel=False), list[T]()
         try:
-            values.extend(map(read, map(cell_text, cells.tolist())))
+            values.extend(
+                map(read, cells.tolist() if cells.dtype == "str" and not cells.hasnans else map(cell_text, cells))
+            )
         except InputError as error:
             raise self.error(f"under {column}, {error}", (places == len(values)).argmax()) from None
         return values, places
@@ -209,7 +211,8 @@ def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tup
     text, width, gap = source.text, len(header.names), header.separator
     count = text.count("\n") + (not text.endswith("\n"))
     odd = rf"\n(?:[\s#{gap}]|{re.escape(header.names[0])} *[{gap}])"
-    if header.line == 1 and text.count(gap) == count * (width - 1) and '"' not in text and not re.search(odd, text):
+    even = text.count(gap) == count * (width - 1) and all(len(row) == width for row in header.sample)
+    if even and header.line == 1 and '"' not in text and not re.search(odd, text):
         return np.arange(2, count + 1), width
     least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
     lines, widest = [], width

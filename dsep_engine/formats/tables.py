@@ -100,10 +100,11 @@ def read_results_table(source: InputFile) -> RawResults:
     roles = _roles_of(header.names, header.sample)
     require_distinct(source, header.names, header.line)
     needed = {name for role, name in roles.items() if role not in ("given", "do")}
-    # Where a number's spelling does not matter, pandas reads it, quickly.
+    # pandas is quicker if it types a column itself. It may, unless a name or a p-value could lose its spelling.
     spelt = {name for role, name in roles.items() if role in ("x", "y", "given", "do", "statement", "p")}
-    numeric = {name for row in header.sample for name, cell in zip(header.names, row, strict=False) if is_number(cell)}
-    typed = {name for name in numeric - spelt if not stored_name(name).startswith(PREFIX)}
+    spelt |= {name for name in header.names if stored_name(name).startswith(PREFIX)}
+    cells = [pair for row in header.sample for pair in zip(header.names, row, strict=False)]
+    typed = {name for name, cell in cells if ";" in cell or (is_number(cell) and name not in spelt)}
     return results_of(read_sheet(source, header, {*header.names} - needed, typed))
 
 

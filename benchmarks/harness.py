@@ -134,7 +134,7 @@ def solve(facts, statements, *, exact=True, **options):
     """Time the statements' confidences, or the least loss if there are none, building the encoding included."""
     load_solver(options["solver"])
     start = time.perf_counter()
-    reasoner = Reasoner(facts, probabilities=False, **options)
+    reasoner = Reasoner(facts, probabilities=False, all_exact=True, **options)
     answers = reasoner.answer(statements, exact=exact) if statements else []
     bounds = {str(a.statement): a.bounds for a in answers} or {"loss": reasoner.best_graph().bounds}
     seconds = time.perf_counter() - start

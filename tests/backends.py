@@ -25,16 +25,20 @@ from dsep_engine.solvers.work_queue import WorkQueue
 from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Confounded, Edge, Junction, Not
 
-LATTICE_BACK_ENDS = ("asp", "sat", "auto", "ancestral", "branching", "walks", "lazy walks")
+LATTICE_BACK_ENDS = ("asp", "sat", "auto", "ancestral", "branching", "cubes", "walks", "lazy walks")
 SPARSE_BACK_ENDS = ("sparse", "sparse alone")
 
 
 class BranchingAlone(Solver):
     """Branch and cut with no help from annealing or conflict learning."""
 
+    def __init__(self, problem, cubes=False):
+        super().__init__(problem)
+        self.cubes = cubes
+
     def work(self, job, stop):
-        group = tuple(job.pending())
-        search = BranchAndCut(*WorkQueue(self.problem).open(job, stop))
+        group, (lattice, rules) = tuple(job.pending()), WorkQueue(self.problem).open(job, stop)
+        search = BranchAndCut(lattice, rules, cubes=self.cubes and lattice.has_cubes)
         search._hand_over = lambda *_: None
         list(search.slices(job, Branch(group, [], 0)))
         job.prove(group, INFINITE)
@@ -63,13 +67,14 @@ ALONE = {
     "sparse alone": SparseAlone,
     "ancestral": lambda problem: SatSolver(problem, Ancestral),
     "branching": BranchingAlone,
+    "cubes": lambda problem: BranchingAlone(problem, cubes=True),
     "walks": lambda problem: AspSolver(problem, lattice=False),
     "lazy walks": lambda problem: AspSolver(problem, lattice=False, lazy=True),
 }
 
 
 def reasoner(back_end, facts, **options):
-    if back_end in ("auto", "ancestral", "branching", *SPARSE_BACK_ENDS):
+    if back_end in ("auto", "ancestral", "branching", "cubes", *SPARSE_BACK_ENDS):
         cache_kernels()
     result = Reasoner(facts, solver="asp" if back_end in ALONE else back_end, **options)
     result.portfolio._head_start = 0  # or clingo would settle these small problems for `auto`

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dsep_engine.api import Engine
 from dsep_engine.bench.isolation import isolated
-from dsep_engine.bench.report import Comparison, Run, read_runs, write_runs
-from dsep_engine.engine.movement import LOG
+from dsep_engine.bench.report import Bounds, Comparison, Run, Status, read_runs, write_runs
 from dsep_engine.formats.output import FilePath
 from dsep_engine.solvers import SOLVERS, warm_up
 from dsep_engine.values.errors import Contradiction, InputError, require_known
@@ -60,7 +58,6 @@ def compare(
     if cores < 1 or jobs == 0:
         raise InputError("cores and jobs must be at least 1.")
     options: dict[str, Any] = {"assume": assume, "graph": graph, "time_limit": float(time_limit), "jobs": cores}
-    options["all_exact"] = True
     planned = {}
     for name, original in cases.items():
         facts, settings = _prepared(name, original, task, target, shift, options)
@@ -119,10 +116,10 @@ def _key(name: str, facts: Facts, task: str, settings: dict[str, Any]) -> str:
 
 def _measure(run: Run, facts: Facts, settings: dict[str, Any]) -> Run:
     try:
-        outcome, peak = isolated(partial(_solve, facts, run.task, settings), run.time_limit + _GRACE)
+        (status, seconds, bounds), peak = isolated(partial(_solve, facts, run.task, settings), run.time_limit + _GRACE)
     except (TimeoutError, ChildProcessError) as error:
         return replace(run, status="timeout" if isinstance(error, TimeoutError) else "failed", message=str(error))
-    return replace(run, peak_mb=peak and round(peak, 1), **outcome)
+    return replace(run, status=status, seconds=round(seconds, 4), peak_mb=peak and round(peak, 1), bounds=bounds)
 
 
 def load_solver(solver: str) -> None:
@@ -133,17 +130,9 @@ def load_solver(solver: str) -> None:
     Engine(Facts.of(clash), solver=solver, jobs=1).discover()
 
 
-def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a `Run` that tell how it went."""
+def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> tuple[Status, float, Bounds]:
     load_solver(settings["solver"])
-    start, trace = time.perf_counter(), []
-
-    def note(record: Any) -> bool:
-        trace.append((round(time.perf_counter() - start, 2), *record.args))
-        return False
-
-    LOG.setLevel(logging.DEBUG)
-    LOG.filters[:] = [note]
+    start = time.perf_counter()
     try:
         engine = Engine(facts, **settings)
         if task == "fit":
@@ -151,7 +140,7 @@ def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> dict[str, Any]:
         else:
             answers = engine.discover() if task == "discover" else engine.separating_sets(backtest=False)
             bounds = {str(answer.statement): answer.bounds for answer in answers}
-        status = "solved" if all(low == high for low, high in bounds.values()) else "timeout"
     except Contradiction:
-        status, bounds = "contradiction", {}
-    return {"status": status, "seconds": round(time.perf_counter() - start, 4), "bounds": bounds, "trace": trace}
+        return "contradiction", time.perf_counter() - start, {}
+    seconds = time.perf_counter() - start
+    return "solved" if all(low == high for low, high in bounds.values()) else "timeout", seconds, bounds

@@ -33,11 +33,11 @@ def sentences(result: Any, macro: str) -> list[str]:
 
 
 def as_text(result: Any) -> str:
-    pieces, is_title = [], False
+    pieces, before = [], ""
     for tag, words in _blocks(result, "show"):
         laid_out = words if tag == "pre" else text.paragraph(words, *("  ", "    ") * (tag == "li"))
-        pieces += ["\n" if is_title or tag == "li" else "\n\n", laid_out]
-        is_title = tag == "h3" or words.endswith(":")
+        pieces += ["\n" if before == "h3" or tag == "li" else "\n\n", laid_out]
+        before = tag
     return "".join(pieces[1:])
 
 

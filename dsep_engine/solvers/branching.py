@@ -1,7 +1,7 @@
 """One branch-and-cut search over the lattice, driven from Python in short slices."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from dsep_engine.solvers.bounds import Job
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
-from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, Relaxation
+from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, NO_CUBES, Relaxation
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, PAUSED, Rules
 from dsep_engine.solvers.refuting import Refuter
 
@@ -23,14 +23,17 @@ class Branch:
     group: tuple[int, ...]
     path: list[int]
     bound: int
+    cubes: bool = False  # whether it is searched with the cuts on cubes
 
 
 class BranchAndCut:
-    def __init__(self, lattice: Encoding, rules: Rules) -> None:
+    def __init__(self, lattice: Encoding, rules: Rules, *, cubes: bool = False) -> None:
         self._refuter = Refuter(lattice, rules)
         self._lattice, self._rules = lattice, rules
         cost, self._constant = lattice.objective(len(rules.use_start) - 1)
-        self._lp = Relaxation.of(rules, cost)
+        with lattice.lock:
+            steps = lattice.cubes() if cubes else NO_CUBES
+        self._lp, *self._cuts = Relaxation.of(rules, cost, steps[(steps < 3 * len(rules.faces)).all(axis=(1, 2))])
         self._state = Assignment.empty(rules)
         self._feasible = start_over(rules, self._state, np.zeros(0, np.int64))
         self._root_size = int(self._state.size[0])
@@ -50,12 +53,12 @@ class BranchAndCut:
         status = EXHAUSTED if any(map(self._rules_out, [1, *branch.path])) else PAUSED
         for literal in branch.path:
             decide(state, literal)
-        tree.depth[0] = tree.rounds[0] = tree.retry_from[0] = 0
+        tree.depth[0] = tree.loaded[0] = tree.rounds[0] = tree.retry_from[0] = 0
         tree.bound[0], tree.step[0] = branch.bound - self._constant, FIRST_STEP
         while status != EXHAUSTED:
             targets = [job.target(goal) if bounds.lower(goal) < job.target(goal) else 0 for goal in group]
             goals.target[:] = np.minimum(targets, bounds.problem.ceiling) - self._constant
-            status = t.search(self._rules, self._lp, state, tree, goals, SLICE)
+            status = t.search(self._rules, self._lp, *self._cuts, state, tree, goals, SLICE)
             if status == MODEL:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)
@@ -84,7 +87,7 @@ class BranchAndCut:
             return None
         tree.last_child[fork] = True
         path = [*branch.path, *tree.decision[1:fork].tolist(), -int(tree.decision[fork])]
-        return Branch(branch.group, path, branch.bound)
+        return replace(branch, path=path)
 
     def _first_fork(self) -> int:
         """The least depth with a sibling still to visit, or one more than the present depth."""

@@ -23,12 +23,11 @@ class Outdated(Exception):
 
 
 class Cut(NamedTuple):
-    """The edges that are left of the `whole` graph. Each lost one has an arrowhead at one of the `heads`."""
+    """The edges that are left of the `whole` graph."""
 
     whole: "Encoding"
     edge: Literals
     confounded: Literals
-    heads: NDArray[np.bool_]
 
 
 class Encoding(Clauses, Circuit):
@@ -41,6 +40,7 @@ class Encoding(Clauses, Circuit):
 
     faces: Literals
     hints: Sequence[int] = ()  # literals that make a model likelier to be a real graph, to be assumed where they can
+    has_cubes = False
     exact_costs = True  # else a model may cost more than its graph
 
     def __init__(self, problem: Problem, cut: Cut | None = None) -> None:
@@ -99,7 +99,7 @@ class Encoding(Clauses, Circuit):
         if do not in self.parts:
             lost = self._matrix([do])[:, 0]
             edge, confounded = np.where(lost, FALSE, self.edge), np.where(lost | lost[:, None], FALSE, self.confounded)
-            self.parts[do] = part = self._part(self._all_regimes.regime(do), Cut(self, edge, confounded, lost))
+            self.parts[do] = part = self._part(self._all_regimes.regime(do), Cut(self, edge, confounded))
             # A directed path is left whole, or from the last randomised variable on.
             ways = self.both(self.ancestor[:, None, lost], part.ancestor[lost][:, ~lost].T)
             self.add(-self.ancestor[:, ~lost], part.ancestor[:, ~lost], any_of=ways)
@@ -110,8 +110,7 @@ class Encoding(Clauses, Circuit):
         if (x, y) not in self.parts:
             edge = self.edge.copy()
             edge[x] = self.both(edge[x], -self._reaches[:, y])
-            cut = Cut(self, edge, self.confounded, edge[x] != self.edge[x])
-            self.parts[x, y] = self._part(self._all_regimes.regime(None), cut)
+            self.parts[x, y] = self._part(self._all_regimes.regime(None), Cut(self, edge, self.confounded))
         return self.parts[x, y]
 
     def _part(self, problem: Problem, cut: Cut) -> Self:
@@ -173,6 +172,10 @@ class Encoding(Clauses, Circuit):
     def cases(self, literal: int) -> Literals:
         """Literals that a search for this one should settle first, one for each variable; `FALSE` stands for none."""
         return np.full(self.problem.n, FALSE, np.int32)
+
+    def cubes(self) -> NDArray[np.intp]:
+        """3 * face + w for each pair, set and further variable, where ancestry is acyclic. See `kernels/cubes.py`."""
+        return np.zeros((0, 1, 0), np.intp)
 
     def objective(self, length: int) -> tuple[NDArray[np.int64], int]:
         """The loss as a cost for each variable being true, and a constant."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from dsep_engine.values.classes import encoding
 
-WITHOUT, WITH, ABOVE = 0, 3, 6
+WITHOUT, WITH, ABOVE, MOVE = 0, 3, 6, 9
 PLACES = 9
 FREE = 2  # the digit of a place that has no value yet
 # The rules treat every S alike, so the empty set stands for all. What lies outside the face is left open.
@@ -71,3 +71,27 @@ def facets() -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         sums += twins + unit[WITHOUT + w], twins + unit[WITH + w]
         sums.append(twins - unit[p + x] - unit[q + y] + unit[WITHOUT + w] + unit[WITH + w])
     return np.array(sums), (patterns() @ np.array(sums).T).min(axis=0)
+
+
+@cache
+def facets_with_moves() -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The same over six more places, from `MOVE` on: each statement separates, and its step keeps that by rule 3.
+
+    A pair is separated on both sides of a step just if there is a move along it, and then so is another pair.
+    """
+    connected, above = patterns()[:, :ABOVE], patterns()[:, ABOVE:]
+    lifted = np.hstack([patterns(), ~connected & np.hstack([above, ~above])])
+    without, given, flag, adds, removes = np.eye(lifted.shape[1], dtype=np.int64).reshape(5, 3, -1)
+    both = adds + removes
+    one_sided = (without + given + 2 * both).sum(axis=0)  # negated
+    sums = np.vstack(
+        [
+            -without - both,
+            -given - both,
+            both.sum(axis=0) - 2 * both,
+            one_sided - both,
+            given + removes + flag,
+            without + adds - flag,
+        ]
+    )
+    return sums, (lifted @ sums.T).min(axis=0)

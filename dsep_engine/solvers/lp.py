@@ -11,7 +11,7 @@ from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
-from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.solvers.problem import INFINITE, SMALL
 from dsep_engine.solvers.refuting import Refuter
 from dsep_engine.solvers.work_queue import WorkQueue
 
@@ -47,25 +47,26 @@ class LpWorker(Solver):
     def _catch_up(self, job: Job, stop: threading.Event) -> None:
         self._lattice, rules = self._queue.open(job, stop)
         if rules is not self._rules:
-            self._rules, self._refuter, self._search = rules, Refuter(self._lattice, rules), None
+            self._rules, self._refuter = rules, Refuter(self._lattice, rules)
+            self._searches: dict[bool, BranchAndCut] = {}
 
     def _begin(self, job: Job, stop: threading.Event) -> None:
         """Find a first graph, whose loss cuts the searches off."""
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.bounds, list(job.goals), next(self._seeds))
             if not self._number:
-                self._annealer.run(job, ANY_GRAPH, self.problem.n**2 << self.problem.n - 1, stop)
-        if job.margin == INFINITE and len(job.goals) > 1 and not self._number:
-            self._annealer.tour(job, 3 << self.problem.n, stop)
+                self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
         self._annealer.report(job)
 
     def _rest(self, job: Job, stop: threading.Event) -> None:
         stop.wait(IDLE_SECONDS)
 
     def _improve(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> None:
-        """Look for better graphs: ever more rarely, and for ever longer."""
+        """Look for better graphs: before a search, and then ever more rarely and for ever longer."""
         annealer, group = self._annealer, branch.group
         assert annealer
+        if not slices and not branch.path and job.margin == INFINITE and ANY_GRAPH not in group:
+            annealer.run(job, group[0], 2 << self.problem.n, stop)
         if slices.bit_count() == 1:
             goal = group[0 if ANY_GRAPH in group else slices.bit_length() % len(group)]
             for turn in range(slices // 8 + 1):
@@ -81,7 +82,7 @@ class LpWorker(Solver):
             if queue.sets_aside(job, branch, slices, stop):
                 self._probe(job, branch.group, slices, stop)
                 return
-            if queue.wants_work() and self._search:
+            if queue.wants_work() and self._search and not queue.may_restart(branch):
                 queue.add(self._search.give_away(branch), stop)
             self._improve(job, branch, slices, stop)
             if slices.bit_count() == 1 and slices >= PROBE_FROM and not branch.path and len(branch.group) > 1:
@@ -97,14 +98,13 @@ class LpWorker(Solver):
             with suppress(Outdated):
                 yield from self._slices(job, branch)
                 return
-            self._search = None
+            self._search, self._searches = None, {}
             yield
 
     def _slices(self, job: Job, branch: Branch) -> Iterator[None]:
         """Branch and cut, taking turns with conflict-driven search, which gets most time where it tends to win."""
-        assert self._rules
-        logical = self.problem.small or not self.problem.dense
-        goals, tree = cycle(branch.group), None
+        logical = self.problem.n <= SMALL or not self.problem.dense
+        goals, tree, self._search = cycle(branch.group), None, None
         for turn in count():
             if not branch.path and (logical or turn % RARELY == RARELY - 1):
                 for goal in islice(goals, len(branch.group)):
@@ -113,16 +113,24 @@ class LpWorker(Solver):
                     job.prove((goal,), INFINITE)
                 else:
                     return
-            self._search = self._search or BranchAndCut(self._lattice, self._rules)
-            tree = tree or self._search.slices(job, branch)
+            if tree is None or (not branch.cubes and self._queue.needs_cubes(branch, turn)):
+                branch.cubes = branch.cubes or self._queue.needs_cubes(branch, turn)
+                self._search = self._searcher(branch.cubes)
+                tree = self._search.slices(job, branch)
             if next(tree, True):
                 return
             yield
 
+    def _searcher(self, cubes: bool) -> BranchAndCut:
+        assert self._rules
+        if cubes not in self._searches:
+            self._searches[cubes] = BranchAndCut(self._lattice, self._rules, cubes=cubes)
+        return self._searches[cubes]
+
     def _probe(self, job: Job, group: tuple[int, ...], slices: int, stop: threading.Event) -> None:
         """While the shared tree drags on, give each goal a short search of its own: the costly ones fall at once."""
         assert self._rules
-        search = BranchAndCut(self._lattice, self._rules)
+        search = BranchAndCut(self._lattice, self._rules, cubes=self._queue.is_dense)
         goals = [goal for goal in job.pending() if goal in group]
         if job.margin < INFINITE:
             goals = [goal for goal in goals if job.target(goal) < job.bounds.upper[goal]]

@@ -25,6 +25,7 @@ class WorkQueue:
         self.lattice: Encoding | None = None
         self._rules: tuple[tuple[int, int], Rules] | None = None
         self._run: threading.Event | None = None
+        self.is_dense = False  # whether faces alone were slow to bound the best graph
 
     def open(self, job: Job, stop: threading.Event) -> tuple[Encoding, Rules]:
         """The encoding with the job's goals in it, and its rules as they stand now."""
@@ -59,10 +60,9 @@ class WorkQueue:
         """The groups that nobody works on, by how often they were set aside and then by target."""
         taken = {goal for group in self._unfinished for goal in group}
         groups = defaultdict(list)
-        sign = -1 if self.problem.small else 1  # what is learnt from conflicts is kept only while targets fall
         for goal in job.pending():
             if goal not in taken:
-                groups[self._setbacks[goal], sign * job.target(goal) if job.margin == INFINITE else 0].append(goal)
+                groups[self._setbacks[goal], job.target(goal) if job.margin == INFINITE else 0].append(goal)
         return groups
 
     def sets_aside(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> bool:
@@ -76,6 +76,21 @@ class WorkQueue:
             del self._unfinished[branch.group]
             self._setbacks.update(branch.group)
             return True
+
+    def needs_cubes(self, branch: Branch, slices: int) -> bool:
+        """Cuts on cubes make each step several times dearer, so a tree starts again with them only if it drags."""
+        if self.may_restart(branch) and slices << 6 >= 1 << self.problem.n:
+            self.is_dense = True
+            return True
+        return False
+
+    def may_restart(self, branch: Branch) -> bool:
+        assert self.lattice
+        return (
+            self.lattice.has_cubes
+            and not (branch.cubes or branch.path)
+            and (self.is_dense or ANY_GRAPH in branch.group)
+        )
 
     def add(self, branch: Branch | None, stop: threading.Event) -> None:
         with self.lock:

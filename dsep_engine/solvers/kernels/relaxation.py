@@ -8,189 +8,111 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dsep_engine.solvers.kernels import int64, kernel
-from dsep_engine.solvers.kernels.rules import CLASH, FREE, PLACES, Rules
+from dsep_engine.solvers.kernels.cubes import Cubes, add_cube_cuts, add_cube_row
+from dsep_engine.solvers.kernels.cuts import Cuts, add_cuts, add_row, extend, mark_stale
+from dsep_engine.solvers.kernels.rows import Rows, thin
+from dsep_engine.solvers.kernels.rules import FREE, Rules
 
-ROW_WIDTH = 8  # the room for entries, for each row of room
 MOVES, PASSES, OVERSHOOT = 6, 2, 1.5
 LEAST_STEP, FIRST_STEP, MOST_STEP = 1e-6, 3e-4, 2e-3  # how far x moves for each unit of reduced cost
+BALANCE, IDLE_ROUNDS = 2, 2
+NO_CUBES = np.zeros((0, 1, 0), np.intp)
 
 
 class Relaxation(NamedTuple):
-    """Minimise `cost @ x` over 0 <= x <= 1 and the rows, with assigned variables fixed.
-
-    Row r has the entries start[r]..start[r + 1], over free variables only, and their sum must reach bound[r].
-    """
+    """Minimise `cost @ x` over 0 <= x <= 1 and the rows, with assigned variables fixed."""
 
     cost: Any
     x: Any
+    value: Any  # the assignment that the rows are fitted to
     pull: Any  # x minus step times the reduced cost: where x goes next, once clipped to 0..1
     reduced: Any  # in whole numbers, from `certify`
-    rows: Any
-    name: Any  # face * facets + facet, and the clauses after those
-    dual: Any
-    bound: Any
-    stiffness: Any
-    start: Any
-    variable: Any
-    coefficient: Any
-    present: Any  # by name
-    checked_x: Any  # where each variable was when its constraints were last checked
-    stale: Any  # by constraint
-    slack: Any  # scratch, as are the next two
-    old_x: Any
+    old_x: Any  # scratch, as is the next
     old_dual: Any
     effort: Any
+    rows: Rows
 
     @classmethod
-    def of(cls, rules: Rules, cost: Any) -> "Relaxation":
-        count, clauses = len(cost), len(rules.clause_start) - 1
-        room = 2 * len(rules.faces) + count + 64
-        return cls(
+    def of(cls, rules: Rules, cost: Any, steps: NDArray[np.intp] = NO_CUBES) -> tuple["Relaxation", Cuts, Cubes]:
+        """With the `steps` of some cubes, it has a variable for each move too."""
+        cuts = Cuts.of(rules, with_moves=len(steps) > 0)
+        cubes, count = Cubes.of(cuts.places, steps), len(cuts.checked_x)
+        cost, room = np.pad(cost, (0, count - len(cost))), 2 * len(rules.faces) + count + 128
+        names = len(rules.faces) * len(cuts.bounds) + len(rules.clause_start) - 1 + len(cubes.records)
+        lp = cls(
             cost,
             x=(cost < 0).astype(np.float32),
+            value=np.zeros(count, np.int8),
             pull=np.zeros(count, np.float32),
             reduced=cost.copy(),
-            rows=np.zeros(1, np.int64),
-            name=np.zeros(room, np.int32),
-            dual=np.zeros(room, np.float32),
-            bound=np.zeros(room, np.float32),
-            stiffness=np.zeros(room, np.float32),
-            start=np.zeros(room + 1, np.uint32),
-            variable=np.zeros(room * ROW_WIDTH, np.uint32),
-            coefficient=np.zeros(room * ROW_WIDTH, np.float32),
-            present=np.zeros(len(rules.faces) * len(rules.facet_bounds) + clauses, np.bool_),
-            checked_x=np.full(count, -1, np.float32),
-            stale=np.zeros(len(rules.faces) + clauses, np.bool_),
-            slack=np.zeros_like(rules.facet_bounds),
             old_x=np.zeros(count, np.float32),
             old_dual=np.zeros(room, np.float32),
             effort=np.zeros(1, np.int64),
+            rows=Rows.empty(room, names),
         )
+        return lp, cuts, cubes
 
 
 @kernel
-def add_row(rules: Rules, lp: Relaxation, value: Any, name: int, dual: float) -> None:
-    """Append a row, with assigned variables folded into its bound, unless it can no longer be violated."""
-    row, facets = lp.rows[0], len(rules.facet_bounds)
-    end, clause = int64(lp.start[row]), name - len(rules.faces) * facets
-    length = PLACES if clause < 0 else rules.clause_start[clause + 1] - rules.clause_start[clause]
-    if row == len(lp.name) or end + length > len(lp.variable):
-        return
-    face, facet = divmod(name, facets)
-    bound, least, squares = rules.facet_bounds[facet] if clause < 0 else 1.0, 0.0, 0.0
-    for i in range(length):
-        if clause < 0:
-            variable, coefficient = rules.faces[face, i], rules.facets[i, facet]
-        else:
-            literal = rules.literals[rules.clause_start[clause] + i]
-            variable, coefficient = abs(literal), 1.0 if literal > 0 else -1.0
-            bound -= literal < 0
-        if value[variable] != FREE:
-            bound -= coefficient * value[variable]
-        elif coefficient:
-            lp.variable[end], lp.coefficient[end] = variable, coefficient
-            end, least, squares = end + 1, least + min(coefficient, 0.0), squares + coefficient * coefficient
-    if least < bound and squares:
-        lp.name[row], lp.dual[row], lp.bound[row], lp.stiffness[row] = name, dual, bound, 1 / squares
-        lp.start[row + 1], lp.present[name] = end, True
-        lp.rows[0] += 1
-
-
-@kernel
-def load_rows(rules: Rules, lp: Relaxation, value: Any, names: Any, duals: Any) -> None:
-    """Keep just those of these rows that have a dual, fitted to the assignment. They may be the present ones."""
-    faces, facets = len(rules.faces), len(rules.facet_bounds)
-    for name in lp.name[: lp.rows[0]]:
-        lp.present[name] = False
-        lp.stale[name // facets if name < faces * facets else name - faces * (facets - 1)] = True
-    lp.rows[0] = 0
+def load_rows(rules: Rules, lp: Relaxation, cuts: Cuts, cubes: Cubes, assigned: Any, names: Any, duals: Any) -> None:
+    """Start afresh from those of these rows that have a dual, under any assignment. They may be the present ones."""
+    rows, first_cut = lp.rows, len(lp.rows.present) - len(cubes.records)
+    extend(cuts, assigned, lp.value)
+    mark_stale(cuts, rows)
+    for name in rows.name[: rows.size[0]]:
+        rows.present[name] = False
+    rows.size[0] = 0
     for row in range(len(names)):
-        if duals[row] > 0:
-            add_row(rules, lp, value, int64(names[row]), np.float64(duals[row]))
-    for variable in range(len(lp.x)):
-        if value[variable] != FREE:
-            lp.x[variable] = value[variable]
+        name, dual = int64(names[row]), np.float64(duals[row])
+        if dual > 0 and name < first_cut:
+            add_row(rules, cuts, rows, lp.value, name, dual)
+        elif dual > 0:
+            add_cube_row(cubes, rows, lp.value, cubes.records[name - first_cut], name, dual)
     lp.effort[0] += 8 * len(names)
 
 
 @kernel
-def add_cuts(rules: Rules, lp: Relaxation, value: Any, tolerance: float) -> int:
-    """Add each face's most violated facet and each violated clause, looking only where the point has moved."""
-    x, slack, facets, before = lp.x, lp.slack, len(rules.facet_bounds), lp.rows[0]
-    for variable in range(len(x)):
-        if abs(x[variable] - lp.checked_x[variable]) > tolerance / 2:
-            lp.checked_x[variable] = x[variable]
-            for at in range(rules.use_start[variable], rules.use_start[variable + 1]):
-                lp.stale[rules.uses[at]] = True
-    for face in range(len(rules.faces)):
-        if not lp.stale[face]:
-            continue
-        code, whole = 0, True
-        for place in range(PLACES - 1, -1, -1):
-            at = x[rules.faces[face, place]]
-            code, whole = 3 * code + (at > 0.5), whole & ((at == 0) | (at == 1))
-        lp.stale[face] = False
-        if whole and rules.implied[code] != CLASH:
-            continue
-        lp.effort[0] += 8
-        for facet in range(facets):
-            slack[facet] = -rules.facet_bounds[facet]
-        for place in range(PLACES):
-            at = x[rules.faces[face, place]]
-            for facet in range(facets):
-                slack[facet] += rules.facets[place, facet] * at
-        worst, least = -1, np.float32(-tolerance)
-        for facet in range(facets):
-            if slack[facet] < least and not lp.present[face * facets + facet]:
-                worst, least = facet, slack[facet]
-        if worst >= 0:
-            add_row(rules, lp, value, face * facets + worst, 0.0)
-            lp.stale[face] = True
-    for clause in range(len(rules.clause_start) - 1):
-        name = len(rules.faces) * facets + clause
-        if lp.stale[len(rules.faces) + clause] and not lp.present[name]:
-            lp.stale[len(rules.faces) + clause] = False
-            total = 0.0
-            for i in range(rules.clause_start[clause], rules.clause_start[clause + 1]):
-                literal = rules.literals[i]
-                total += x[literal] if literal > 0 else 1 - x[-literal]
-                if total > 1 - tolerance:
-                    break
-            else:
-                add_row(rules, lp, value, name, 0.0)
-    lp.effort[0] += len(lp.stale) // 8
-    return lp.rows[0] - before
+def renew_rows(rules: Rules, lp: Relaxation, cuts: Cuts, cubes: Cubes, assigned: Any, tolerance: float) -> None:
+    """Follow an assignment that has only grown since the rows were loaded, and trade idle rows for violated ones."""
+    extend(cuts, assigned, lp.value)
+    for variable in range(len(lp.x)):
+        lp.x[variable] = lp.x[variable] if lp.value[variable] == FREE else lp.value[variable]
+    mark_stale(cuts, lp.rows)
+    thin(lp.rows, lp.value, int64(IDLE_ROUNDS if len(cubes.move) else 0))
+    lp.effort[0] += 8 * lp.rows.size[0] + add_cuts(rules, cuts, lp.rows, lp.value, lp.x, tolerance)
+    lp.effort[0] += add_cube_cuts(cubes, lp.rows, lp.value, lp.x, tolerance)
 
 
 @kernel
-def relax(lp: Relaxation, value: Any, step: float) -> float:
+def relax(lp: Relaxation, step: float) -> float:
     """Move x a few times. Each time, go over the rows and shift each one's dual until its row is just met.
 
     Returns the next step, nudged towards the one that would have moved x and the duals equally far.
     """
-    pull, x, zero, one = lp.pull, lp.x, np.float32(0), np.float32(1)
+    rows, value, pull, x, zero, one = lp.rows, lp.value, lp.pull, lp.x, np.float32(0), np.float32(1)
     scale, unscale, over = np.float32(step), np.float32(1 / step), np.float32(OVERSHOOT)
     for variable in range(len(x)):
         lp.old_x[variable] = x[variable]
         pull[variable] = x[variable] - scale * lp.cost[variable] if value[variable] == FREE else x[variable]
-    for row in range(lp.rows[0]):
-        lp.dual[row] *= scale
-        lp.old_dual[row] = lp.dual[row]
-        for at in range(lp.start[row], lp.start[row + 1]):
-            pull[lp.variable[at]] += lp.dual[row] * lp.coefficient[at]
+    for row in range(rows.size[0]):
+        rows.dual[row] *= scale
+        lp.old_dual[row] = rows.dual[row]
+        for at in range(rows.start[row], rows.start[row + 1]):
+            pull[rows.variable[at]] += rows.dual[row] * rows.coefficient[at]
     for _ in range(MOVES):
         for _ in range(PASSES):
-            for row in range(lp.rows[0]):
-                missing = lp.bound[row]
-                for at in range(lp.start[row], lp.start[row + 1]):
-                    missing -= lp.coefficient[at] * min(max(pull[lp.variable[at]], zero), one)
-                change = max(over * missing * lp.stiffness[row], -lp.dual[row])
+            for row in range(rows.size[0]):
+                missing = rows.bound[row]
+                for at in range(rows.start[row], rows.start[row + 1]):
+                    missing -= rows.coefficient[at] * min(max(pull[rows.variable[at]], zero), one)
+                change = max(over * missing * rows.stiffness[row], -rows.dual[row])
                 if change:
-                    lp.dual[row] += change
-                    for at in range(lp.start[row], lp.start[row + 1]):
-                        pull[lp.variable[at]] += change * lp.coefficient[at]
+                    rows.dual[row] += change
+                    for at in range(rows.start[row], rows.start[row + 1]):
+                        pull[rows.variable[at]] += change * rows.coefficient[at]
         for variable in range(len(x)):
             moved = min(max(pull[variable], zero), one)
             pull[variable] += moved - x[variable] if value[variable] == FREE else zero
@@ -198,34 +120,34 @@ def relax(lp: Relaxation, value: Any, step: float) -> float:
     x_moved = duals_moved = 1e-9
     for variable in range(len(x)):
         x_moved += (x[variable] - lp.old_x[variable]) ** 2
-    for row in range(lp.rows[0]):
-        duals_moved += (lp.dual[row] - lp.old_dual[row]) ** 2
-        lp.dual[row] *= unscale
-    lp.effort[0] += MOVES * (PASSES * lp.rows[0] + len(x) // 32)
-    return min(max(step * min(max(x_moved / duals_moved, 1e-4), 1e4) ** 0.1, LEAST_STEP), MOST_STEP)
+    for row in range(rows.size[0]):
+        duals_moved += (rows.dual[row] - lp.old_dual[row]) ** 2
+        rows.dual[row] *= unscale
+    lp.effort[0] += MOVES * (PASSES * rows.size[0] + len(x) // 32)
+    return min(max(step * min(max(BALANCE * x_moved / duals_moved, 1e-4), 1e4) ** 0.1, LEAST_STEP), MOST_STEP)
 
 
 @kernel
-def certify(lp: Relaxation, value: Any) -> tuple[int, int]:
+def certify(lp: Relaxation) -> tuple[int, int]:
     """A lower bound on the cost, times 2 ** shift, and that shift. `lp.reduced` gets the same scale.
 
     Any duals of at least 0 give a valid bound, so they are rounded and the rest is integer arithmetic.
     """
-    size = 1.0
-    for row in range(lp.rows[0]):
-        lp.dual[row] = lp.dual[row] if 0 < lp.dual[row] < 1e11 else 0
-        size += 100.0 * lp.dual[row]
+    rows, value, size = lp.rows, lp.value, 1.0
+    for row in range(rows.size[0]):
+        rows.dual[row] = rows.dual[row] if 0 < rows.dual[row] < 1e11 else 0
+        size += 8.0 * (rows.start[row + 1] - rows.start[row]) * rows.dual[row]
     for variable in range(len(lp.cost)):
         size += abs(lp.cost[variable])
     shift = min(max(61 - math.frexp(size)[1], 0), 20)
     for variable in range(len(lp.cost)):
         lp.reduced[variable] = lp.cost[variable] << shift
     bound = 0
-    for row in range(lp.rows[0]):
-        multiple = int64(np.float64(lp.dual[row]) * (1 << shift))
-        bound += multiple * int64(lp.bound[row])
-        for at in range(lp.start[row], lp.start[row + 1]):
-            lp.reduced[lp.variable[at]] -= multiple * int64(lp.coefficient[at])
+    for row in range(rows.size[0]):
+        multiple = int64(np.float64(rows.dual[row]) * (1 << shift))
+        bound += multiple * int64(rows.bound[row])
+        for at in range(rows.start[row], rows.start[row + 1]):
+            lp.reduced[rows.variable[at]] -= multiple * int64(rows.coefficient[at])
     for variable in range(len(lp.cost)):
         reduced = lp.reduced[variable]
         bound += min(reduced, 0) if value[variable] == FREE else reduced * value[variable]

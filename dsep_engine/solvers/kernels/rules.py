@@ -20,8 +20,6 @@ class Rules(NamedTuple):
 
     faces: Any
     implied: Any  # for each partly filled face, in base 3: the free places forced false, then those forced true
-    facets: Any
-    facet_bounds: Any
     literals: Any
     clause_start: Any
     uses: Any  # the constraints that each variable occurs in, faces last
@@ -35,20 +33,19 @@ class Rules(NamedTuple):
         places = np.maximum(lattice.faces, 0)
         counts = np.bincount(np.concatenate([places.ravel(), np.abs(literals)]), minlength=lattice.count + 1)
         uses, use_start = np.empty(counts.sum(), np.int32), np.append(counts.cumsum(), counts.sum())
-        rules = cls(places, *_face_tables(), literals, lengths.cumsum(), uses, use_start)
+        rules = cls(places, _implied(), literals, lengths.cumsum(), uses, use_start)
         _index_uses(rules)
         return rules
 
 
 @cache
-def _face_tables() -> tuple[Any, Any, Any]:
+def _implied() -> Any:
     possible = faces.completable().T  # the first place is the lowest digit
     implied = np.where(possible, 0, CLASH).astype(np.int32)
     for place in range(PLACES):
         false, true, _ = ~np.moveaxis(possible, -1 - place, 0)
         np.moveaxis(implied, -1 - place, 0)[FREE] |= true << place | false << PLACES + place
-    coefficients, bounds = faces.facets()
-    return implied.ravel(), np.ascontiguousarray(coefficients.T, np.float32), bounds.astype(np.float32)
+    return implied.ravel()
 
 
 @kernel

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsep_engine.solvers.kernels import int64, kernel
+from dsep_engine.solvers.kernels.cubes import Cubes
+from dsep_engine.solvers.kernels.cuts import Cuts
 from dsep_engine.solvers.kernels.propagation import NONE, Assignment, decide, is_false, propagate, undo
-from dsep_engine.solvers.kernels.relaxation import Relaxation, add_cuts, certify, load_rows, relax
+from dsep_engine.solvers.kernels.relaxation import Relaxation, certify, load_rows, relax, renew_rows
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, FREE, MODEL, PAUSED, Rules, culprit
 
 STUCK = 3
@@ -32,6 +34,7 @@ class Tree(NamedTuple):
     """The path to the present node. Entry d describes the node at depth d."""
 
     depth: Any
+    loaded: Any  # whether the relaxation's rows hold at the present node
     decision: Any  # the literal that leads to the node
     last_child: Any  # whether its sibling needs no visit
     trail_size: Any  # before the decision
@@ -49,8 +52,8 @@ class Tree(NamedTuple):
     @classmethod
     def empty(cls, lp: Relaxation) -> "Tree":
         whole, real = np.zeros((6, len(lp.x) + 2), np.int64), np.zeros((3, len(lp.x) + 2))
-        saved = (np.empty((SAVED_DEPTH, len(part)), part.dtype) for part in (lp.name, lp.dual, lp.x))
-        return cls._make([np.zeros(1, np.int64), *whole, *real, np.zeros(SAVED_DEPTH, np.int64), *saved])
+        saved = (np.empty((SAVED_DEPTH, len(part)), part.dtype) for part in (lp.rows.name, lp.rows.dual, lp.x))
+        return cls._make([*np.zeros((2, 1), np.int64), *whole, *real, np.zeros(SAVED_DEPTH, np.int64), *saved])
 
 
 @kernel
@@ -68,13 +71,11 @@ def _cutoff(state: Assignment, goals: Goals) -> tuple[int, int, int]:
 
 
 @kernel
-def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, cutoff: int) -> None:
+def _tighten(lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, cutoff: int) -> None:
     """One round on the relaxation. Its reduced costs drop goals, and fix variables that no goal can afford to flip."""
     depth, value = tree.depth[0], state.value
-    load_rows(rules, lp, value, lp.name[: lp.rows[0]], lp.dual[: lp.rows[0]])
-    add_cuts(rules, lp, value, 0.05 if cutoff - tree.bound[depth] > SMALL_GAP // 3 else 1e-3)
-    tree.step[depth] = relax(lp, value, tree.step[depth])
-    bound, shift = certify(lp, value)
+    tree.step[depth] = relax(lp, tree.step[depth])
+    bound, shift = certify(lp)
     level = (bound - 1 >> shift) + 1
     # After a split the bound first dips and then recovers, which also counts as progress.
     recovering = level < tree.bound[depth] and tree.rounds[depth] < 6
@@ -88,7 +89,7 @@ def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals:
         if max((bound + max(extra, 0) - 1 >> shift) + 1, tree.bound[depth]) >= goals.target[goal]:
             goals.dead_from[goal] = min(goals.dead_from[goal], depth)
     if level < cutoff:
-        for variable in range(len(lp.x)):
+        for variable in range(len(value)):
             if value[variable] == FREE and bound + abs(lp.reduced[variable]) - 1 >> shift >= cutoff - 1:
                 decide(state, -variable if lp.reduced[variable] > 0 else variable)
 
@@ -96,12 +97,12 @@ def _tighten(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals:
 @kernel
 def _choose(lp: Relaxation, state: Assignment) -> int:
     """The fractional variable whose rows carry most of the bound, signed towards its nearer value; or 0."""
-    best, chosen, strain = 0.0, 0, lp.pull
+    best, chosen, strain, rows = 0.0, 0, lp.pull, lp.rows
     strain[:] = 100
-    for row in range(lp.rows[0]):
-        for at in range(lp.start[row], lp.start[row + 1]):
-            strain[lp.variable[at]] += lp.dual[row] * abs(lp.coefficient[at])
-    for variable in range(len(lp.x)):
+    for row in range(rows.size[0]):
+        for at in range(rows.start[row], rows.start[row + 1]):
+            strain[rows.variable[at]] += rows.dual[row] * abs(rows.coefficient[at])
+    for variable in range(len(state.value)):
         x = lp.x[variable]
         if state.value[variable] == FREE and WHOLE < x < 1 - WHOLE and x * (1 - x) * strain[variable] ** 2 > best:
             best, chosen = x * (1 - x) * strain[variable] ** 2, variable if x > 0.5 else -variable
@@ -138,15 +139,15 @@ def _enter(state: Assignment, tree: Tree, depth: int, literal: int, last_child: 
 def _split(lp: Relaxation, state: Assignment, tree: Tree, literal: int) -> None:
     depth = tree.depth[0]
     if depth < SAVED_DEPTH:
-        tree.saved_rows[depth] = lp.rows[0]
-        _copy(lp.name, tree.saved_names[depth], lp.rows[0])
-        _copy(lp.dual, tree.saved_duals[depth], lp.rows[0])
+        tree.saved_rows[depth] = count = lp.rows.size[0]
+        _copy(lp.rows.name, tree.saved_names[depth], count)
+        _copy(lp.rows.dual, tree.saved_duals[depth], count)
         _copy(lp.x, tree.saved_x[depth], len(lp.x))
     _enter(state, tree, depth + 1, literal, int64(0))
 
 
 @kernel
-def _backtrack(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: Goals) -> bool:
+def _backtrack(state: Assignment, tree: Tree, goals: Goals) -> bool:
     """Move to the next node that has not been visited. False if there is none."""
     depth = tree.depth[0]
     while depth and tree.last_child[depth]:
@@ -157,12 +158,18 @@ def _backtrack(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goal
     for goal in range(len(goals.literal)):
         if goals.dead_from[goal] >= depth:
             goals.dead_from[goal] = ALIVE
-    if depth <= SAVED_DEPTH:
-        rows = tree.saved_rows[depth - 1]
-        _copy(tree.saved_x[depth - 1], lp.x, len(lp.x))
-        load_rows(rules, lp, state.value, tree.saved_names[depth - 1, :rows], tree.saved_duals[depth - 1, :rows])
     _enter(state, tree, depth, -tree.decision[depth], int64(1))
     return True
+
+
+@kernel
+def _recall(lp: Relaxation, tree: Tree) -> tuple[Any, Any]:
+    """Go back to the point of the parent node, and return the names and duals of its rows."""
+    parent = tree.depth[0] - 1
+    if not 0 <= parent < SAVED_DEPTH:
+        return lp.rows.name[: lp.rows.size[0]], lp.rows.dual[: lp.rows.size[0]]
+    _copy(tree.saved_x[parent], lp.x, len(lp.x))
+    return tree.saved_names[parent, : tree.saved_rows[parent]], tree.saved_duals[parent, : tree.saved_rows[parent]]
 
 
 @kernel
@@ -193,13 +200,15 @@ def _any_free(state: Assignment, goals: Goals) -> int:
 def _only_logic_is_left(lp: Relaxation, state: Assignment, gap: int) -> bool:
     """Whether the bound has little more to gain, because the gap is small or nothing that costs is fractional."""
     unsettled = 0
-    for variable in range(len(lp.x)):
+    for variable in range(len(state.value)):
         unsettled += state.value[variable] == FREE and lp.cost[variable] != 0 and WHOLE < lp.x[variable] < 1 - WHOLE
     return gap < SMALL_GAP or unsettled == 0
 
 
 @kernel
-def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, effort: int) -> int:
+def search(
+    rules: Rules, lp: Relaxation, cuts: Cuts, cubes: Cubes, state: Assignment, tree: Tree, goals: Goals, effort: int
+) -> int:
     """Go on until the tree is exhausted, `lp.x` rounds to a model that some goal wants, or the effort is spent.
 
     `STUCK` offers the present node to a search that learns from conflicts. It may mark goals dead before resuming.
@@ -212,21 +221,27 @@ def search(rules: Rules, lp: Relaxation, state: Assignment, tree: Tree, goals: G
         cutoff, alive, undecided = _cutoff(state, goals)
         gap, case = cutoff - tree.bound[depth], undecided or _open_case(state, goals)
         if not consistent or gap <= 0:
-            if not _backtrack(rules, lp, state, tree, goals):
+            if not _backtrack(state, tree, goals):
                 return EXHAUSTED
+            tree.loaded[0] = False
         elif alive == 1 and undecided:
             decide(state, undecided)
+        elif not tree.loaded[0]:
+            names, duals = _recall(lp, tree)
+            load_rows(rules, lp, cuts, cubes, state.value, names, duals)
+            tree.loaded[0] = True
         elif case and gap >= SMALL_GAP:
             _split(lp, state, tree, case)
         elif (
             tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap
         ):
-            _tighten(rules, lp, state, tree, goals, cutoff)
+            renew_rows(rules, lp, cuts, cubes, state.value, 0.05 if gap > SMALL_GAP // 3 else 1e-3)
+            _tighten(lp, state, tree, goals, cutoff)
         elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, gap):
             tree.retry_from[depth] = depth + RETRY_LEVELS
             return STUCK
         else:
-            for variable in range(len(lp.x)):
+            for variable in range(len(state.value)):
                 lp.x[variable] = lp.x[variable] if state.value[variable] == FREE else state.value[variable]
             literal = undecided or _choose(lp, state) or culprit(rules, state.value, lp.x)
             if literal == 0 and _improves(lp, goals):

@@ -109,4 +109,7 @@ if __name__ == "__main__":
                 by_table.setdefault(name, []).append(found := run(path, roles, extra))
                 print(name, roles["target"], roles["target_domain"], found, file=sys.stderr)
     every = [each for runs in by_table.values() for each in runs]
-    table("Separating sets on real tables", [*map(summary, by_table, by_table.values()), summary("all", every)])
+    table(
+        "Separating sets on real tables",
+        [*map(summary, by_table, by_table.values(), strict=True), summary("all", every)],
+    )

@@ -53,7 +53,7 @@ def open_paths(graph, x, y, given, sigma=False):
             [(a, b, forwards) for forwards in (True, False) if graph.has_edge(*((a, b) if forwards else (b, a)))]
             for a, b in nx.utils.pairwise(nodes)
         ]
-        yield from (path for path in product(*ways) if all(map(passes, path, path[1:])))
+        yield from (path for path in product(*ways) if all(map(passes, path, path[1:], strict=False)))
 
 
 def separated(graph, x, y, given, sigma=False):

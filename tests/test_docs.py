@@ -43,6 +43,8 @@ def test_the_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__docs__"}
     for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if "pgmpy" in code and sys.version_info >= (3, 15):
+            pytest.skip("pgmpy has no release for this Python")
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         else:

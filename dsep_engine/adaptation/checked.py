@@ -1,7 +1,5 @@
 """Separating sets together with the checks of what their proofs must assume."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cache, partial

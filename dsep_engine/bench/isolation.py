@@ -7,12 +7,9 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def isolated(call: Callable[[], T], seconds: float | None = None) -> tuple[T, float | None]:
+def isolated[T](call: Callable[[], T], seconds: float | None = None) -> tuple[T, float | None]:
     """The result of a call that can be pickled, and the process's peak memory in MB where the system tells it.
 
     Raises `TimeoutError` if the process had to be ended after `seconds`, and `ChildProcessError` if it failed.

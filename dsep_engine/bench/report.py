@@ -158,7 +158,7 @@ def read_runs(path: FilePath) -> list[Run]:
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False)[[field.name for field in fields(Run)]]
         return [Run(**{k: readers.get(k, str)(cell) for k, cell in row.items()}) for row in table.to_dict("records")]
-    except (KeyError, OSError, ValueError):
+    except KeyError, OSError, ValueError:
         raise InputError(
             f"{path} exists, but not as `dsep bench` wrote it, so there is nothing to resume. "
             "Name another output file, or delete this one."

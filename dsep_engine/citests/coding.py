@@ -81,12 +81,12 @@ def coding(column: Column, is_context: bool, domains: Indices) -> Coding:
     tamed = None if is_scale else _tamed(points, shares, ranks)
     smooth = _unit(points if tamed is None else tamed, shares)
     # Knots lie half-way between the quantiles of the rows and of the values, lest one common value take them all.
-    places = (ranks + np.linspace(0, 1, len(points))) / 2
+    spots = (ranks + np.linspace(0, 1, len(points))) / 2
     tiers = [smooth[None] ** 2, smooth[None] ** 3]
     if is_scale:
         tiers.append(np.eye(len(points)))
     else:
-        tiers += [np.maximum(smooth - np.interp(np.divide(at, 32), places, smooth)[:, None], 0) ** 3 for at in _KNOTS]
+        tiers += [np.maximum(smooth - np.interp(np.divide(at, 32), spots, smooth)[:, None], 0) ** 3 for at in _KNOTS]
     curves = _orthonormal([np.array([np.ones(len(points)), smooth]), *tiers], shares)[1:]
     return Coding(
         spread_out(_unit(points, shares)),
@@ -103,7 +103,7 @@ def coding(column: Column, is_context: bool, domains: Indices) -> Coding:
 
 def dummies(codes: Indices, count: int) -> Rows:
     """Standardised indicators of all levels but the commonest. The code `count` stands for a missing value."""
-    shares = np.bincount(codes, minlength=count + 1)[:count] / max((codes < count).sum(), 1)
+    shares = np.bincount(codes, minlength=count + 1)[:count] / max(int((codes < count).sum()), 1)
     if count < 2:
         return np.zeros((1, len(codes)), np.float32)
     values = np.zeros((count, count + 1), np.float32)

@@ -68,8 +68,8 @@ class _Counts:
     def _join(self) -> None:
         """One table of all the variables. Along each that varies, the total comes first and then the levels."""
         self.strides = np.cumprod(self.extents) // self.extents * (self.sizes > 1)
-        self.joint = np.bincount(1 + self.strides @ (self.codes + 1), self.weights, 1 + self.extents.prod())
-        self.joint, levels = self.joint.astype(np.intp), np.arange(self.sizes.max())
+        joint = np.bincount(1 + self.strides @ (self.codes + 1), self.weights, 1 + self.extents.prod())
+        self.joint, levels = joint.astype(np.intp), np.arange(self.sizes.max())
         for place in np.flatnonzero(self.strides):
             along = self.joint[1:].reshape(-1, self.extents[place], self.strides[place])
             along[:, 0] = along[:, 1:].sum(axis=1)

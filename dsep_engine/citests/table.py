@@ -1,13 +1,11 @@
 """What every test takes and returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +15,6 @@ from dsep_engine.values.sets import Masks, members
 
 Indices = NDArray[np.intp]
 Results = NDArray[np.void]
-T = TypeVar("T")
 
 
 class Skip(IntEnum):
@@ -176,7 +173,7 @@ class Table:
     def positions(self) -> Indices:
         return np.arange(len(self)) if self.kept is None else self.kept
 
-    def derived(self, find: Callable[[Table], T]) -> T:
+    def derived[T](self, find: Callable[[Table], T]) -> T:
         """What `find` makes of this table, worked out once."""
         if find.__name__ not in self.__dict__:
             self.__dict__[find.__name__] = find(self)

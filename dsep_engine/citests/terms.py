@@ -196,7 +196,7 @@ class _Screen:
         left = np.maximum(self.squares - explained.sum(axis=0), 1e-4 * self.size)
         free, df = max(self.size - self.domains.max() - 1 - dfs.sum(), 1), np.maximum(dfs[1:, None], 1)
         share = explained[1:] / (explained[1:] + left)
-        real = log_beta(share, df, np.array(free)) < _SCREEN_LEVEL - np.log(max(others.sum(), 1))
+        real = log_beta(share, df, np.array(free)) < _SCREEN_LEVEL - np.log(max(int(others.sum()), 1))
         gains = share - df / (df + free)
         return gains * (real & others & (gains > self.harmless))
 

@@ -1,7 +1,5 @@
 """`dsep predict`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """A typed column of numbers."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime

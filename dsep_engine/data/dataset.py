@@ -1,7 +1,5 @@
 """The prepared data: typed columns, contexts built from domains, and the target hidden where it must be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any

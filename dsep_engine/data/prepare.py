@@ -80,7 +80,7 @@ def _typed(frame: pd.DataFrame, domain: str | None, options: DataOptions, few: i
             elif unusable.holds in (DATES, ROW_NUMBERS) and len(series) <= _MOST_TIMES:
                 with suppress(InputError):
                     unused[name] = read_column(name, series, "time", few, codes)
-        except (InputError, TypeError):
+        except InputError, TypeError:
             if chosen:  # the faults of the others stop nothing
                 raise
     if len(columns) + (domain is not None) < 2:

@@ -1,13 +1,11 @@
 """From least losses to confidences."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +31,6 @@ from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.parallel import cores
 from dsep_engine.values.statements import Statement
 
-Part = TypeVar("Part", bound=Fact | Assumption)
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
 # Where tests count once, exact confidences past so many variables get only so many conflicts, and seconds at most.
 ALL_EXACT, EXACT_SECONDS = 6, 10.0
@@ -151,7 +148,7 @@ class Reasoner:
             return self.best_graph(graph.over(self.facts.variables).description(), budget=budget).loss
         return to_nats(self._problem.loss(Graph.of(graph.edges, self._problem.variables, sigma=self._problem.sigma)))
 
-    def conflict(
+    def conflict[Part: Fact | Assumption](
         self, parts: Sequence[Part], *, keep: Iterable[Statement] = (), budget: Budget | None = None
     ) -> tuple[Part, ...] | None:
         """A minimal subset of `parts`, all taken as hard, that no graph meets together with `keep`; None if one does.

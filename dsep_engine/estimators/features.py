@@ -27,7 +27,7 @@ def fitted(estimator: Any, features: pd.DataFrame, labels: Any, awkward: pd.Data
     try:
         model = clone(estimator).fit(features, labels)
         model.predict(awkward)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = "passthrough" if get_tags(estimator).input_tags.allow_nan else SimpleImputer(keep_empty_features=True)
         model = make_pipeline(coding(numbers), clone(estimator)).fit(features, labels)
     return model

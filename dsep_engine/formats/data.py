@@ -147,7 +147,7 @@ def _read_cells(
                 return read(low_memory=True)
             except pd.errors.DtypeWarning:  # Reading in blocks is faster, but types each block on its own.
                 return read(low_memory=False)
-    except (ValueError, OverflowError, pd.errors.ParserWarning):
+    except ValueError, OverflowError, pd.errors.ParserWarning:
         for line, row in rows_below(source, header):
             if len(row) > width:
                 raise source.error(ragged(row, width), line) from None

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
@@ -27,7 +27,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_UNPACKED = 2 << 30
 _PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 PARQUET = (".parquet", ".pq")
-Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class InputFile:
         """Enough of the start to recognise the format by."""
         return self.text[:100_000]
 
-    def following(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def following[Row: tuple[Any, ...]](self, rows: Iterable[Row]) -> Iterator[Row]:
         """Rows that start with their line's number, each of which is in turn the place reached."""
         for row in rows:
             self.line = row[0]
@@ -115,7 +114,7 @@ def read_source(path: FilePath) -> InputFile:
     return source
 
 
-def read_parquet(path: FilePath) -> "pd.DataFrame":
+def read_parquet(path: FilePath) -> pd.DataFrame:
     from dsep_engine.data.frames import from_arrow
 
     content = _read_bytes(path)

@@ -36,7 +36,7 @@ class RawResults:
     log: bool = False
     rounded: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
-    alternatives: Sequence["RawResults"] = ()
+    alternatives: Sequence[RawResults] = ()
 
 
 def facts_of(results: RawResults) -> tuple[Facts, list[str]]:

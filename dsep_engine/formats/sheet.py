@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,6 @@ from dsep_engine.values.limits import MAX_VARIABLES, check_size
 if TYPE_CHECKING:
     import pandas as pd
 
-T = TypeVar("T")
 SEPARATORS = ("\t", ";", ",", "|", " ")
 _BATCH = 250  # rows that fit the processor's cache
 
@@ -57,7 +56,7 @@ class Sheet:
         """For each row, its line and its cells in these columns."""
         return list(zip(self.lines, *map(self.cells, columns), strict=True))
 
-    def distinct(self, column: str, read: Callable[[str], T]) -> dict[str, T]:
+    def distinct[T](self, column: str, read: Callable[[str], T]) -> dict[str, T]:
         """Read each different cell of a column once."""
         cells, values = self.cells(column), {}
         for cell in cells[:1] if is_constant(cells) else dict.fromkeys(cells):

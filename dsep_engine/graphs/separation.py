@@ -25,11 +25,11 @@ class Lanes:
     do: Sequence[int]
 
     @classmethod
-    def of(cls, n: int, x: NDArray[np.intp], y: NDArray[np.intp], given: Masks, do: Masks) -> "Lanes":
+    def of(cls, n: int, x: NDArray[np.intp], y: NDArray[np.intp], given: Masks, do: Masks) -> Lanes:
         return cls(len(x), *(_transposed(masks, n) for masks in (singletons(x), singletons(y), given, do)))
 
     @classmethod
-    def single(cls, n: int, sources: int, targets: int, given: int, do: int = 0) -> "Lanes":
+    def single(cls, n: int, sources: int, targets: int, given: int, do: int = 0) -> Lanes:
         return cls(1, *([mask >> node & 1 for node in range(n)] for mask in (sources, targets, given, do)))
 
     def unpack(self, bits: int) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -10,11 +10,9 @@ from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.results import Result
 from dsep_engine.values.answers import Answer
 
-A = TypeVar("A", bound=Answer)
-
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Answers(Result, Generic[A]):
+class Answers[A: Answer](Result):
     """Answers in the order asked, with the reasons for those that were explained."""
 
     answers: Sequence[A]

@@ -149,7 +149,7 @@ class Ancestral(Encoding):
             raise Outdated
         return super().graph(truth)
 
-    def _graphs(self) -> list["Ancestral"]:
+    def _graphs(self) -> list[Ancestral]:
         return [self, *self.parts.values()]
 
     def _refine(self, truth: NDArray[np.bool_]) -> int:

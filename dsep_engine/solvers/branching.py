@@ -33,7 +33,8 @@ class BranchAndCut:
         cost, self._constant = lattice.objective(len(rules.use_start) - 1)
         with lattice.lock:
             steps = lattice.cubes() if cubes else NO_CUBES
-        self._lp, *self._cuts = Relaxation.of(rules, cost, steps[(steps < 3 * len(rules.faces)).all(axis=(1, 2))])
+        steps = steps[(steps < 3 * len(rules.faces)).all(axis=(1, 2))]  # the lattice may have grown past the rules
+        self._lp, self._cuts, self._cubes = Relaxation.of(rules, cost, steps)
         self._state = Assignment.empty(rules)
         self._feasible = start_over(rules, self._state, np.zeros(0, np.int64))
         self._root_size = int(self._state.size[0])
@@ -58,7 +59,7 @@ class BranchAndCut:
         while status != EXHAUSTED:
             targets = [job.target(goal) if bounds.lower(goal) < job.target(goal) else 0 for goal in group]
             goals.target[:] = np.minimum(targets, bounds.problem.ceiling) - self._constant
-            status = t.search(self._rules, self._lp, *self._cuts, state, tree, goals, SLICE)
+            status = t.search(self._rules, self._lp, self._cuts, self._cubes, state, tree, goals, SLICE)
             if status == MODEL:
                 truth = self._lp.x > 0.5
                 loss = self._constant + int(self._lp.cost @ truth)

@@ -25,7 +25,7 @@ class Outdated(Exception):
 class Cut(NamedTuple):
     """The edges that are left of the `whole` graph."""
 
-    whole: "Encoding"
+    whole: Encoding
     edge: Literals
     confounded: Literals
 

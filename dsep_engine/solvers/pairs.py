@@ -1,7 +1,5 @@
 """The part of the loss in which the tests of a pair count once. `encodings/pairs.lp` states it as rules."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise

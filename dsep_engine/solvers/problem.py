@@ -77,7 +77,7 @@ class Problem:
         soft = int(np.abs(self.cost[~self.hard]).sum()) + sum(cost for _, cost in self.assumed if cost < INFINITE)
         self.ceiling = self.offset + soft + self.pairs.most + 1  # above every finite loss
 
-    def regime(self, do: int | None) -> "Problem":
+    def regime(self, do: int | None) -> Problem:
         """The rows under one intervention, or none, as plain facts on the graph that it leaves. The offset stays."""
         if do == 0 and not self.do.any():
             return self

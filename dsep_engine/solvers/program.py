@@ -87,7 +87,7 @@ class Program(Circuit):
 
     def _asked(self, rows: NDArray[np.bool_ | np.intp]) -> Iterable[str]:
         columns = self.problem.x, self.problem.y, self.problem.given, self.problem.do
-        return map(self._ask, *(column[rows].tolist() for column in columns))
+        return map(self._ask, *(column[rows].tolist() for column in columns), strict=True)
 
     def _demand(self, fact: str) -> None:
         self._lines.append(fact)

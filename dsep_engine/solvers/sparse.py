@@ -46,7 +46,7 @@ class SparseLattice(Ancestral):
 
     def _rows(self) -> Literals:
         columns = self.problem.x, self.problem.y, self.problem.given
-        return np.array([*map(self._ask, *(column.tolist() for column in columns))], np.int32)
+        return np.array([*map(self._ask, *(column.tolist() for column in columns), strict=True)], np.int32)
 
     def flush(self) -> None:
         clauses, self._refinements = sorted(self._refinements, key=len), []

@@ -1,7 +1,5 @@
 """What is taken for granted: background knowledge, the class of graphs and the JCI level."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

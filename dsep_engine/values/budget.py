@@ -1,7 +1,5 @@
 """The time that a call may take, and whether the user has stopped it."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Iterator

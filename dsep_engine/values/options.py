@@ -2,8 +2,6 @@
 
 # ruff: noqa: RUF009
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields

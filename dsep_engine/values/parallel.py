@@ -3,9 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
-T = TypeVar("T")
 MOST_CORES = 8  # unless more are asked for
 _THREADED_ROWS = 3000
 
@@ -36,7 +34,7 @@ def threads_pay(rows: int) -> bool:
     return rows >= _THREADED_ROWS or has_cluster()
 
 
-def side_by_side(tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[T]:
+def side_by_side[T](tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[T]:
     """The result of each task. Tasks and results must pickle, and long tasks must watch a `Budget`."""
     count = min(workers(jobs), len(tasks))
     if count < 2 and (jobs == 1 or not has_cluster()):

@@ -1,7 +1,5 @@
 """Claims about a causal graph. `str` writes one in the grammar that `grammar.parse` reads."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator

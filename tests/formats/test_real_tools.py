@@ -45,6 +45,7 @@ def test_our_graphs_load_in_causal_learn(tmp_path):
 
 
 def test_pgmpy_results_go_in_and_our_graphs_load(data, saved, tmp_path):
+    pytest.importorskip("pgmpy")
     from pgmpy.base import DAG
     from pgmpy.metrics import ImpliedCIs
 

@@ -59,6 +59,6 @@ def _number(fact: Fact, column: str) -> float | None:
     """A positive number from a column that a fact table may lack, or fill with anything."""
     try:
         value = float(fact.details[column])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
     return value if 0 < value < math.inf else None

@@ -1,7 +1,5 @@
 """A graph as some notation draws it, and the causal graph or equivalence class that it stands for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 

@@ -109,7 +109,7 @@ def read_tigramite(source: InputFile) -> Drawing:
         content = json.loads(source.text)
         array = content["graph"] if isinstance(content, dict) else content
         links = {(a, b): [*map(str, array[a][b])] for a in range(len(array)) for b in range(len(array))}
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise source.error("found no graph array in JSON. Save json.dumps(results['graph'].tolist()).") from None
     names, drawing = column_names(source, len(array)), Drawing()
     drawing.add(*names)

@@ -97,7 +97,7 @@ def _whole_numbers(text: str) -> list[int]:
     """R writes 100000 as 1e+05. Anything else that is no whole number gives none."""
     try:
         return [int(float(part)) if "e" in part else int(part) for part in text[:300].split(",")]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return []
 
 
@@ -127,7 +127,7 @@ def _stored(source: InputFile, header: dict[str, str]) -> dict[str, Any]:
     try:
         cells = json.loads(header.get("stored", "{}"))
         return {name.removeprefix(PREFIX): readers[name](cell) for name, cell in cells.items()}
-    except (ValueError, KeyError, AttributeError):
+    except ValueError, KeyError, AttributeError:
         raise source.error(f"the comment {_SETTINGS_LINE!r} is damaged, or from a later release. Upgrade.") from None
 
 

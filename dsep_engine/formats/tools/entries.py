@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     def variables(self) -> tuple[Any, ...]:
         return *self.left, *self.right, *self.given, *self.do
 
-    def renamed(self, names: Sequence[str] | Mapping[Any, str]) -> "Entry":
+    def renamed(self, names: Sequence[str] | Mapping[Any, str]) -> Entry:
         left, right, given, do = ([names[old] for old in part] for part in (self.left, self.right, self.given, self.do))
         return Entry(self.line, left, right, given, self.cells, do)
 

@@ -9,12 +9,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dsep_engine.solvers.compilation import cache_folder
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 lowest_bit = cast(Callable[[Any], int], trailing_zeros)
 int64 = cast(Callable[[Any], int], np.int64)  # one width and no constants, so that each kernel compiles once
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing, so it needs no reference counts and runs without the GIL."""
     config: Any = numba.config
     options: Any = {"cache": cache_folder() is not None, "nogil": True, "error_model": "numpy", "_nrt": False}

@@ -34,25 +34,27 @@ class Cubes(NamedTuple):
     records: Any  # of cuts, at the place of their hash
     sets: Any  # scratch from here on. By the number of axes: the sets that separate more than they move, ...
     rest: Any  # ... by how much, ...
-    count: Any  # ... and how many they are
+    size: Any  # ... and how many they are
     totals: Any  # by base: `rest` summed over the sets with each axis; then over all, and their number
     bits: Any  # by set: 1 for each of those sums that it enters
     depth: Any  # by base, of the deepest cut
     deepest: Any  # its record
 
     @classmethod
-    def of(cls, places: NDArray[np.int32], steps: NDArray[np.intp]) -> "Cubes":
+    def of(cls, places: NDArray[np.int32], steps: NDArray[np.intp]) -> Cubes:
         """`steps` has 3 * face + w for each cube, set and axis."""
         (face, w), (cubes, sets, axes) = np.divmod(steps, 3), steps.shape
         bits = np.arange(sets)[:, None] >> np.arange(LANES) & 1
         side = w + WITH * bits[:, :axes]
         bits[:, -2:] = 1
         return cls(
-            *(np.ascontiguousarray(places[face, place]) for place in (WITHOUT + side, MOVE + side, ABOVE + w)),
+            connected=np.ascontiguousarray(places[face, WITHOUT + side]),
+            move=np.ascontiguousarray(places[face, MOVE + side]),
+            above=np.ascontiguousarray(places[face, ABOVE + w]),
             records=np.zeros((32 * cubes * sets, SETS + 1 + MOST_SETS), np.int16),
             sets=np.zeros((axes + 1, sets), np.int64),
             rest=np.zeros((axes + 1, sets), np.float32),
-            count=np.zeros(axes + 1, np.int64),
+            size=np.zeros(axes + 1, np.int64),
             totals=np.zeros((sets, LANES), np.float32),
             bits=bits.astype(np.float32),
             depth=np.zeros(sets, np.float32),
@@ -79,7 +81,7 @@ def add_cube_row(cubes: Cubes, rows: Rows, value: Any, record: Any, name: int, d
 @kernel
 def _deepen(cubes: Cubes, x: Any, cube: int, axes: int, level: int, tolerance: float) -> None:
     """Note each cut along these axes that is the deepest so far for its base."""
-    sets, totals = cubes.sets[level, : cubes.count[level]], cubes.totals
+    sets, totals = cubes.sets[level, : cubes.size[level]], cubes.totals
     for i in range(len(sets)):
         for lane in range(LANES):
             totals[sets[i] & ~axes, lane] += cubes.rest[level, i] * cubes.bits[sets[i], lane]
@@ -112,7 +114,7 @@ def _deepen(cubes: Cubes, x: Any, cube: int, axes: int, level: int, tolerance: f
 @kernel
 def add_cube_cuts(cubes: Cubes, rows: Rows, value: Any, x: Any, tolerance: float) -> int:
     """Add the deepest violated cuts of each cube. Returns the number of sets looked at."""
-    sets, rest, count, effort = cubes.sets, cubes.rest, cubes.count, 0
+    sets, rest, count, effort = cubes.sets, cubes.rest, cubes.size, 0
     for cube in range(len(cubes.move)):
         count[0] = fractional = 0
         for given in range(len(cubes.depth)):

@@ -23,7 +23,7 @@ class Cuts(NamedTuple):
     slack: Any  # scratch
 
     @classmethod
-    def of(cls, rules: Rules, with_moves: bool) -> "Cuts":
+    def of(cls, rules: Rules, with_moves: bool) -> Cuts:
         coefficients, bounds = faces.facets_with_moves() if with_moves else faces.facets()
         first, each = len(rules.use_start) - 1, coefficients.shape[1] - PLACES
         moves = first + np.arange(len(rules.faces) * each, dtype=np.int32).reshape(len(rules.faces), each)

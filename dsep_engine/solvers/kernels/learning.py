@@ -39,7 +39,7 @@ class Learner(NamedTuple):
     spent: Any  # whether no model at all is left within the budget
 
     @classmethod
-    def of(cls, rules: Rules, cost: Any) -> "Learner":
+    def of(cls, rules: Rules, cost: Any) -> Learner:
         dearest = np.argsort(-np.abs(cost), kind="stable")[: np.count_nonzero(cost)]
         paid, level, level_start, culprits = np.zeros((4, len(cost) + PLACES), np.int64)
         activity = np.append(1, np.diff(rules.use_start)[1:] * 1e-4)

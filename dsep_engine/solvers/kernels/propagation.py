@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
     next_watch: Any
 
     @classmethod
-    def empty(cls, rules: Rules, spare_clauses: int = 0, spare_literals: int = 0) -> "Assignment":
+    def empty(cls, rules: Rules, spare_clauses: int = 0, spare_literals: int = 0) -> Assignment:
         variables, clauses = len(rules.use_start) - 1, len(rules.clause_start) + spare_clauses
         literals = np.empty(len(rules.literals) + spare_literals, np.int32)
         tables = np.zeros(clauses, np.int64), np.zeros(1, np.int64), np.zeros(2 * variables, np.int32)

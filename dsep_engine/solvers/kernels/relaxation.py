@@ -36,7 +36,7 @@ class Relaxation(NamedTuple):
     rows: Rows
 
     @classmethod
-    def of(cls, rules: Rules, cost: Any, steps: NDArray[np.intp] = NO_CUBES) -> tuple["Relaxation", Cuts, Cubes]:
+    def of(cls, rules: Rules, cost: Any, steps: NDArray[np.intp] = NO_CUBES) -> tuple[Relaxation, Cuts, Cubes]:
         """With the `steps` of some cubes, it has a variable for each move too."""
         cuts = Cuts.of(rules, with_moves=len(steps) > 0)
         cubes, count = Cubes.of(cuts.places, steps), len(cuts.checked_x)

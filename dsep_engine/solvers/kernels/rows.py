@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     present: Any  # by name
 
     @classmethod
-    def empty(cls, room: int, names: int) -> "Rows":
+    def empty(cls, room: int, names: int) -> Rows:
         return cls(
             size=np.zeros(1, np.int64),
             name=np.zeros(room, np.int32),

@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     use_start: Any
 
     @classmethod
-    def of(cls, lattice: Encoding) -> "Rules":
+    def of(cls, lattice: Encoding) -> Rules:
         kept = [block != FALSE for block in lattice.blocks]
         literals = np.concatenate([block[keep] for block, keep in zip(lattice.blocks, kept, strict=True)])
         lengths = np.concatenate([[0], *(keep.sum(axis=1) for keep in kept)])

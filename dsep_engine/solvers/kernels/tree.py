@@ -50,7 +50,7 @@ class Tree(NamedTuple):
     saved_x: Any
 
     @classmethod
-    def empty(cls, lp: Relaxation) -> "Tree":
+    def empty(cls, lp: Relaxation) -> Tree:
         whole, real = np.zeros((6, len(lp.x) + 2), np.int64), np.zeros((3, len(lp.x) + 2))
         saved = (np.empty((SAVED_DEPTH, len(part)), part.dtype) for part in (lp.rows.name, lp.rows.dual, lp.x))
         return cls._make([*np.zeros((2, 1), np.int64), *whole, *real, np.zeros(SAVED_DEPTH, np.int64), *saved])

@@ -13,6 +13,7 @@ from dsep_engine.simulate import random_graph
 from dsep_engine.solvers import faces
 from dsep_engine.solvers.asp import AspSolver
 from dsep_engine.solvers.cnf import Lattice
+from dsep_engine.solvers.kernels import steps
 from dsep_engine.solvers.problem import Problem
 from dsep_engine.values.classes import encoding
 from dsep_engine.values.facts import Facts
@@ -121,6 +122,19 @@ def test_an_edit_of_the_rule_file_reaches_the_faces(monkeypatch):
     monkeypatch.setattr(faces, "encoding", never_opens)
     opens = (before[:, faces.WITH : faces.ABOVE] > before[:, : faces.WITH]).any(axis=1)
     assert opens.any() and sorted(faces.patterns.__wrapped__().tolist()) == sorted(before[~opens].tolist())
+
+
+@pytest.mark.parametrize("given", [0, 1])
+@pytest.mark.parametrize("by_arrowhead", [0, 1])
+def test_the_kernels_table_of_steps_is_that_of_the_rule_file(by_arrowhead, given):
+    arrived = f"reaches(x,s,0,v,{'head' if by_arrowhead else 'tail'})." + "in(v,s)." * given
+    control = clingo.Control(["--warn=none"])
+    control.add(encoding("walks") + arrived)
+    control.ground()
+    up, down = (any(control.symbolic_atoms.by_signature(way, 4)) for way in ("up", "down"))
+    assert steps.LEAVES[by_arrowhead][given] == [[steps.NONE, steps.TAIL], [steps.HEAD, steps.ANY]][up][down]
+    state = by_arrowhead, 1 - by_arrowhead, given
+    assert [steps.leaves_by.py_func(mark, *state) for mark in (steps.HEAD, steps.TAIL)] == [up, down]
 
 
 def test_exported_problems_have_the_least_loss_in_other_solvers():

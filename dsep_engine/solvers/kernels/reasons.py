@@ -1,15 +1,14 @@
 """Why an ancestral graph separates or connects a pair, as a clause that holds for every graph.
 
-A walk is at a variable in one of three ways, named by the mark with which it may leave: `ANY` if it came by a tail,
-`TAIL` if it came by an arrowhead, and `HEAD` if the variable is given. Its mark on arriving is `_arrival` of that.
+A walk is at a variable in one of three ways, named by the mark with which it may leave (see `steps.py`).
 """
 
 from typing import Any, NamedTuple
 
 from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.scoring import Shape, Walks, arrange, holds, rescore, spread
+from dsep_engine.solvers.kernels.steps import ANY, ARRIVES, HEAD, LEAVES, NONE, TAIL, leaves_by
 
-ANY, HEAD, TAIL = range(3)
 FALSE = -1
 
 
@@ -37,11 +36,6 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def _arrival(way: int) -> int:
-    return TAIL if way == ANY else ANY if way == TAIL else HEAD
-
-
-@kernel
 def _cut(workspace: Workspace, x: int, y: int, given: int, size: int) -> int:
     """Write the edges that lead out of a largest region that holds x, that no open walk leaves, and that lacks y."""
     shape, n = workspace.shape, len(workspace.shape.parents)
@@ -53,9 +47,9 @@ def _cut(workspace: Workspace, x: int, y: int, given: int, size: int) -> int:
             free, held = wider
     for a in range(n):
         if held >> a & 1:
-            leaving = HEAD if given >> a & 1 else ANY if free >> a & 1 else TAIL
+            leaving = LEAVES[~free >> a & 1][given >> a & 1]
             for b in range(n):
-                if not (free | held & given) >> b & 1:
+                if not leaves_by(HEAD, held, free, given) >> b & 1:
                     literal = workspace.joins[leaving, HEAD if given >> b & 1 else TAIL if held >> b & 1 else ANY, a, b]
                     if literal != FALSE:
                         workspace.clauses[size], size = literal, size + 1
@@ -73,14 +67,15 @@ def _walk(workspace: Workspace, truth: Any, x: int, y: int, given: int, size: in
         a, leaving = divmod(queue[at], 3)
         for step in range(3 * n):
             b, way = divmod(step, 3)
-            possible = before[step] < 0 and (way == HEAD) == (given >> b & 1)
-            if possible and holds(truth, workspace.joins[leaving, _arrival(way), a, b]):
+            arrival = ARRIVES[given >> b & 1][way]
+            if before[step] < 0 and arrival != NONE and holds(truth, workspace.joins[leaving, arrival, a, b]):
                 queue[end], before[step], end = step, queue[at], end + 1
         at += 1
     step = 3 * y + TAIL
     while before[step] != step:
         a, leaving = divmod(before[step], 3)
-        workspace.clauses[size], size = -workspace.joins[leaving, _arrival(step % 3), a, step // 3], size + 1
+        b, way = divmod(step, 3)
+        workspace.clauses[size], size = -workspace.joins[leaving, ARRIVES[given >> b & 1][way], a, b], size + 1
         step = before[step]
     return size
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from dsep_engine.solvers.kernels import int64, kernel, lowest_bit
+from dsep_engine.solvers.kernels.steps import HEAD, TAIL, leaves_by
 
 CONNECTED, EDGE, CONFOUNDED, ANCESTOR, ADJACENT, ADJUSTS, CONJUNCTION = range(7)
 KINDS = ("connected", "edge", "confounded", "ancestor", "adjacent", "adjusts")
@@ -94,7 +95,7 @@ def _sweep(walks: Walks, block: int, shape: Shape) -> None:
             if not shape.parents[node] | shape.siblings[node]:
                 continue
             for i in range(words):
-                now = (head[node, i] & given[node, i] | tail[node, i] & ~given[node, i]) & intact[node, i]
+                now = leaves_by(HEAD, head[node, i], tail[node, i], given[node, i]) & intact[node, i]
                 news |= now ^ up[node, i]
                 up[node, i] = now
             if news:
@@ -116,7 +117,7 @@ def _sweep(walks: Walks, block: int, shape: Shape) -> None:
             while bits:
                 other, bits = lowest_bit(bits), bits & bits - 1
                 for i in range(words):
-                    head[node, i] |= (head[other, i] | tail[other, i]) & ~given[other, i] & intact[node, i]
+                    head[node, i] |= leaves_by(TAIL, head[other, i], tail[other, i], given[other, i]) & intact[node, i]
 
 
 @kernel
@@ -174,7 +175,7 @@ def spread(shape: Shape, given: int, free: int, held: int) -> tuple[int, int]:
     """Close the variables that a walk may leave in any way, and those that it reaches at all, under its moves."""
     went_up = went_down = 0
     while True:
-        up, down = (free | held & given) & ~went_up, held & ~given & ~went_down
+        up, down = leaves_by(HEAD, held, free, given) & ~went_up, leaves_by(TAIL, held, free, given) & ~went_down
         if not up | down:
             return free, held
         went_up, went_down = went_up | up, went_down | down

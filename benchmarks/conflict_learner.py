@@ -87,7 +87,9 @@ def run(facts, statements, exact, solver="auto", learner=None, library="glucose4
         for module in ("lp", "branching") if learner else ():
             patches.enter_context(patch(f"dsep_engine.solvers.{module}.Refuter", learner))
         start = time.process_time()
-        reasoner = Reasoner(facts, solver=solver, jobs=1, probabilities=False, time_limit=bench.time_limit)
+        reasoner = Reasoner(
+            facts, solver=solver, jobs=1, probabilities=False, all_exact=True, time_limit=bench.time_limit
+        )
         answers = reasoner.answer(statements, exact=exact) if statements else []
         bounds = {str(each.statement): each.bounds for each in answers} or {"loss": reasoner.best_graph().bounds}
         seconds = time.process_time() - start

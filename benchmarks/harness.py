@@ -95,15 +95,17 @@ class Bench:
             for path in sorted((self.shared / "cases" / folder).glob(f"n{size}-*.csv")):
                 yield path.stem, dsep.read_facts(path, **options)
 
-    def observational_cases(self, sizes, **options):
-        """Every Gaussian test at alpha 0.01 on 1,000 simulated rows, as in the shared optimum cases."""
+    def observational_cases(self, sizes, weights="p", **options):
+        """Every Gaussian test at alpha 0.01 on 1,000 simulated rows, as in the shared optimum cases.
+
+        With other `weights` than "p", the default tests and weights.
+        """
         for size in sizes:
             for seed in self.seeds():
-                data = simulate(size, seed=seed, **options).data
-                yield (
-                    f"n{size}-seed{seed}",
-                    dsep.run_tests(data, test="gaussian", weights="p", alpha=0.01, max_given=size - 2),
-                )
+                world = simulate(size, seed=seed, **options)
+                tests = {"test": "gaussian", "weights": "p", "alpha": 0.01, "max_given": size - 2}
+                tests = tests if weights == "p" else {}
+                yield f"n{size}-seed{seed}", dsep.run_tests(world.data, domain=world.domain, do=world.do, **tests)
 
     def adaptation_cases(self, sizes):
         """Shared, simulated and light tunnel tasks, each with the contexts C1 and C2 and the target Y."""
@@ -132,7 +134,7 @@ def solve(facts, statements, *, exact=True, **options):
     """Time the statements' confidences, or the least loss if there are none, building the encoding included."""
     load_solver(options["solver"])
     start = time.perf_counter()
-    reasoner = Reasoner(facts, probabilities=False, **options)
+    reasoner = Reasoner(facts, probabilities=False, all_exact=True, **options)
     answers = reasoner.answer(statements, exact=exact) if statements else []
     bounds = {str(a.statement): a.bounds for a in answers} or {"loss": reasoner.best_graph().bounds}
     seconds = time.perf_counter() - start

@@ -64,6 +64,19 @@ def _least_loss(files, program, time_limit):
     return costs[-1] if finished else 0, costs[-1]
 
 
+def regime_tree(bench, file, facts):
+    """A file with the part of sigmasep's computation tree that these regimes need, which spares it all the others."""
+    control = clingo.Control(["--warn=none", f"--const=nrnodes={len(facts.variables)}"])
+    control.load(str(file))
+    control.ground([("base", [])])
+    regimes, place = set(facts.do.tolist()), {"intervene": 3, "marginalize": 1, "condition": 3}
+    atoms = (atom.symbol for atom in control.symbolic_atoms)
+    kept = (each for each in atoms if each.name not in place or each.arguments[place[each.name]].number in regimes)
+    path = bench.state / f"tree-{len(facts.variables)}-{sum(regimes)}.lp"
+    path.write_text("".join(f"{each}.\n" for each in kept))
+    return path
+
+
 def asp_confidence(files, facts, statement, forbidden, time_limit):
     """One confidence from the jci or sigmasep encoding, grounded and solved afresh for each side."""
     names, everything = facts.variables, 2 ** len(facts.variables) - 1

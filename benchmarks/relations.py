@@ -1,32 +1,39 @@
-"""All ancestor, edge and confounder confidences: acyclic against caus-am/jci, cyclic against caus-am/sigmasep.
+"""All relations' confidences: acyclic against caus-am/jci; with cycles or interventions, against caus-am/sigmasep.
 
---reference is jci's jci/asd/asp folder and --sigmasep that repository. Both get the computation tree for observational
-facts, their faster one. A peer answers --sample random queries a case and its time is extrapolated; 0 means all.
+--reference is jci's jci/asd/asp folder and --sigmasep that repository. Both get the least computation tree that the
+facts need. A peer answers --sample random queries a case and its time is extrapolated; 0 means all. Of the --regimes,
+all but the first randomise one variable. `--weights once` uses the default tests and weights, which no peer reads.
 """
 
 from itertools import chain, combinations, permutations
 
 from harness import Bench, race_table
-from peers import asp_confidences
+from peers import asp_confidences, regime_tree
 
-from dsep_engine.values.statements import Ancestor, Confounded, Edge
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge
 
-PEERS = {"admg": ("reference", "", "asd_acyclic.pl"), "cyclic": ("sigmasep", "ASP", "sigma_hej_cyclic.pl")}
+SIGMASEP = {"admg": "hej_acyclic.pl", "cyclic": "sigma_hej_cyclic.pl", "cyclic-linear": "hej_cyclic.pl"}
 
-bench = Bench(
-    __doc__, peers=["reference", "sigmasep"], sizes=[6], cases=3, sample=10, solvers=["auto"], graphs=list(PEERS)
-)
+sizing = {"sizes": [6], "cases": 3, "sample": 10, "regimes": 1, "weights": "p"}
+bench = Bench(__doc__, peers=["reference", "sigmasep"], solvers=["auto"], graphs=["admg", "cyclic"], **sizing)
 for graph in bench.graphs:
-    (peer, folder, encoding), races, extras = PEERS[graph], {}, {}
-    generated = bench.observational_cases(bench.sizes, cyclic=graph == "cyclic")
+    peer, races, extras = "reference" if graph == "admg" and bench.regimes == 1 else "sigmasep", {}, {}
+    shape = {"cyclic": graph != "admg", "interventions": bench.regimes - 1}
+    generated = bench.observational_cases(bench.sizes, bench.weights, **shape)
     for name, facts in bench.wanted(chain(bench.shared_cases("optimum", bench.sizes), generated)):
         asked = [kind(*pair) for kind in (Ancestor, Edge) for pair in permutations(facts.variables, 2)]
         asked += [Confounded(*pair) for pair in combinations(facts.variables, 2)]
-        races[name] = {}
+        races[name], facts = {}, getattr(facts, "facts", facts)
         if root := getattr(bench, peer):
-            files = [root / folder / encoding, root / folder / "obs_comp_tree.pl"]
+            if peer == "reference":
+                files = [root / "asd_acyclic.pl", root / "obs_comp_tree.pl"]
+            else:
+                files = [root / "ASP" / SIGMASEP[graph], regime_tree(bench, root / "ASP/partial_comp_tree.pl", facts)]
             races[name][peer] = asp_confidences(bench, name, files, facts, asked)
+        else:  # all that `discover` asks
+            asked += [Adjacent(*pair) for pair in combinations(facts.variables, 2)]
         races[name] |= bench.ours(name, facts, asked, solvers=bench.solvers, graph=graph)
-        extras[name] = {"Queries": len(asked), "Agree": bench.agree(name, races[name])}
+        inexact = max(sum(low != high for low, high in each["bounds"].values()) for each in races[name].values())
+        extras[name] = {"Queries": len(asked), "Inexact": inexact, "Agree": bench.agree(name, races[name])}
     race_table(f"Seconds for all relations, `--graph {graph}`:", races, peer, extras)
 bench.finish()

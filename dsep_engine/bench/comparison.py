@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from dsep_engine.api import Engine
 from dsep_engine.bench.isolation import isolated
-from dsep_engine.bench.report import Bounds, Comparison, Run, Status, read_runs, write_runs
+from dsep_engine.bench.report import Comparison, Run, read_runs, write_runs
+from dsep_engine.engine.movement import LOG
 from dsep_engine.formats.output import FilePath
 from dsep_engine.solvers import SOLVERS, warm_up
 from dsep_engine.values.errors import Contradiction, InputError, require_known
@@ -58,6 +60,7 @@ def compare(
     if cores < 1 or jobs == 0:
         raise InputError("cores and jobs must be at least 1.")
     options: dict[str, Any] = {"assume": assume, "graph": graph, "time_limit": float(time_limit), "jobs": cores}
+    options["all_exact"] = True
     planned = {}
     for name, original in cases.items():
         facts, settings = _prepared(name, original, task, target, shift, options)
@@ -116,10 +119,10 @@ def _key(name: str, facts: Facts, task: str, settings: dict[str, Any]) -> str:
 
 def _measure(run: Run, facts: Facts, settings: dict[str, Any]) -> Run:
     try:
-        (status, seconds, bounds), peak = isolated(partial(_solve, facts, run.task, settings), run.time_limit + _GRACE)
+        outcome, peak = isolated(partial(_solve, facts, run.task, settings), run.time_limit + _GRACE)
     except (TimeoutError, ChildProcessError) as error:
         return replace(run, status="timeout" if isinstance(error, TimeoutError) else "failed", message=str(error))
-    return replace(run, status=status, seconds=round(seconds, 4), peak_mb=peak and round(peak, 1), bounds=bounds)
+    return replace(run, peak_mb=peak and round(peak, 1), **outcome)
 
 
 def load_solver(solver: str) -> None:
@@ -130,9 +133,17 @@ def load_solver(solver: str) -> None:
     Engine(Facts.of(clash), solver=solver, jobs=1).discover()
 
 
-def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> tuple[Status, float, Bounds]:
+def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Run` that tell how it went."""
     load_solver(settings["solver"])
-    start = time.perf_counter()
+    start, trace = time.perf_counter(), []
+
+    def note(record: Any) -> bool:
+        trace.append((round(time.perf_counter() - start, 2), *record.args))
+        return False
+
+    LOG.setLevel(logging.DEBUG)
+    LOG.filters[:] = [note]
     try:
         engine = Engine(facts, **settings)
         if task == "fit":
@@ -140,7 +151,7 @@ def _solve(facts: Facts, task: str, settings: dict[str, Any]) -> tuple[Status, f
         else:
             answers = engine.discover() if task == "discover" else engine.separating_sets(backtest=False)
             bounds = {str(answer.statement): answer.bounds for answer in answers}
+        status = "solved" if all(low == high for low, high in bounds.values()) else "timeout"
     except Contradiction:
-        return "contradiction", time.perf_counter() - start, {}
-    seconds = time.perf_counter() - start
-    return "solved" if all(low == high for low, high in bounds.values()) else "timeout", seconds, bounds
+        status, bounds = "contradiction", {}
+    return {"status": status, "seconds": round(time.perf_counter() - start, 4), "bounds": bounds, "trace": trace}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import combinations
@@ -26,7 +27,10 @@ FINISHED = ("solved", "contradiction")
 
 @dataclass(frozen=True)
 class Run:
-    """One solver on one case. `bounds` are on each value asked for; `key` is a hash of the facts and settings."""
+    """One solver on one case. `bounds` are on each value asked for; `key` is a hash of the facts and settings.
+
+    `trace` has the seconds, the bounds on the least loss, and the searches left, twice a second.
+    """
 
     case: str
     variables: int
@@ -42,10 +46,18 @@ class Run:
     message: str
     key: str
     bounds: Bounds
+    trace: Sequence[Sequence[float]] = ()
 
     @property
     def outcome(self) -> str:
         return f"{self.seconds:.3f} s" if self.status == "solved" else self.status
+
+    @property
+    def milestones(self) -> list[Sequence[float]]:
+        """The trace as it stood after a sixteenth of the time limit, a quarter, and at the end."""
+        ends = (self.time_limit / 16, self.time_limit / 4, math.inf)
+        reached = {sum(entry[0] <= end for entry in self.trace) for end in ends}
+        return [self.trace[count - 1] for count in sorted(reached) if count]
 
 
 def clashes(first: Bounds, second: Bounds) -> list[str]:
@@ -91,6 +103,11 @@ class Comparison(Shown):
     def failures(self) -> list[str]:
         return [f"{run.case}, {run.solver}: {run.message}" for run in self.runs if run.status == "failed"]
 
+    @property
+    def unfinished(self) -> list[Run]:
+        """The time-outs that have bounds to show."""
+        return [run for run in self.runs if run.status == "timeout" and run.trace]
+
     def summary(self) -> list[dict[str, Any]]:
         """Totals for each solver. A case that it did not finish counts as the whole time limit."""
         return [
@@ -106,17 +123,18 @@ class Comparison(Shown):
         ]
 
     def plot(self, path: FilePath | None = None) -> Figure:
-        """The cactus plot, also written to `path` if there is one."""
+        """The cactus plot and the bounds of unfinished runs, also written to `path` if there is one."""
         from dsep_engine import plots
 
         times = {solver: _times(runs) for solver, runs in self.grouped("solver").items()}
-        figure = plots.cactus(times, len(self.grouped("case")))
+        traces = {f"{run.case}, {run.solver}": run.trace for run in self.unfinished}
+        figure = plots.cactus(times, len(self.grouped("case")), traces)
         if path is not None:
             plots.save(figure, path)
         return figure
 
     def to_pandas(self) -> pd.DataFrame:
-        return _frame(self.runs).drop(columns=["key", "bounds"])
+        return _frame(self.runs).drop(columns=["key", "bounds", "trace"])
 
     def to_dict(self) -> dict[str, Any]:
         runs = [{name: value for name, value in vars(run).items() if name != "bounds"} for run in self.runs]
@@ -141,7 +159,8 @@ def _frame(runs: Iterable[Run]) -> pd.DataFrame:
 
 
 def write_runs(runs: Sequence[Run], path: FilePath) -> None:
-    formats.write_table(_frame(runs).assign(bounds=[json.dumps(run.bounds) for run in runs]), path)
+    nested = {name: [json.dumps(getattr(run, name)) for run in runs] for name in ("bounds", "trace")}
+    formats.write_table(_frame(runs).assign(**nested), path)
 
 
 def read_runs(path: FilePath) -> list[Run]:
@@ -155,8 +174,10 @@ def read_runs(path: FilePath) -> list[Run]:
     readers: dict[str, Any] = dict.fromkeys(("variables", "facts", "cores"), int)
     readers |= dict.fromkeys(("time_limit", "seconds", "peak_mb"), lambda cell: float(cell) if cell else None)
     readers["bounds"] = lambda cell: {name: (low, high) for name, (low, high) in json.loads(cell).items()}
+    readers["trace"] = lambda cell: [*map(tuple, json.loads(cell))]
     try:
-        table = pd.read_csv(path, dtype=str, keep_default_na=False)[[field.name for field in fields(Run)]]
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        table = table.assign(trace=table.get("trace", "[]"))[[field.name for field in fields(Run)]]
         return [Run(**{k: readers.get(k, str)(cell) for k, cell in row.items()}) for row in table.to_dict("records")]
     except KeyError, OSError, ValueError:
         raise InputError(

@@ -14,7 +14,7 @@ from dsep_engine.cli.output import emit
 from dsep_engine.values.errors import InputError
 
 FAULT = 1
-_SUITE = ("variables", "contexts", "density", "confounding", "rows", "seed", "cases")
+_SUITE = ("families", "variables", "contexts", "density", "confounding", "rows", "seed", "cases")
 _FILES = ("context", "domain", "target", "shift", "target_domain", "reference", "max_given")
 _suite = options._under("A generated suite, without INPUT")
 
@@ -45,8 +45,9 @@ def _read(paths: tuple[str, ...], chosen: dict[str, Any]) -> dict[str, Any]:
 @click.option("--jobs", metavar="N", type=int, help="Runs at a time; more disturb each other's times.  [default: 1]")
 @click.option("--cores", metavar="N", type=click.IntRange(min=1), help="The cores for each run.  [default: 1]")
 @options.new_file("-o", "--output", default="bench.csv", show_default=True, help="The CSV to write and to resume from.")
-@options.new_file("--plot", help="The cactus plot.  [default: the output, as .png]")
+@options.new_file("--plot", help="The cactus plot, with the bounds of unfinished runs.  [default: the output, as .png]")
 @options.as_json
+@_suite("--families", metavar="A,B", **options._NAMES, help="sparse, dense or interventional.  [default: sparse]")
 @_suite(
     "--variables", metavar="N,M", multiple=True, callback=_numbers, help="Numbers of system variables.  [default: 5,6]"
 )
@@ -67,6 +68,7 @@ def bench(inputs: tuple[str, ...], output: str, plot: str | None, **settings: An
     \b
       dsep bench tests.csv other.csv --task discover
       dsep bench --variables 6,7,8 --cases 5 --time-limit 30 -o suite.csv
+      dsep bench --families dense,interventional --variables 8 --solvers auto
 
     Exit status 1 means that the solvers disagreed, or that one failed.
     """

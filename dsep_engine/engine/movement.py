@@ -1,5 +1,6 @@
 """Are a job's bounds still moving? A terminal shows it, and if not, more time is poor advice."""
 
+import logging
 import sys
 import time
 
@@ -10,6 +11,7 @@ from dsep_engine.values.budget import Budget
 _INTERVAL = 0.5  # seconds
 _QUIET = 1.0  # shorter work shows no progress bar
 _LEAST_STILL = 5.0
+LOG = logging.getLogger("dsep_engine.bounds")
 
 
 class Movement:
@@ -27,12 +29,13 @@ class Movement:
             raise KeyboardInterrupt
         if (now := time.monotonic()) > self._looked + _INTERVAL:
             job, bounds, self._looked = self._job, self._job.bounds, now
+            low, high, left = to_nats(bounds.lower(ANY_GRAPH)), to_nats(bounds.upper[ANY_GRAPH]), len(job.pending())
             if (current := [(bounds.lower(goal), bounds.upper[goal]) for goal in job.goals]) != self._last:
                 self._last, self._moved = current, now
+            LOG.debug("least loss %.3f to %.3f, with %d searches left", low, high, left)
             if self._bar is not None:
-                low, high = to_nats(bounds.lower(ANY_GRAPH)), to_nats(bounds.upper[ANY_GRAPH])
                 self._bar.set_postfix_str(f"least loss {low:.1f} to {high:.1f}", refresh=False)
-                self._bar.update(len(job.goals) - len(job.pending()) - self._bar.n)
+                self._bar.update(len(job.goals) - left - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -32,8 +32,9 @@ from dsep_engine.values.parallel import cores
 from dsep_engine.values.statements import Statement
 
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
-# Where tests count once, exact confidences past so many variables get only so many conflicts, and seconds at most.
-ALL_EXACT, EXACT_SECONDS = 6, 10.0
+# Past so many variables, or with interventions, exact confidences get only so many seconds.
+ALL_EXACT, EXACT_SECONDS = 6, 7.0
+# Where tests count once, they get only so many conflicts too.
 ROUNDS, ROUND_EFFORT, FAIR_SHARE = 4, 5000, 0.1
 
 
@@ -66,7 +67,7 @@ class Reasoner:
         self.assumptions = tuple(Assumption.read(item, facts.variables) for item in assume)
         self.margins = Margins(facts, options.min_confidence, self.assumptions)
         self.jci_assumptions = jci_assumptions(facts.variables, facts.context, self.jci)
-        self._settings, self.stalled = settings, False
+        self._settings, self._all_exact, self.stalled = settings, options.all_exact, False
         self._problem_of = partial(
             Problem, assumptions=self.assumptions, jci=self.jci, graph_class=options.graph, rules=options.rules
         )
@@ -101,14 +102,17 @@ class Reasoner:
         for job in verdicts:
             self._run(job, budget, "verdicts")
         if exact:
-            self._sharpen(verdicts[0].goals, budget, is_limited=once and self._problem.n > ALL_EXACT)
+            self._sharpen(verdicts[0].goals, budget)
         return self.so_far(asked, budget)
 
-    def _sharpen(self, goals: Sequence[int], budget: Budget, *, is_limited: bool) -> None:
-        """Seek exact confidences: to the end, or else in rounds for as long as each settles a fair share."""
-        effort, budget = (ROUND_EFFORT, budget.at_most(EXACT_SECONDS)) if is_limited else (math.inf, budget)
+    def _sharpen(self, goals: Sequence[int], budget: Budget) -> None:
+        """Seek exact confidences: to the end, for a while, or in rounds for as long as each settles a fair share."""
+        problem, effort, rounds = self._problem, math.inf, 1
+        if not self._all_exact and (problem.n > ALL_EXACT or problem.do.any()):
+            budget = budget.at_most(EXACT_SECONDS)
+            effort, rounds = (ROUND_EFFORT, ROUNDS) if len(problem.pairs) else (effort, rounds)
         unsettled = Job(self._bounds, goals).pending
-        for _ in range(ROUNDS if is_limited else 1):
+        for _ in range(rounds):
             before = len(unsettled())
             self._run(Job(self._bounds, goals, effort=effort), budget, "exact confidences (Ctrl-C keeps the verdicts)")
             if len(unsettled()) >= before * (1 - FAIR_SHARE):

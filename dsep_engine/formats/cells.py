@@ -124,7 +124,7 @@ def cell_text(value: object) -> str:
         return value
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         return write_set(map(cell_text, value))
-    return "" if value is None else str(value).removesuffix(".0")
+    return "" if value is None or value != value else str(value).removesuffix(".0")
 
 
 def defused(value: Any) -> Any:

@@ -1,13 +1,11 @@
 """Data tables as people save them: any separator, decimal commas, a title above the header, blank rows."""
 
-from __future__ import annotations
-
-import io
 import re
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from dsep_engine.data.cells import MISSING, NO_LABEL, BadCell, Cells
 from dsep_engine.data.columns import IDENTIFIER
@@ -16,12 +14,9 @@ from dsep_engine.data.numbers import Marks, marks_of, read_numbers
 from dsep_engine.formats.cells import defused, is_number, tidy
 from dsep_engine.formats.input_file import PARQUET, InputFile, is_parquet, needs_files_extra, read_parquet, read_source
 from dsep_engine.formats.output import FilePath, whole_file
-from dsep_engine.formats.sheet import Header, data_header, ragged, require_distinct, rows_below
+from dsep_engine.formats.sheet import Header, data_header, require_distinct, rows_below, split
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import DataOptions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
 _GAPS = [spelt for text in NO_LABEL for spelt in {text, text.upper(), text.title()}] + ["NaN"]
@@ -63,9 +58,10 @@ def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
     # Whether NA is a gap among words depends on their company. Among numbers pandas can drop it, quickly.
     numeric = {at for row in header.sample for at, cell in enumerate(row) if is_number(cell)} - {*labelled}
     gaps = {at: _GAPS if at in numeric else [""] for at in range(len(header.names))}
-    frame = _read_cells(source, header, "," if decimal == "," != header.separator else ".", gaps, labelled)
+    read = partial(split, source, header, len(header.names), na_values=gaps)
+    frame = read(decimal="," if decimal == "," != header.separator else ".", dtype=dict.fromkeys(labelled, str))
     if decimal is None and usual != "." and (pointed := [at for at in frame if _may_be_grouped(frame[at])]):
-        frame = _read_cells(source, header, ".", gaps, labelled + pointed)
+        frame = read(dtype=dict.fromkeys(labelled + pointed, str))
     frame = without_footer(frame, source)
     columns = {}
     for place, name in enumerate(header.names):
@@ -79,7 +75,7 @@ def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
             columns[name] = column
         elif place and column.notna().any():
             raise source.error(f"column {place + 1} has values and no name. Name it in the header.", header.line)
-    table = type(frame)(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
     doubtful = table[table.select_dtypes("number").isna().all(axis=1)]
     if len(blank := doubtful.index[(doubtful.isna() | doubtful.isin(["NA"])).all(axis=1)]):
         table = table.drop(index=blank).reset_index(drop=True)
@@ -111,49 +107,6 @@ def without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
     return frame[:end]
 
 
-def _read_cells(
-    source: InputFile, header: Header, decimal: str, gaps: Mapping[int, list[str]], as_text: Collection[int]
-) -> pd.DataFrame:
-    import pandas as pd
-
-    width = len(header.names)
-    content = io.BytesIO(source.text.encode(errors="replace"))
-    # Skipping blanks slows pandas by half, so it is asked only where there are some.
-    spaced = header.separator == " " or (
-        " " in source.text and any(f"{start} " in source.text for start in (header.separator, "\n"))
-    )
-
-    def read(*, low_memory: bool) -> pd.DataFrame:
-        content.seek(0)
-        for _ in range(header.line):
-            content.readline()
-        return pd.read_csv(
-            content,
-            sep=header.separator,
-            names=range(width),
-            index_col=False,
-            decimal=decimal,
-            dtype=dict.fromkeys(as_text, str),
-            skipinitialspace=spaced,
-            keep_default_na=False,
-            na_values=gaps,
-            low_memory=low_memory,
-        )
-
-    try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            warnings.simplefilter("error", pd.errors.DtypeWarning)
-            try:
-                return read(low_memory=True)
-            except pd.errors.DtypeWarning:  # Reading in blocks is faster, but types each block on its own.
-                return read(low_memory=False)
-    except ValueError, OverflowError, pd.errors.ParserWarning:
-        for line, row in rows_below(source, header):
-            if len(row) > width:
-                raise source.error(ragged(row, width), line) from None
-        raise source.error("the table cannot be split into cells. Check that every double quote is closed.") from None
-
-
 def _tidied(column: pd.Series) -> pd.Series:
     """Without the apostrophes that keep a spreadsheet from running a cell."""
     marked = [cell for cell in column.unique().tolist() if isinstance(cell, str) and cell.startswith("'")]
@@ -171,4 +124,4 @@ def _as_numbers(
         text = cells.texts[bad.place]
         lines = (line for line, row in rows_below(source, header) if at < len(row) and tidy(row[at]) == text)
         raise source.error(f"under {header.names[at]}, {text!r} {bad.cause}", next(lines, None)) from None
-    return column if numbers is None else type(column)(cells.spread(numbers), column.index)
+    return column if numbers is None else pd.Series(cells.spread(numbers), column.index)

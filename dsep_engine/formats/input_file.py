@@ -13,15 +13,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+
+from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import DEFAULT_ALPHA
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_UNPACKED = 2 << 30
@@ -115,8 +115,6 @@ def read_source(path: FilePath) -> InputFile:
 
 
 def read_parquet(path: FilePath) -> pd.DataFrame:
-    from dsep_engine.data.frames import from_arrow
-
     content = _read_bytes(path)
     with needs_files_extra(path):
         import pyarrow.parquet

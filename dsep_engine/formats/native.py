@@ -111,13 +111,13 @@ def stored_name(column: str) -> str:
 def stored_parts(sheet: Sheet) -> list[RawResults]:
     """Split a table into the main facts and each alternative, and read their settings."""
     known = {_VARIABLES, _ALTERNATIVE, COUNTED, *(PREFIX + name for name in SETTINGS)}
-    if unknown := [name for name in sheet.columns if name.startswith(PREFIX) and name not in known]:
+    if unknown := [name for name in sheet.cells if name.startswith(PREFIX) and name not in known]:
         raise sheet.error(
             f"the column {unknown[0]} comes from a later release. Upgrade dsep-engine to read this table."
         )
-    if _ALTERNATIVE not in sheet.columns or not len(sheet.lines):
+    if _ALTERNATIVE not in sheet.cells or sheet.cells.empty:
         return [_part(sheet)]
-    numbers = np.nan_to_num(sheet.values(_ALTERNATIVE, read_number, np.float64))
+    numbers = np.nan_to_num(sheet.numbers(_ALTERNATIVE))
     return [_part(sheet.select(numbers == number)) for number in sorted(set(numbers.tolist()))]
 
 
@@ -125,19 +125,17 @@ def _part(sheet: Sheet) -> RawResults:
     settings: dict[str, Any] = {}
     for name, (_, _, read) in SETTINGS.items():
         column = PREFIX + name
-        values = sheet.distinct(column, lambda cell, read=read: read(cell) if cell.strip() else None)  # type: ignore[misc]
-        stated = {value: cell for cell, value in values.items() if value is not None}
-        if len(stated) > 1:
-            first, other, *_ = stated.values()
-            cause = f"{column} is {other!r} here and {first!r} above. Rows from different runs need the same value."
-            raise sheet.error(cause, sheet.columns[column].index(other))
+        values, places = sheet.distinct(column, lambda cell, read=read: (read(cell), cell) if cell.strip() else None)  # type: ignore[misc]
+        if len(stated := dict(filter(None, values))) > 1:
+            first, other, *_ = stated.items()
+            cause = (
+                f"{column} is {other[1]!r} here and {first[1]!r} above. Rows from different runs need the same value."
+            )
+            raise sheet.error(cause, (places == values.index(other)).argmax())
         settings |= dict.fromkeys([name], *stated) if stated else {}
-    lists = sheet.distinct(_VARIABLES, read_set).values()
     roles = (*settings.get("context", ()), settings.get("target"), settings.get("shift"))
-    variables = [name for name in dict.fromkeys(chain(*lists, roles)) if name]
-    columns = {name: cells for name, cells in sheet.columns.items() if name == COUNTED or not name.startswith(PREFIX)}
-    facts = Sheet(sheet.source, columns, sheet.lines)
-    if "" in columns["x"]:
-        core = zip(*(columns[name] for name in (*CORE, "p", "log_p") if name in columns), strict=True)
-        facts = facts.select(np.array([any(cells) for cells in core]))
-    return RawResults(facts, variables, settings=settings)
+    variables = [name for name in dict.fromkeys(chain(*sheet.distinct(_VARIABLES, read_set)[0], roles)) if name]
+    cells = sheet.cells[[name for name in sheet.cells if name == COUNTED or not name.startswith(PREFIX)]]
+    if "" in sheet.distinct("x", str)[0]:  # a row with no fact carries the settings
+        cells = cells[cells.filter([*CORE, "p", "log_p"]).fillna("").ne("").any(axis=1)]
+    return RawResults(Sheet(sheet.source, cells), variables, settings=settings)

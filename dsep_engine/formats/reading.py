@@ -1,14 +1,14 @@
 """Read whatever the user hands over: facts in any known format, a graph, or a data table."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
-from dsep_engine.formats.cells import read_set
+import pandas as pd
+
+from dsep_engine.formats.cells import cell_text, read_set
 from dsep_engine.formats.data import parse_table, without_footer
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing
@@ -27,9 +27,6 @@ from dsep_engine.values.errors import require_known
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import DataOptions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Names = Iterable[str] | str | None
 
@@ -57,8 +54,8 @@ def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings
     options = _options(**settings)
     if is_parquet(path):
         frame, source = read_parquet(path), InputFile(str(path), options=options, unit="row")
-        head = sheet_of(frame.head(60), source).columns
-        tests = options.format or holds_tests([*head], [*zip(*head.values(), strict=True)])
+        head = sheet_of(frame.head(60), source).cells
+        tests = options.format or holds_tests([*head], head.map(cell_text).to_numpy().tolist())
         return _frame_facts(frame, source) if tests and options.format != "data" else without_footer(frame, source)
     source = replace(read_source(path), options=options)
     found = None if options.format == "data" else settle(source)

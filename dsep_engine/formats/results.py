@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.data.labels import name_key
-from dsep_engine.formats.cells import is_number, read_name, read_number, read_p, read_set, read_truth, write_name
-from dsep_engine.formats.sheet import Sheet, is_constant
+from dsep_engine.formats.cells import cell_text, is_number, read_name, read_p, read_set, read_truth, write_name
+from dsep_engine.formats.sheet import Sheet
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import COUNTED, ONCE, Facts, weigh
 from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
@@ -44,13 +44,13 @@ def facts_of(results: RawResults) -> tuple[Facts, list[str]]:
     sheet, options = results.sheet, results.sheet.source.options
     variables, x, y, given, do = _statements(sheet, results.variables, options.variables)
     independent, weight, log_p, details = _evidence(results, options.alpha)
-    details |= {name: _detail(sheet, name) for name in sheet.columns if name not in (*CORE, COUNTED, *details)}
+    details |= {name: _detail(sheet, name) for name in sheet.cells if name not in (*CORE, COUNTED, *details)}
     if options.format == "pgmpy-equivalence":  # There a small p is evidence of independence, and a large one is none.
         independent, weight = ~independent, np.where(independent, np.nan, weight)
         log_p[:] = np.nan
     keep, remarks = ~np.isnan(weight), list(sheet.source.notes)
     if not keep.all():
-        remarks.append(skipped("with no usable result", np.asarray(sheet.lines)[~keep].tolist(), sheet.source.unit))
+        remarks.append(skipped("with no usable result", sheet.cells.index[~keep].tolist(), sheet.source.unit))
     if results.log:
         keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
         order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
@@ -83,8 +83,7 @@ def skipped(why: str, lines: Sequence[int], unit: str = "line") -> str:
 
 def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> tuple[Any, ...]:
     """The variables, and the columns x, y, given and do as numbers."""
-    sides = {side: sheet.distinct(side, _variable) for side in ("x", "y")}
-    paired = dict.fromkeys([*declared, *sides["x"].values(), *sides["y"].values()])
+    paired = dict.fromkeys([*declared, *(name for side in "xy" for name in sheet.distinct(side, _variable)[0])])
     places = {name: place for place, name in enumerate(paired)}
     bits = {"": 0}
     commas_split = not any("," in name for name in places)
@@ -107,7 +106,7 @@ def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> 
 
     if len(places) > MAX_VARIABLES:
         raise sheet.error(f"{len(places):,} variables exceed the limit of {MAX_VARIABLES}. Keep the rows of fewer.")
-    x, y = (sheet.spread(side, {c: places[name] for c, name in sides[side].items()}, np.intp) for side in sides)
+    x, y = (sheet.values(side, lambda cell: places[read_name(cell)], np.intp) for side in "xy")
     given, do = (sheet.values(role, mask, np.uint64) for role in ("given", "do"))
     pair = singletons(x) | singletons(y)
     if (twice := (x == y) | (given & pair != 0)).any():
@@ -139,7 +138,7 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
 def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[str, NDArray[Any]]]:
     """For each row the claim and its weight, NaN if there is none; the ln p behind it, if any; and its numbers."""
     sheet = results.sheet
-    count, columns = len(sheet.lines), sheet.columns
+    count, columns = len(sheet.cells), sheet.cells
     details: dict[str, NDArray[Any]] = {}
     log_p, above = np.full(count, np.nan), np.zeros(count, np.bool_)
     if "p" in columns:
@@ -150,7 +149,7 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
         with np.errstate(divide="ignore"):
             log_p = np.log(p)
     if "log_p" in columns:
-        details["log_p"] = stated = _numbers(sheet, "log_p")
+        details["log_p"] = stated = sheet.numbers("log_p")
         _require(sheet, ~(stated > 0), "log_p", "the natural logarithm of a p-value is at most 0")
         log_p = np.where(np.isnan(stated), log_p, stated)
     floor = np.min(log_p, where=np.isfinite(log_p), initial=math.log(P_FLOOR))
@@ -158,7 +157,7 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
     independent |= above & (weight == 0)
     if "independent" in columns:
         claims = sheet.values("independent", read_truth, np.float64)
-        stated = _numbers(sheet, "weight")
+        stated = sheet.numbers("weight")
         unusable = (stated < 0) | ((stated > MAX_WEIGHT) & (stated < math.inf))
         _require(sheet, ~unusable, "weight", f"a weight lies between 0 and {MAX_WEIGHT:,.0f}, or is inf")
         if "p" in columns and not results.variables:  # a table that we stored may be from another level
@@ -176,36 +175,20 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
 def _require(sheet: Sheet, valid: NDArray[np.bool_], column: str, rule: str) -> None:
     if not valid.all():
         row = int(valid.argmin())
-        raise sheet.error(f"under {column}, {sheet.columns[column][row]!r} cannot be: {rule}.", row)
-
-
-def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
-    try:
-        return np.fromiter(map(float, cells), np.float64, len(cells))
-    except ValueError:
-        return None
-
-
-def _numbers(sheet: Sheet, column: str) -> NDArray[np.float64]:
-    plain = None if is_constant(cells := sheet.cells(column)) else _plain_numbers(cells)
-    return sheet.values(column, read_number, np.float64) if plain is None else plain
+        raise sheet.error(f"under {column}, {cell_text(sheet.cells[column].iloc[row])!r} cannot be: {rule}.", row)
 
 
 def _p_ranges(sheet: Sheet, rounded: bool) -> NDArray[np.float64]:
-    cells = sheet.columns["p"]
-    plain = None if rounded else _plain_numbers(cells)
-    ranges = np.zeros((len(cells), 2)) if plain is None else np.stack([plain, plain], axis=1)
-    doubtful = (ranges[:, 0] <= 0) | (ranges[:, 0] > 1)
-    if doubtful.any():
-        rest = replace(sheet, columns={"p": cells}).select(doubtful)
-        ranges[doubtful] = rest.values("p", lambda cell: read_p(cell, rounded=rounded), "2f8")
-    return ranges.T
+    ranges = np.tile(np.zeros(len(sheet.cells)) if rounded else sheet.numbers("p", lambda _: 0.0), (2, 1))
+    if (doubtful := (ranges[0] <= 0) | (ranges[0] > 1)).any():  # only their text tells
+        ranges[:, doubtful] = sheet.select(doubtful).values("p", lambda cell: read_p(cell, rounded=rounded), float).T
+    return ranges
 
 
 def _detail(sheet: Sheet, column: str) -> NDArray[Any]:
     """A column that is only carried along: whole numbers, numbers or text."""
     try:
-        numbers = _numbers(sheet, column)
+        numbers = sheet.numbers(column)
     except InputError:
         return sheet.values(column, read_name, object)
     whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()

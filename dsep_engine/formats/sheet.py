@@ -1,31 +1,28 @@
-"""How delimited text splits: its separator, its header, and its cells by column, each row with its line number."""
+"""How delimited text splits: its separator, its header, and its cells.
 
-from __future__ import annotations
+Every cell below a header comes from `split`. The csv module only finds the layout, and the line on which a row stands.
+"""
 
 import csv
 import io
-import sys
-from array import array
+import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from dsep_engine.formats.cells import cell_text, is_number, read_name, tidy, write_name
+from dsep_engine.formats.cells import cell_text, is_number, read_name, read_number, tidy, write_name
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.limits import MAX_VARIABLES, check_size
-
-if TYPE_CHECKING:
-    import pandas as pd
+from dsep_engine.values.limits import check_size
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
-_BATCH = 250  # rows that fit the processor's cache
 
 
 class Header(NamedTuple):
@@ -39,52 +36,44 @@ class Header(NamedTuple):
 
 @dataclass
 class Sheet:
-    """Cells of text by column. `lines` says where each row stands in `source`."""
+    """A table whose index says where each row stands in `source`. A column that it lacks is blank."""
 
     source: InputFile
-    columns: dict[str, Sequence[str]]
-    lines: Sequence[int]
+    cells: pd.DataFrame
 
     def error(self, cause: object, row: int | np.integer | None = None) -> InputError:
-        return self.source.error(cause, None if row is None else self.lines[int(row)])
-
-    def cells(self, column: str) -> Sequence[str]:
-        """A column that the table lacks is blank."""
-        return self.columns.get(column) or [""] * len(self.lines)
+        return self.source.error(cause, None if row is None else self.cells.index[row])
 
     def rows(self, *columns: str) -> list[tuple[Any, ...]]:
-        """For each row, its line and its cells in these columns."""
-        return list(zip(self.lines, *map(self.cells, columns), strict=True))
+        """For each row, its line and its text in these columns."""
+        return list(self.cells.reindex(columns=[*columns]).map(cell_text).itertuples(name=None))
 
-    def distinct[T](self, column: str, read: Callable[[str], T]) -> dict[str, T]:
-        """Read each different cell of a column once."""
-        cells, values = self.cells(column), {}
-        for cell in cells[:1] if is_constant(cells) else dict.fromkeys(cells):
-            try:
-                values[cell] = read(cell)
-            except InputError as error:
-                raise self.error(f"under {column}, {error}", cells.index(cell)) from None
-        return values
-
-    def spread(self, column: str, values: dict[str, Any], dtype: Any) -> NDArray[Any]:
-        """For each row, the value of its cell."""
-        if len(values) == 1:
-            return np.array([*values.values()], np.dtype(dtype).base).repeat(len(self.lines), axis=0)
-        return np.fromiter(map(values.__getitem__, self.cells(column)), dtype, len(self.lines))
+    def distinct[T](self, column: str, read: Callable[[str], T]) -> tuple[list[T], NDArray[np.intp]]:
+        """What each different cell of a column says, and for each row the place of its own."""
+        if column not in self.cells:
+            return [read("")], np.zeros(len(self.cells), np.intp)
+        (places, cells), values = self.cells[column].factorize(use_na_sentinel=False), list[T]()
+        try:
+            values.extend(
+                map(read, cells.tolist() if cells.dtype == "str" and not cells.hasnans else map(cell_text, cells))
+            )
+        except InputError as error:
+            raise self.error(f"under {column}, {error}", (places == len(values)).argmax()) from None
+        return values, places
 
     def values(self, column: str, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
-        return self.spread(column, self.distinct(column, read), dtype)
+        values, places = self.distinct(column, read)
+        return np.array(values, dtype)[places]
 
-    def select(self, keep: NDArray[np.bool_]) -> Sheet:
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep).tolist()
-        columns: dict[str, Sequence[str]] = {name: [cells[i] for i in rows] for name, cells in self.columns.items()}
-        return Sheet(self.source, columns, [self.lines[row] for row in rows])
+    def numbers(self, column: str, read: Callable[[str], float] = read_number) -> NDArray[np.float64]:
+        """`read` takes the cells of a column that holds more than plain numbers."""
+        try:
+            return np.array(self.cells[column].astype(np.float64))
+        except KeyError, ValueError:
+            return self.values(column, read, np.float64)
 
-
-def is_constant(cells: Sequence[str]) -> bool:
-    return len({*cells[:: len(cells) // 8 + 1]}) == 1 and cells.count(cells[0]) == len(cells)
+    def select(self, keep: Any) -> Sheet:
+        return Sheet(self.source, self.cells[keep])
 
 
 def require_distinct(source: InputFile, names: Sequence[str], line: int | None = None) -> None:
@@ -116,7 +105,7 @@ def rows_below(source: InputFile, header: Header) -> Iterator[tuple[int, list[st
         raise source.error("a cell above never ends. Close its double quote.", reader.line_num) from None
 
 
-def ragged(row: list[str], width: int) -> str:
+def _ragged(row: list[str], width: int) -> str:
     if any("\n" in cell for cell in row):
         return "a cell runs over several lines. Close its double quote."
     advice = (
@@ -177,60 +166,86 @@ def _triangle_header(source: InputFile, separator: str) -> Header | None:
     return None
 
 
-def read_sheet(source: InputFile, header: Header, optional: Collection[str] = ()) -> Sheet:
-    """The cells below a header. A row may end early only if all its missing columns are `optional`."""
-    check_size(facts=source.text.count("\n") - header.line - 1)
-    width, first = len(header.names), header.names[0]
-    least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
-    columns: list[list[str]] = [[] for _ in range(width)]
-    lines = array("l")
+def split(source: InputFile, header: Header, width: int, **typing: Any) -> pd.DataFrame:
+    """The cells below a header, in so many numbered columns. `typing` is for `pandas.read_csv`."""
+    content = io.BytesIO(source.text.encode(errors="replace"))
+    # Skipping blanks slows pandas by half, so it is asked only where there are some.
+    spaced = header.separator == " " or (
+        " " in source.text and any(f"{start} " in source.text for start in (header.separator, "\n"))
+    )
+    layout = {"sep": header.separator, "names": range(width), "index_col": False, "skipinitialspace": spaced}
 
-    def whole_rows() -> Iterator[list[str]]:
-        """Each row at the header's width, less blank rows, comments and the header over again."""
+    def read(*, low_memory: bool) -> pd.DataFrame:
+        content.seek(0)
+        for _ in range(header.line):
+            content.readline()
+        return pd.read_csv(content, **layout, **typing, keep_default_na=False, low_memory=low_memory)
+
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
+            try:
+                return read(low_memory=True)
+            except pd.errors.DtypeWarning:  # Reading in blocks is faster, but types each block on its own.
+                return read(low_memory=False)
+    except ValueError, OverflowError, pd.errors.ParserWarning:
         for line, row in rows_below(source, header):
-            if len(row) != width or row[0] < "$" or row[0] == first:  # Blanks and # sort below $.
-                cells = [cell.strip() for cell in row]
-                filled = [*filter(None, cells)]
-                comment = filled and filled[0][0] == "#" and (len(row) != width or len(filled) < 3)
-                if not filled or comment or cells == header.names:
-                    continue
-                if len(row) < least or any(cells[width:]):
-                    raise source.error(ragged(row, width), line)
-                row = (row + [""] * width)[:width]
-            lines.append(line)
-            yield row
+            if len(row) > width:
+                raise source.error(_ragged(row, width), line) from None
+        raise source.error("the table cannot be split into cells. Check that every double quote is closed.") from None
 
-    rows = whole_rows()
-    while batch := list(islice(rows, _BATCH)):
-        for column, cells in zip(columns, zip(*batch, strict=True), strict=True):
-            # Sharing the strings of a repetitive column keeps a long table small and quick to scan.
-            if is_constant(cells):
-                column += [sys.intern(cells[0])] * len(cells)
-            else:
-                column += map(sys.intern, cells) if len({*cells[:100]}) <= MAX_VARIABLES else cells
-    named = [(name, columns[place]) for place, name in enumerate(header.names) if name not in header.names[:place]]
-    return Sheet(source, dict(named), lines)
+
+def read_sheet(source: InputFile, header: Header, optional: Collection[str] = (), typed: Collection[str] = ()) -> Sheet:
+    """The cells below a header, as text unless `typed`. A row may end early if its missing columns are `optional`."""
+    check_size(facts=source.text.count("\n") - header.line - 1)
+    lines, width = _layout(source, header, optional)
+    texts = {place: str for place, name in enumerate(header.names) if name not in typed}
+    cells = split(source, header, width, dtype=texts, skip_blank_lines=False).iloc[:, : len(header.names)]
+    cells = cells.set_axis(header.names, axis=1).set_axis(lines)
+    return Sheet(source, cells.loc[lines > 0, ~cells.columns.duplicated()])
+
+
+def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tuple[NDArray[np.intp], int]:
+    """Each row's line, or 0 for a blank row, a comment or the header over again; and the most cells in a row."""
+    text, width, gap = source.text, len(header.names), header.separator
+    count = text.count("\n") + (not text.endswith("\n"))
+    odd = rf"\n(?:[\s#{gap}]|{re.escape(header.names[0])} *[{gap}])"
+    even = text.count(gap) == count * (width - 1) and all(len(row) == width for row in header.sample)
+    if even and header.line == 1 and '"' not in text and not re.search(odd, text):
+        return np.arange(2, count + 1), width
+    least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
+    lines, widest = [], width
+    for line, row in rows_below(source, header):
+        if len(row) != width or row[0] < "$" or row[0] == header.names[0]:  # Blanks and # sort below $.
+            cells, widest = [cell.strip() for cell in row], max(widest, len(row))
+            filled = [*filter(None, cells)]
+            if not filled or cells == header.names or (filled[0][0] == "#" and (len(row) != width or len(filled) < 3)):
+                line = 0
+            elif len(row) < least or any(cells[width:]):
+                raise source.error(_ragged(row, width), line)
+        lines.append(line)
+    return np.array(lines, np.intp), widest
 
 
 def named_columns(source: InputFile, *wanted: str) -> Sheet:
     """A small table whose column names, in lower case, must include `wanted`. Its cells are stripped."""
-    sheet = read_sheet(source, data_header(source))
-    sheet.columns = {name.lower(): [*map(read_name, cells)] for name, cells in sheet.columns.items()}
-    if missing := [name for name in wanted if name not in sheet.columns]:
+    header = data_header(source)
+    cells = read_sheet(source, header).cells.rename(columns=str.lower).map(read_name)
+    if missing := [name for name in wanted if name not in cells]:
         raise source.error(f"the column {missing[0]!r} is missing. The table needs: {', '.join(wanted)}.")
-    return sheet
+    return Sheet(source, cells.loc[:, ~cells.columns.duplicated("last")])
 
 
 def sheet_of(frame: pd.DataFrame, source: InputFile) -> Sheet:
     """The cells of a data frame. An index of text, such as R's row names, becomes a column with no name."""
     check_size(facts=len(frame))
     require_distinct(source, names := [str(name).strip() for name in frame.columns])
-    columns: dict[str, Sequence[str]] = {}
-    if len(frame) and isinstance(frame.index[0], str):
-        columns[""] = [*map(str, frame.index)]
+    columns = {"": frame.index.map(str).to_numpy()} if len(frame) and isinstance(frame.index[0], str) else {}
     for name, (_, column) in zip(names, frame.items(), strict=True):
-        columns[name] = [*map(cell_text, column.astype(object).where(column.notna(), None).tolist())]
+        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+        columns[name] = column.to_numpy() if plain else [*map(cell_text, column.to_numpy(object, na_value=None))]
+    cells = pd.DataFrame(columns, index=range(1, len(frame) + 1))
     if len(frame) and {"x", "y", "given"} <= {*frame.columns} and isinstance(frame["given"].iloc[0], tuple):
         # Sets that are not text need no quotes, so here any quote is part of a name.
-        columns |= {side: [*map(cache(lambda name: name and write_name(name)), columns[side])] for side in "xy"}
-    return Sheet(source, columns, range(1, len(frame) + 1))
+        cells[["x", "y"]] = cells[["x", "y"]].map(cell_text).map(lambda name: name and write_name(name))
+    return Sheet(source, cells)

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from dsep_engine.data.cells import NO_NUMBER
-from dsep_engine.formats.cells import SIGN, is_number, read_name, read_set, read_truth
+from dsep_engine.formats.cells import SIGN, cell_text, is_number, read_name, read_set, read_truth
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.native import PREFIX, stored_name, stored_parts
 from dsep_engine.formats.results import RawResults
@@ -98,20 +100,24 @@ def read_results_table(source: InputFile) -> RawResults:
     roles = _roles_of(header.names, header.sample)
     require_distinct(source, header.names, header.line)
     needed = {name for role, name in roles.items() if role not in ("given", "do")}
-    return results_of(read_sheet(source, header, optional={*header.names} - needed))
+    # pandas is quicker if it types a column itself. It may, unless a name or a p-value could lose its spelling.
+    spelt = {name for role, name in roles.items() if role in ("x", "y", "given", "do", "statement", "p")}
+    spelt |= {name for name in header.names if stored_name(name).startswith(PREFIX)}
+    cells = [pair for row in header.sample for pair in zip(header.names, row, strict=False)]
+    typed = {name for name, cell in cells if ";" in cell or (is_number(cell) and name not in spelt)}
+    return results_of(read_sheet(source, header, {*header.names} - needed, typed))
 
 
 def results_of(sheet: Sheet) -> RawResults:
     """Give the columns of a sheet their standard names."""
-    source = sheet.source
-    sheet.columns = {stored_name(name): cells for name, cells in sheet.columns.items()}
-    roles = _roles_of(list(sheet.columns), [[cells[0] for cells in sheet.columns.values() if len(cells)]])
+    source, columns = sheet.source, {stored_name(name): column for name, column in sheet.cells.items()}
+    roles = _roles_of([*columns], [[cell_text(column.iloc[0]) for column in columns.values() if len(column)]])
     if not _names_tests(roles):
         raise source.error(f"found no columns x and y. {NEEDED}")
     if roles.keys().isdisjoint(EVIDENCE):
-        cause = f"no column holds a p-value or a verdict; found {', '.join(sheet.columns)}. {NEEDED}"
+        cause = f"no column holds a p-value or a verdict; found {', '.join(columns)}. {NEEDED}"
         raise source.error(cause if "x" in roles else NO_P_VALUES)
-    others = [name for name in sheet.columns if name and name not in roles.values() and not name.startswith("Unnamed:")]
+    others = [name for name in columns if name and name not in roles.values() and not name.startswith("Unnamed:")]
     if "x" in roles and "given" not in roles and (unclear := [name for name in others if not name.startswith(PREFIX)]):
         raise source.error(
             f"no column is called given. Rename the one with the sets ({', '.join(unclear)}?) or add one."
@@ -120,12 +126,14 @@ def results_of(sheet: Sheet) -> RawResults:
         raise source.error("a table of equivalence tests has p-values and no other verdicts.")
     if roles.get("given") == "cond_vars" and source.options.format != "pgmpy-equivalence":
         source.notes.append("a small p means dependent (after pearsonr_equivalence, pass --format pgmpy-equivalence)")
-    columns = {read_name(name): sheet.columns[name] for name in others}
-    sheet.columns = columns | {role: sheet.columns[name] for role, name in roles.items()}
+    renamed = {read_name(name): name for name in others} | roles
+    sheet = Sheet(source, pd.DataFrame({new: columns[old] for new, old in renamed.items()}, copy=False))
     if "dependent" in roles and "independent" not in roles:
         opposite = {None: "", True: "false", False: "true"}
-        claims = sheet.distinct("dependent", lambda cell: cell if "dep" in cell.lower() else opposite[read_truth(cell)])
-        sheet.columns["independent"] = [claims[cell] for cell in sheet.columns.pop("dependent")]
+        claims = sheet.values(
+            "dependent", lambda cell: cell if "dep" in cell.lower() else opposite[read_truth(cell)], object
+        )
+        sheet.cells = sheet.cells.drop(columns="dependent").assign(independent=claims)
     if "x" not in roles:
         return _from_statements(sheet)
     main, *alternatives = stored_parts(sheet)
@@ -134,10 +142,10 @@ def results_of(sheet: Sheet) -> RawResults:
 
 def _from_statements(sheet: Sheet) -> RawResults:
     """A table whose rows each hold a whole statement in one cell."""
-    columns, entries = [name for name in sheet.columns if name not in ("statement", "x", "y", "given", "do")], []
+    columns, entries = [name for name in sheet.cells if name not in ("statement", "x", "y", "given", "do")], []
     for line, text, given, do, *cells in sheet.source.following(sheet.rows("statement", "given", "do", *columns)):
         entry = read_statement(text, line, dict(zip(columns, cells, strict=True)))
         if not any(map(is_number, more := read_set(given))):  # A column z may be a statistic.
             entry = entry._replace(given=[*entry.given, *more])
-        entries.append(entry._replace(do=read_set(do)) if "do" in sheet.columns else entry)
+        entries.append(entry._replace(do=read_set(do)) if "do" in sheet.cells else entry)
     return replace(named_statements(sheet.source, entries), log=False)

@@ -26,7 +26,12 @@ class Lanes:
 
     @classmethod
     def of(cls, n: int, x: NDArray[np.intp], y: NDArray[np.intp], given: Masks, do: Masks) -> Lanes:
-        return cls(len(x), *(_transposed(masks, n) for masks in (singletons(x), singletons(y), given, do)))
+        return cls.of_sets(n, np.array([singletons(x), singletons(y), given, do], np.uint64))
+
+    @classmethod
+    def of_sets(cls, n: int, sets: Masks) -> Lanes:
+        """`sets` has a row for each field."""
+        return cls(sets.shape[1], *(_transposed(masks, n) for masks in sets))
 
     @classmethod
     def single(cls, n: int, sources: int, targets: int, given: int, do: int = 0) -> Lanes:

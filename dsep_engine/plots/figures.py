@@ -16,7 +16,7 @@ from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Adjacent
 
-_MAX_BARS = 40
+_MAX_BARS, _MAX_TRACES = 40, 12
 _MARK_KEYS = {
     "pag": "Tail: a cause of the other end. Arrowhead: not a cause. Circle: not settled.",
     "cpdag": "Arrow: a direct cause. Plain line: the direction is not settled.",
@@ -58,8 +58,10 @@ def separating_sets(answers: Iterable[Answer]) -> Figure:
     return compose([bars(ranked[:_MAX_BARS], title + f"; the top {_MAX_BARS} are shown" * (len(ranked) > _MAX_BARS))])
 
 
-def cactus(seconds: Mapping[str, Sequence[float]], cases: int) -> Figure:
-    """For each solver, how many of the cases it finished within each time."""
+def cactus(
+    seconds: Mapping[str, Sequence[float]], cases: int, traces: Mapping[str, Sequence[Sequence[float]]] | None = None
+) -> Figure:
+    """For each solver, how many of the cases it finished within each time. Below that, the first 12 `traces`."""
 
     def draw(axes: Axes) -> None:
         for (solver, times), marker in zip(seconds.items(), cycle("osD^v")):
@@ -73,7 +75,23 @@ def cactus(seconds: Mapping[str, Sequence[float]], cases: int) -> Figure:
         for text in axes.legend().get_texts():
             text.set(**PLAIN)
 
-    return compose([Panel(draw, 380, 260, left=64, below=32, above=0)])
+    panels = [_trace_panel(*each) for each in (traces or {}).items()]
+    rows = (panels[start : start + 3] for start in range(0, _MAX_TRACES, 3))
+    return compose([Panel(draw, 380, 260, left=64, below=32, above=0)], *rows)
+
+
+def _trace_panel(title: str, trace: Sequence[Sequence[float]]) -> Panel:
+    """The bounds on the least loss over time or, if they met at once, the searches that were left."""
+    seconds, low, high, left = zip(*trace, strict=True)
+    label, lines = ("Searches left", [left]) if low == high else ("Bounds on the least loss", [low, high])
+
+    def draw(axes: Axes) -> None:
+        for line in lines:
+            axes.step(seconds, line, where="post", marker="." * (len(line) < 2), color=INK)
+        axes.set(xlabel="Seconds", ylabel=label, xlim=0, ylim=0)
+        axes.set_title(title, **PLAIN)
+
+    return Panel(draw, 190, 120, left=56, below=32)
 
 
 def _class_panel(marked: MarkedGraph, adjacencies: Iterable[Answer]) -> Panel:

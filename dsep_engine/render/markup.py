@@ -33,11 +33,11 @@ def sentences(result: Any, macro: str) -> list[str]:
 
 
 def as_text(result: Any) -> str:
-    pieces, before = [], ""
+    pieces, is_title = [], False
     for tag, words in _blocks(result, "show"):
         laid_out = words if tag == "pre" else text.paragraph(words, *("  ", "    ") * (tag == "li"))
-        pieces += ["\n" if before == "h3" or tag == "li" else "\n\n", laid_out]
-        before = tag
+        pieces += ["\n" if is_title or tag == "li" else "\n\n", laid_out]
+        is_title = tag == "h3" or words.endswith(":")
     return "".join(pieces[1:])
 
 

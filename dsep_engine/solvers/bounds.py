@@ -5,10 +5,13 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from dsep_engine.graphs.mixed import Graph
+from dsep_engine.graphs.separation import Lanes
 from dsep_engine.solvers.problem import INFINITE, Problem
 from dsep_engine.values.errors import InternalError
-from dsep_engine.values.statements import TRUE, Statement
+from dsep_engine.values.statements import TRUE, Separated, Statement
 
 ANY_GRAPH = 0
 
@@ -29,6 +32,8 @@ class Bounds:
         self._lower = [problem.offset if required.within(allowed) else INFINITE, INFINITE]
         self._numbers = {goal: number for number, goal in enumerate(self.goals)}
         self._losses: dict[Graph, int] = {}
+        self._lane: dict[int, tuple[int, bool]] = {}  # of each goal on a separation, and whether it wants that open
+        self._separations = Lanes.of_sets(problem.n, np.zeros((4, 0), np.uint64))
         self._lock = threading.RLock()
 
     def add(self, statements: Iterable[Statement]) -> list[int]:
@@ -45,9 +50,18 @@ class Bounds:
                         self._lower.append(0)
                         self.witness.append(None)
                 numbers.append(self._numbers[statement])
+            if start < len(self.goals):
+                self._gather_separations()
             for graph in sorted(self._losses, key=self._losses.__getitem__)[:50]:
                 self.offer(graph, goals=range(start, len(self.goals)))
             return numbers
+
+    def _gather_separations(self) -> None:
+        """One sweep over a graph checks all of them."""
+        asked = {goal: each for goal, each in enumerate(self.goals) if isinstance(each, Separated)}
+        sets = [[*map(self.problem.mask, (each.left, each.right, each.given, each.do))] for each in asked.values()]
+        self._separations = Lanes.of_sets(self.problem.n, np.array(sets, np.uint64).reshape(-1, 4).T)
+        self._lane = {goal ^ side: (lane, bool(side)) for lane, goal in enumerate(asked) for side in (0, 1)}
 
     def lower(self, goal: int) -> int:
         return max(self._lower[goal], self._lower[ANY_GRAPH])
@@ -63,8 +77,12 @@ class Bounds:
             loss = self._losses[graph]
             if claimed is not None and claimed != loss:
                 raise InternalError(f"a solver gave the loss {claimed} to a graph whose loss is {loss}: {graph}")
-            for goal in range(len(self.goals)) if goals is None or loss < self.upper[ANY_GRAPH] else goals:
-                if loss < self.upper[goal] and graph.holds(self.goals[goal]):
+            goals = range(len(self.goals)) if goals is None or loss < self.upper[ANY_GRAPH] else goals
+            gaining = [goal for goal in goals if loss < self.upper[goal]]
+            connected = 0 if self._lane.keys().isdisjoint(gaining) else graph.open_lanes(self._separations)
+            for goal in gaining:
+                lane = self._lane.get(goal)
+                if connected >> lane[0] & 1 == lane[1] if lane else graph.holds(self.goals[goal]):
                     self.upper[goal], self.witness[goal] = loss, graph
                     self._check(goal)
             return loss
@@ -110,7 +128,8 @@ class Job:
     def pending(self) -> list[int]:
         bounds = self.bounds
         goals, near = self.goals if self.effort > 0 else (), self.near
-        return [goal for goal in goals if bounds.upper[goal] > near and bounds.lower(goal) < self.target(goal)]
+        upper, out_of_reach = bounds.upper, bounds.upper[ANY_GRAPH] + self.margin + 1
+        return [goal for goal in goals if near < upper[goal] > bounds.lower(goal) < out_of_reach]
 
     def prove(self, group: Iterable[int], bound: int) -> None:
         """A search ignores graphs that reach a goal's target, so it proves no more than that."""

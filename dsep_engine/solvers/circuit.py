@@ -24,6 +24,7 @@ class Circuit(ABC):
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.literals: dict[Hashable, int] = {}
+        self._statements_seen: dict[Statement, int] = {}
 
     @abstractmethod
     def new_atom(self, atom: Atom) -> int: ...
@@ -48,6 +49,11 @@ class Circuit(ABC):
         return -self.all_of(-literal for literal in literals)
 
     def literal(self, statement: Statement) -> int:
+        if not (literal := self._statements_seen.get(statement)):
+            literal = self._statements_seen[statement] = self._new_literal(statement)
+        return literal
+
+    def _new_literal(self, statement: Statement) -> int:
         index, mask = self.problem.index, self.problem.mask
         match statement:
             case Not(part):

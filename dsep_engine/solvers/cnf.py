@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from dsep_engine.solvers.acyclification import Tables, acyclify, close
 from dsep_engine.solvers.circuit import Atom
-from dsep_engine.solvers.clauses import FALSE, Literals, symmetric
+from dsep_engine.solvers.clauses import FALSE, TRUE, Literals, symmetric
 from dsep_engine.solvers.encoding import Cut, Encoding
 from dsep_engine.solvers.problem import INFINITE, MAX_LATTICE, Problem
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.sets import all_statements, membership, names_of
+from dsep_engine.values.sets import membership, names_of
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Separated, Statement
 
 
@@ -25,7 +25,8 @@ class Lattice(Encoding):
         super().__init__(problem, cut)
         self.has_cubes = problem.n > 3 and problem.sigma
         self._member = member = membership(problem.n)
-        self.connected = symmetric(self.fresh(self._upper[:, :, None] & ~member[:, None] & ~member))
+        statements = self._upper[:, :, None] & ~member[:, None] & ~member
+        self.connected, self._statements = symmetric(self.fresh(statements)), np.nonzero(statements)
         graph = Tables(self.edge, self.confounded, self.ancestor)
         if acyclified := problem.sigma and not problem.acyclic:
             graph = acyclify(self, graph, member)
@@ -41,12 +42,20 @@ class Lattice(Encoding):
         if acyclified:  # the rules also hold with the true ancestors, which the queries are about
             above, through = self._above(self.ancestor), self._through(self.ancestor)
             self.faces = np.vstack([self.faces, self._faces(above)])
+        self.above = above
         self._directed_paths(through)
+        self._sources()
         self._instance(self.connected[self.problem.x, self.problem.y, self.problem.given])
 
     def _part(self, problem: Problem, cut: Cut) -> Self:
         part = super()._part(problem, cut)
         self.add(-part.connected[self._upper], self.connected[self._upper])
+        self.add(-part.above, self.above)
+        # An open path is lost only with an edge into an ancestor of the pair or the set, or into one of those.
+        changed = cut.heads
+        x, y, given = self._statements
+        heads = np.where(self._member, TRUE, self.above)[changed].T[given | 1 << x | 1 << y]
+        self.add(-self.connected[x, y, given], part.connected[x, y, given], any_of=heads)
         return part
 
     def _above(self, ancestor: Literals) -> Literals:
@@ -112,7 +121,7 @@ class Lattice(Encoding):
             past = self.both(np.where(wanted, joins[:, n + w, None], FALSE), joins[n + w])
             either = self.some(np.stack([np.where(wanted, joins, FALSE), past], axis=3))
             joins = np.concatenate([joins, symmetric(either)], axis=2)
-        x, y, given = np.nonzero(self._upper[..., None] & (self.connected != FALSE))
+        x, y, given = self._statements
         named = given | 1 << x | 1 << y
         self.add(-joins[x, y, given], self.connected[x, y, given])
         self.add(joins[x, y, given], -self.connected[x, y, given], any_of=np.where(member, FALSE, above).T[named])
@@ -122,6 +131,15 @@ class Lattice(Encoding):
         x, y, given = np.nonzero((self.connected != FALSE) & (self.ancestor != FALSE)[:, :, None])
         blockers = np.where(self._member.T[given], through[x, y], FALSE)
         self.add(-self.ancestor[x, y], self.connected[x, y, given], any_of=blockers)
+
+    def _sources(self) -> None:
+        """A variable that no arrowhead can meet, as if randomised, opens nothing and connects only as a cause."""
+        x, y, given = self._statements
+        for w in np.flatnonzero(((self.edge == FALSE) & (self.confounded == FALSE)).all(axis=0)).tolist():
+            free = ~self._member[w, given]
+            self.add(-self.connected[x, y, given | 1 << w][free], self.connected[x, y, given][free])
+            other, sets = np.nonzero(self.connected[w] != FALSE)
+            self.add(-self.connected[w, other, sets], self.above[w, sets | 1 << other])
 
     def _through(self, ancestor: Literals) -> Literals:
         """Entry [x, y, w] says that x is an ancestor of w, and w of y."""
@@ -195,7 +213,7 @@ def weighted_cnf(problem: Problem) -> str:
         (part.connected[x, y, given], ~Separated.pair(names[x], names[y], names_of(given, names), names_of(do, names)))
         for do, part in ((0, lattice), *lattice.parts.items())
         if isinstance(do, int)
-        for x, y, given in zip(*all_statements(problem.n), strict=True)
+        for x, y, given in zip(*part._statements, strict=True)
     ]
     hard, soft = list(lattice.new_clauses()), list(lattice.soft.items())
     if problem.offset == INFINITE:

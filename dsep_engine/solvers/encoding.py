@@ -23,11 +23,12 @@ class Outdated(Exception):
 
 
 class Cut(NamedTuple):
-    """The edges that are left of the `whole` graph."""
+    """The edges that are left of the `whole` graph. Each lost one has an arrowhead at one of the `heads`."""
 
     whole: Encoding
     edge: Literals
     confounded: Literals
+    heads: NDArray[np.bool_]
 
 
 class Encoding(Clauses, Circuit):
@@ -99,7 +100,7 @@ class Encoding(Clauses, Circuit):
         if do not in self.parts:
             lost = self._matrix([do])[:, 0]
             edge, confounded = np.where(lost, FALSE, self.edge), np.where(lost | lost[:, None], FALSE, self.confounded)
-            self.parts[do] = part = self._part(self._all_regimes.regime(do), Cut(self, edge, confounded))
+            self.parts[do] = part = self._part(self._all_regimes.regime(do), Cut(self, edge, confounded, lost))
             # A directed path is left whole, or from the last randomised variable on.
             ways = self.both(self.ancestor[:, None, lost], part.ancestor[lost][:, ~lost].T)
             self.add(-self.ancestor[:, ~lost], part.ancestor[:, ~lost], any_of=ways)
@@ -110,7 +111,8 @@ class Encoding(Clauses, Circuit):
         if (x, y) not in self.parts:
             edge = self.edge.copy()
             edge[x] = self.both(edge[x], -self._reaches[:, y])
-            self.parts[x, y] = self._part(self._all_regimes.regime(None), Cut(self, edge, self.confounded))
+            cut = Cut(self, edge, self.confounded, edge[x] != self.edge[x])
+            self.parts[x, y] = self._part(self._all_regimes.regime(None), cut)
         return self.parts[x, y]
 
     def _part(self, problem: Problem, cut: Cut) -> Self:

@@ -3,7 +3,9 @@
 import math
 import threading
 import time
+from collections import defaultdict
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +31,23 @@ class Annealer:
 
     def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
-        start = None if afresh else self.bounds.witness[goal]
-        self._walker.accepted[:] = masks_of(start) if start and start.acyclic else self._space.required
-        self._cool(goal, moves, WARM if start else HOT, COLD, stop)
+        self._aim(goal, moves, stop, afresh=afresh)
         self.report(job)
+
+    def tour(self, job: Job, moves: int, stop: threading.Event) -> None:
+        """Cool once for each pending goal. Graphs are checked only at the end, since most are soon bettered."""
+        for goal in job.pending():
+            self._aim(goal, moves, stop)
+        self.report(job)
+
+    def _aim(self, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
+        walker, place, witness = self._walker, self._place[goal], self.bounds.witness[goal]
+        start = masks_of(witness) if witness and witness.acyclic else None
+        if walker.best_loss[place] < min(self.bounds.upper[goal], self._space.penalty):
+            start = walker.best_graph[place]
+        afresh = afresh or start is None
+        walker.accepted[:] = self._space.required if afresh else start
+        self._cool(goal, moves, HOT if afresh else WARM, COLD, stop)
 
     def reheat(self, moves: int, heat: int, stop: threading.Event) -> None:
         """Reheat the last graph and let it settle."""
@@ -51,12 +66,15 @@ class Annealer:
         """Note every goal's least loss, and have the graphs checked that bring the job forward."""
         bounds, walker = self.bounds, self._walker
         few = len(self.goals) <= CHECKED_GOALS
+        found: dict[Any, list[int]] = defaultdict(list)
         for place, (goal, loss) in enumerate(zip(self.goals, walker.best_loss.tolist(), strict=True)):
             if loss < self._space.penalty:
                 bounds.seen[goal] = min(bounds.seen[goal], loss)
                 if (few or goal == ANY_GRAPH) and loss < job.target(goal):
-                    graph = bounds.problem.graph(*walker.best_graph[place].view(np.uint64))
-                    bounds.offer(graph, loss, [goal] if few else None)
+                    found[loss, *map(tuple, walker.best_graph[place].view(np.uint64).tolist())].append(goal)
+        for (loss, *masks), goals in sorted(found.items()):
+            if loss < max(map(job.target, goals)):
+                bounds.offer(bounds.problem.graph(*masks), loss, goals if few else None)
 
 
 class LocalSearch(Solver):

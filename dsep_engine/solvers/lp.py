@@ -11,7 +11,7 @@ from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
-from dsep_engine.solvers.problem import INFINITE, SMALL
+from dsep_engine.solvers.problem import INFINITE
 from dsep_engine.solvers.refuting import Refuter
 from dsep_engine.solvers.work_queue import WorkQueue
 
@@ -55,18 +55,18 @@ class LpWorker(Solver):
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.bounds, list(job.goals), next(self._seeds))
             if not self._number:
-                self._annealer.run(job, ANY_GRAPH, 40 << self.problem.n, stop)
+                self._annealer.run(job, ANY_GRAPH, self.problem.n**2 << self.problem.n - 1, stop)
+        if job.margin == INFINITE and len(job.goals) > 1 and not self._number:
+            self._annealer.tour(job, 3 << self.problem.n, stop)
         self._annealer.report(job)
 
     def _rest(self, job: Job, stop: threading.Event) -> None:
         stop.wait(IDLE_SECONDS)
 
     def _improve(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> None:
-        """Look for better graphs: before a search, and then ever more rarely and for ever longer."""
+        """Look for better graphs: ever more rarely, and for ever longer."""
         annealer, group = self._annealer, branch.group
         assert annealer
-        if not slices and not branch.path and job.margin == INFINITE and ANY_GRAPH not in group:
-            annealer.run(job, group[0], 2 << self.problem.n, stop)
         if slices.bit_count() == 1:
             goal = group[0 if ANY_GRAPH in group else slices.bit_length() % len(group)]
             for turn in range(slices // 8 + 1):
@@ -103,7 +103,7 @@ class LpWorker(Solver):
 
     def _slices(self, job: Job, branch: Branch) -> Iterator[None]:
         """Branch and cut, taking turns with conflict-driven search, which gets most time where it tends to win."""
-        logical = self.problem.n <= SMALL or not self.problem.dense
+        logical = self.problem.small or not self.problem.dense
         goals, tree, self._search = cycle(branch.group), None, None
         for turn in count():
             if not branch.path and (logical or turn % RARELY == RARELY - 1):

@@ -88,16 +88,23 @@ class Portfolio:
 
     def _turns(self, strategy: str) -> Turns:
         """Importing these solvers loads Numba."""
-        from dsep_engine.solvers import guided, large, local, lp, sparse, work_queue
-
         problem, cores = self.problem, range(self.cores)
         if strategy == "full lattice":
+            from dsep_engine.solvers import lp, work_queue
+
             queue = work_queue.WorkQueue(problem)
             return [([lp.LpWorker(queue, number) for number in cores], 1)]
         if strategy == "sparse lattice":
+            from dsep_engine.solvers import large, sparse, work_queue
+
             queue = work_queue.WorkQueue(problem, sparse.SparseLattice)
             return [([large.LargeWorker(queue, number) for number in cores], 1)]
-        walkers: list[Solver] = [local.LocalSearch(problem, number) for number in cores]
+        from dsep_engine.solvers.local import LocalSearch
+
         if strategy == "ancestral":
-            return [([guided.GuidedSolver(problem), *(walkers[1:] if problem.n > MAX_LATTICE else ())], 1)]
+            from dsep_engine.solvers.guided import GuidedSolver
+
+            spare = cores[1:] if problem.n > MAX_LATTICE else ()
+            return [([GuidedSolver(problem), *(LocalSearch(problem, number) for number in spare)], 1)]
+        walkers: list[Solver] = [LocalSearch(problem, number) for number in cores]
         return [(walkers, 1), ([self._asp, *walkers[:-1]], CLINGO_SHARE * self.cores)]

@@ -51,6 +51,7 @@ class Problem:
         self.assumed = tuple((each.statement, INFINITE if each.hard else to_units(each.weight)) for each in ordered)
         self._facts, self._class_name, self._randomised = facts.over(self.variables), graph_class, 0
         self._merge(self._facts)
+        self.small = self.n <= SMALL and not self.do.any()
 
     def _merge(self, facts: Facts) -> None:
         keys = np.array([facts.given, np.maximum(facts.x, facts.y), np.minimum(facts.x, facts.y), facts.do], np.uint64)
@@ -90,7 +91,11 @@ class Problem:
     def subgraphs(self, asked: Sequence[Statement] = ()) -> int:
         """How many graphs are spoken of: the whole, one for each intervention, and one for each effect to adjust."""
         atoms = list(self._atoms(asked))
-        regimes = {0, *np.unique(self.do).tolist(), *(self.mask(a.do) for a in atoms if isinstance(a, Separated))}
+        regimes = {
+            0,
+            *np.unique(self.do[self.do != 0]).tolist(),
+            *(self.mask(a.do) for a in atoms if isinstance(a, Separated)),
+        }
         return len(regimes) + len({(atom.x, atom.y) for atom in atoms if isinstance(atom, Adjusts)})
 
     def fits_lattice(self, asked: Sequence[Statement] = ()) -> bool:
@@ -208,7 +213,7 @@ class Problem:
         if self.hard[broken].any():
             return INFINITE
         assumed = sum(cost for statement, cost in self.formulas if not graph.holds(statement))
-        facts = int(np.abs(self.cost[broken]).sum() + self.pairs.paid(connected).sum())
+        facts = int(np.abs(self.cost[broken]).sum() + (self.pairs.paid(connected).sum() if len(self.pairs) else 0))
         return min(self.offset + facts + assumed, INFINITE)
 
 

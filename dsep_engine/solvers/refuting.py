@@ -29,17 +29,21 @@ class Refuter:
     def attempt(self, job: Job, goal: int, effort: int) -> bool:
         """Whether no graph is left that beats the goal's target. Each better graph found renews the effort."""
         bounds, learner = job.bounds, self._learner
-        wanted = self._lattice.literal(bounds.goals[goal])
-        while (target := min(job.target(goal), bounds.problem.ceiling)) > bounds.lower(goal):
-            if target - self._least > self._budget:
-                learner.spent[0] = not start_over(self._rules, self._state, self._given)
-            self._budget = target - self._least
-            status = refute(self._rules, self._state, learner, wanted, self._budget, effort)
-            if status == MODEL:
-                loss = self._least + int(learner.paid[len(learner.cost)])
-                job.confirm([goal], bounds.offer(self._lattice.graph(learner.phase), loss))
-                continue
-            if status == FULL:
-                self._budget = -INFINITE
-            return status == EXHAUSTED
-        return True
+        target, best, status = min(job.target(goal), bounds.problem.ceiling), None, MODEL
+        try:
+            while status == MODEL and target > bounds.lower(goal):
+                if target - self._least > self._budget:
+                    learner.spent[0] = not start_over(self._rules, self._state, self._given)
+                self._budget, wanted = target - self._least, self._lattice.literal(bounds.goals[goal])
+                status = refute(self._rules, self._state, learner, wanted, self._budget, effort)
+                if status == MODEL:
+                    best, target = (
+                        self._lattice.graph(learner.phase),
+                        self._least + int(learner.paid[len(learner.cost)]),
+                    )
+        finally:  # only the last graph is worth its check
+            if best:
+                job.confirm([goal], bounds.offer(best, target))
+        if status == FULL:
+            self._budget = -INFINITE
+        return status in (MODEL, EXHAUSTED)

@@ -60,9 +60,10 @@ class WorkQueue:
         """The groups that nobody works on, by how often they were set aside and then by target."""
         taken = {goal for group in self._unfinished for goal in group}
         groups = defaultdict(list)
+        sign = -1 if self.problem.small else 1  # what is learnt from conflicts is kept only while targets fall
         for goal in job.pending():
             if goal not in taken:
-                groups[self._setbacks[goal], job.target(goal) if job.margin == INFINITE else 0].append(goal)
+                groups[self._setbacks[goal], sign * job.target(goal) if job.margin == INFINITE else 0].append(goal)
         return groups
 
     def sets_aside(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> bool:

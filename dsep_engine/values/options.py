@@ -137,6 +137,7 @@ class SolveOptions(SharedOptions):
     solver: str = _flag(REASONING, "auto|asp|sat", "The back end.  [default: auto]", default="auto")
     time_limit: float = _flag(REASONING, "SECONDS", "For the whole command.  [default: 120]", "number", 120.0)
     verify: bool = _flag(REASONING, "", "Prove each verdict again with clingo or PySAT.", "switch", False)
+    all_exact: bool = _flag(REASONING, "", "Seek every exact confidence, up to the time limit.", "switch", False)
     rules: str = ""
     exact: bool = True
     probabilities: bool = True

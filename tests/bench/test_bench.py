@@ -1,4 +1,5 @@
 import json
+import math
 import operator
 import sys
 import time
@@ -68,6 +69,31 @@ def test_time_outs_and_contradictions_are_recorded(calls):
     assert (late.runs[0].status, late.summary()[0]["timeouts"]) == ("timeout", 1)
 
 
+def test_the_families_differ_in_links_and_regimes(calls):
+    cases = suite(4, families=["sparse", "dense", "interventional"], cases=1)
+    assert list(cases) == ["n4-seed0", "dense-n4-seed0", "interventional-n4-seed0"]
+    sparse, dense, interventional = (each.facts for each in cases.values())
+    assert dense.independent.sum() < sparse.independent.sum()
+    assert set(interventional.do.tolist()) == {0, 1, 2, 4}
+    result = compare(cases, solvers=["asp", "sat"])
+    assert result.agree and result.checked == 3
+
+
+def test_a_time_out_shows_its_bounds_over_time(tmp_path, calls, monkeypatch):
+    def stuck(self, job, _seconds, tick):
+        for bound in (1600, 1700):
+            job.bounds.prove([0], bound)
+            tick()
+
+    monkeypatch.setattr("dsep_engine.solvers.portfolio.Portfolio.run", stuck)
+    monkeypatch.setattr("dsep_engine.engine.movement._INTERVAL", -1)
+    first, again = (compare({"one": CLASH}, solvers=["asp"], output=tmp_path / "runs.csv") for _ in range(2))
+    assert [entry[1:] for entry in first.runs[0].trace][:2] == [(1.6, math.inf, 1), (1.7, math.inf, 1)]
+    assert again.resumed == 1 and again.runs == first.runs
+    assert "1.700 to " in repr(again).partition("Bounds over time")[2]
+    assert [axes.get_title() for axes in again.plot().axes] == ["", "one, asp"]
+
+
 def test_a_suite_of_adaptation_tasks_asks_about_every_set(calls):
     result = compare(suite([2, 3], cases=1, adaptation=True), task="separate", solvers=["asp", "sat"])
     assert result.agree
@@ -105,6 +131,8 @@ def test_isolation_returns_the_result_and_a_peak():
     ("arguments", "cause"),
     [
         ("--variables 3 --solvers cplex", "unknown solver"),
+        ("--families wide", "unknown family"),
+        ("--families interventional --task separate", "no target"),
         ("--variables A,B", "not a valid integer"),
         ("--variables 3 -o mine.csv", "nothing to resume"),
         ("--variables 3 --plot a.bmp", ".png"),

@@ -231,3 +231,13 @@ def test_a_separation_is_not_proved_against_its_own_firm_rejection():
     doubted, firm = (dsep.read_facts(table(*rows(p), header="x,y,given,p,rows")) for p in (0.03, 0.0009))
     assert dsep.Engine(doubted).query("a _||_ b").verdict == "proved"
     assert dsep.Engine(firm).query("a _||_ b").verdict == "open"
+
+
+@pytest.mark.parametrize("weights", ["once", "p"])
+def test_exact_confidences_stop_early_unless_all_are_asked_for(weights, monkeypatch):
+    monkeypatch.setattr("dsep_engine.engine.reasoner.EXACT_SECONDS", 0)
+    world = simulate(4, interventions=2, seed=1)
+    facts = dsep.run_tests(world.data, domain=world.domain, do=world.do, test="gaussian", weights=weights)
+    usual, every = (dsep.Engine(facts, probabilities=False, all_exact=flag).discover() for flag in (False, True))
+    assert [answer.verdict for answer in usual] == [answer.verdict for answer in every]
+    assert all(answer.exact for answer in every) and not all(answer.exact for answer in usual)

@@ -243,7 +243,7 @@ def test_a_failed_write_leaves_the_old_file(saved):
 def test_reading_facts_imports_nothing_heavy(saved):
     code = "import sys, dsep_engine.formats as f; f.read_input(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, saved("x,y,given,p\nA,B,,0.1\n")], text=True).split()
-    assert not {"pandas", "scipy", "networkx"} & set(loaded)
+    assert not {"scipy", "networkx", "numba"} & set(loaded)
 
 
 def test_a_table_that_lost_its_sets_is_not_taken_for_data(saved):

@@ -69,3 +69,12 @@ def test_adaptation_hides_the_target_only_in_the_target_domain(seed):
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         simulate(**options)
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+def test_a_randomised_variable_goes_with_its_effects_alone(cyclic):
+    world = simulate(5, interventions=5, density=3, cyclic=cyclic, rows=20_000, seed=3)
+    for name in world.do:
+        rows = world.data[world.data[world.domain] == name].drop(columns=world.domain)
+        linked = rows.corr()[name].drop(name).abs() > 0.025
+        assert linked.to_dict() == {other: world.graph.holds(f"{name} ~> {other}") for other in linked.index}

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from dsep_engine.data.labels import name_key
-from dsep_engine.formats.cells import QUOTED, read_name, read_number
+from dsep_engine.formats.cells import QUOTED, read_name
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.sheet import named_columns
@@ -87,7 +87,7 @@ def read_arc_table(source: InputFile) -> Drawing:
 def read_tigramite_table(source: InputFile) -> Drawing:
     names = ("time lag of i", "variable i", "variable j", "link type i --- j")
     sheet = named_columns(source, *names)
-    if any(sheet.distinct(names[0], read_number).values()):
+    if sheet.numbers(names[0]).any():
         raise source.error(NO_LAGS)
     return _from_arcs(source, sheet.rows(*names[1:]))
 

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from dsep_engine.formats.cells import read_number
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.results import RawResults, skipped
 from dsep_engine.formats.sheet import named_columns
@@ -60,9 +59,9 @@ def read_log(source: InputFile) -> RawResults:
 def read_strengths(source: InputFile) -> RawResults:
     """Each arc was tested given the other parents of its head."""
     sheet = named_columns(source, "from", "to", "strength")
-    if "direction" in sheet.columns:
+    if "direction" in sheet.cells:
         raise source.error("boot.strength gives frequencies, not tests. Export arc.strength with a test as criterion.")
-    if any(value < 0 or value > 1 for value in sheet.distinct("strength", read_number).values()):
+    if any(value < 0 or value > 1 for value in sheet.numbers("strength")):
         raise source.error("these strengths are scores, not p-values. Export arc.strength with a test as criterion.")
     arcs, parents = sheet.rows("from", "to", "strength"), defaultdict(list)
     for _, parent, child, _ in arcs:

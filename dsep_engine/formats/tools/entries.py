@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, product
+from itertools import product
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from dsep_engine.formats.cells import read_number, read_p, read_truth, write_name
 from dsep_engine.formats.input_file import InputFile
@@ -91,8 +93,7 @@ def collect(
         lines += [line] * pairs
     if joint:
         source.notes.append(skipped("on sets of variables, with no claim about any one pair", joint))
-    header = dict.fromkeys(chain(("x", "y"), *rows))
-    sheet = Sheet(source, {name: [row.get(name, "") for row in rows] for name in header}, lines)
+    sheet = Sheet(source, pd.DataFrame(rows, lines, None if rows else ["x", "y"], object).fillna(""))
     return RawResults(sheet, names, log=True, rounded=rounded)
 
 

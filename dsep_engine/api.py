@@ -224,7 +224,7 @@ class Engine:
 
     def discover(self, *, explain: bool = False) -> Discovery:
         """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
-        return discover(self._whole(), explain=explain)
+        return discover(self._ensembles(), self._begin(), explain=explain)
 
     def drift(self) -> Drift:
         """How each changing mechanism differs across domains or time."""

@@ -21,7 +21,7 @@ def local_data(
     data: Dataset, asked: Sequence[str], unusable: Collection[str], options: TestOptions, budget: Budget, size: int
 ) -> Dataset:
     """The variables `asked` about, the contexts, the target, and as many others as make `size` variables."""
-    whole, data = data, _with_few_contexts(data, asked)
+    whole, data = data, with_few_contexts(data, asked)
     system = [name for name in data.columns if name not in data.context and _varies(data.columns[name])]
     seen = slice(None) if data.target is None else ~np.isnan(data.columns[data.target].values)
     patchy = [name for name in system if np.isnan(data.columns[name].values[seen]).mean() > _PATCHY]
@@ -36,8 +36,6 @@ def local_data(
     else:
         pooled = data.reference_is_open
         scope = finder.for_transfer(data.target, str(data.shift), asked, room, pooled=pooled, unusable=unusable)
-    names = {*scope.kept, *scope.mediators[:1], *data.context}
-    columns = {name: column for name, column in data.columns.items() if name in names}
     late = " Time ran out among them (see --time-limit)." * budget.expired
     note = (
         f"Of {len(whole.columns) - len(whole.context)} variables, {len(scope.kept)} were kept as bearing on the "
@@ -49,15 +47,21 @@ def local_data(
         notes.append("No reference domain was named, so only tests that mean the same under every choice are used.")
     if scope.mediators:
         notes.append(f"{scope.mediators[0]} stands, untested, for the possible mediators that found no room.")
-    unused = {**data.unused, **{name: column for name, column in data.columns.items() if name not in names}}
-    return replace(data, columns=columns, unused=unused, mediators=scope.mediators, is_local=True, notes=tuple(notes))
+    return replace(among(data, [*scope.kept, *scope.mediators[:1]]), mediators=scope.mediators, notes=tuple(notes))
+
+
+def among(data: Dataset, names: Collection[str]) -> Dataset:
+    """The local data on these variables and the contexts."""
+    columns = {name: column for name, column in data.columns.items() if name in (*names, *data.context)}
+    unused = {**data.unused, **{name: column for name, column in data.columns.items() if name not in columns}}
+    return replace(data, columns=columns, unused=unused, is_local=True)
 
 
 def _varies(column: Column) -> bool:
     return bool(np.fmin.reduce(column.values) < np.fmax.reduce(column.values))
 
 
-def _with_few_contexts(data: Dataset, asked: Sequence[str]) -> Dataset:
+def with_few_contexts(data: Dataset, asked: Sequence[str]) -> Dataset:
     """Merge the contexts that tell the sources apart. A context cannot be dropped: it would confound the others."""
     redundant = [name for name in data.domain_constants if name not in asked]
     others = [

@@ -16,7 +16,6 @@ from dsep_engine.data.usable import unusable
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Fact, Facts
-from dsep_engine.values.limits import MAX_VARIABLES
 from dsep_engine.values.options import DataOptions, TestOptions, refuse_others
 
 MAX_TESTED_ROWS = 50_000  # the default test then detects a partial correlation of 0.013
@@ -154,6 +153,6 @@ def run_tests(data: Any, **settings: Any) -> Study:
     """
     refuse_others(settings, DataOptions, TestOptions)
     study = Study.of(data, DataOptions.among(settings), TestOptions.among(settings))
-    if study.data.target or len(study.data.variables) <= MAX_VARIABLES:  # a wider table waits for its question
+    if study.data.target or not study.is_wide:  # a wide table waits for its question
         study.tested(Budget())
     return study

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, permutations
 from typing import TYPE_CHECKING
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
-from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
+from dsep_engine.queries.ensembles import Ensembles
+from dsep_engine.queries.explain import SOLVING_SHARE, Explanation, explain_all
+from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
+from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
-from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Or, Statement, quote
+from dsep_engine.values.options import SolveOptions
+from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Or, Relation, Statement
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
 _MARKS: dict[str, Mark] = {"proved": "tail", "refuted": "arrow", "open": "circle", "unknown": "circle"}
 _LEFT_TO_RIGHT = ("tail", "circle", "arrow")
 _LIKELY = 0.7
+_ALWAYS_QUICK, _PATIENCE = 7, 1 / 24  # variables; and a share of the time limit
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -67,37 +74,79 @@ def _behind(edge: MarkedEdge, known: Mapping[Statement, Answer]) -> tuple[Answer
     return adjacent, known[Ancestor(edge.x, edge.y)], known[Ancestor(edge.y, edge.x)]
 
 
-def discover(ensemble: Ensemble, *, explain: bool = False) -> Discovery:
-    budget, names = ensemble.budget, ensemble.variables
+def discover(ensembles: Ensembles, budget: Budget, *, explain: bool = False) -> Discovery:
+    """Solve the table as one, or survey it if it is wide or its verdicts drag."""
+    study, notes = ensembles.surveyable, []
+    if study is None or not study.is_wide:
+        ensemble = ensembles.whole(budget)
+        ensemble.start(budget)
+        patience = min(_PATIENCE * max(ensembles.options.time_limit, 60), budget.remaining / 3)
+        quick = study is None or len(ensemble.variables) <= _ALWAYS_QUICK or not compilation.compiled()
+        if quick or _settles(ensemble, budget.at_most(patience)) or budget.cancelled:
+            return _solved_whole(ensemble, explain)
+        notes.append(f"The table as one problem was not settled in {round(patience, 1):g} s; --schedule all insists.")
+    from dsep_engine.queries.survey import Survey
+
+    assert study is not None
+    survey = Survey(ensembles, study, budget.share(SOLVING_SHARE if explain else 1.0))
+    data, answers = study.data, [survey.answer(each) for each in _relations(study.data.variables)]
+    causes = [a.statement for a in answers if isinstance(a.statement, Edge) and a.verdict == "proved"]
+    changing = {edge.y for edge in causes if edge.x in data.context}
+    reasons = partial(survey.explain, budget=budget) if explain else None
+    return _found(
+        data.variables, data.context, answers, changing, ensembles.options, reasons, partial(survey.basis, *notes)
+    )
+
+
+def _relations(names: Sequence[str]) -> list[Relation]:
     pairs, ordered = list(combinations(names, 2)), list(permutations(names, 2))
-    relations: list[Statement] = [Adjacent(*pair) for pair in pairs]
-    relations += [kind(*pair) for kind in (Ancestor, Edge) for pair in ordered]
-    relations += [Confounded(*pair) for pair in pairs]
-    system = [name for name in names if name not in ensemble.facts.context] if ensemble.facts.context else []
+    kinds = (Adjacent, pairs), (Ancestor, ordered), (Edge, ordered), (Confounded, pairs)
+    return [kind(*pair) for kind, some in kinds for pair in some]
+
+
+def _settles(ensemble: Ensemble, budget: Budget) -> bool:
+    return all(a.verdict != "unknown" for a in ensemble.answer(_relations(ensemble.variables), budget, exact=False))
+
+
+def _solved_whole(ensemble: Ensemble, explain: bool) -> Discovery:
+    budget, names, context = ensemble.budget, ensemble.variables, ensemble.facts.context
+    relations, system = _relations(names), [name for name in names if context and name not in context]
     wordings = [
-        [*relations, *(Or(tuple(Edge(context, name) for context in choice.context)) for name in system)]
+        [*relations, *(Or(tuple(Edge(each, name) for each in choice.context)) for name in system)]
         for choice in ensemble.choices
     ]
     answers = ensemble.answer_each(wordings, budget.share(SOLVING_SHARE if explain else 1.0))
     answers, changes = answers[: len(relations)], answers[len(relations) :]
+    changing = {name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved"}
+    hidden = text.listed(name for name in ensemble.facts.variables if name not in names)
+    basis = partial(
+        ensemble.basis, *[f"Not drawn, since they depend on the reference domain: {hidden}."] * bool(hidden)
+    )
+    reasons = partial(explain_all, ensemble, budget=budget) if explain else None
+    return _found(names, context, answers, changing, ensemble.options, reasons, basis)
+
+
+def _found(
+    names: Sequence[str],
+    context: Sequence[str],
+    answers: Sequence[Answer],
+    changing: Collection[str],
+    options: SolveOptions,
+    explain: Callable[[Sequence[Answer]], list[Explanation]] | None,
+    basis: Callable[..., Basis],
+) -> Discovery:
     known = {answer.statement: answer for answer in answers}
-    pag = equivalence_class(names, known, cpdag=not GRAPH_CLASSES[ensemble.options.graph].confounders)
+    pag = equivalence_class(names, known, cpdag=not GRAPH_CLASSES[options.graph].confounders)
     drawn = [a for edge in pag.edges for a in _behind(edge, known) if a.verdict in ("proved", "refuted")]
-    undecided = [known[Adjacent(*pair)] for pair in pag.undecided]
-    hidden = [quote(name) for name in ensemble.facts.variables if name not in names]
-    notes = [f"Not drawn, since they depend on the reference domain: {', '.join(hidden)}."] if hidden else []
-    changing = tuple(name for name, answer in zip(system, changes, strict=True) if answer.verdict == "proved")
-    touched = {name for edge in pag.edges if {edge.x, edge.y} & {*ensemble.facts.context} for name in edge[:2]}
-    if near := text.listed(name for name in system if name in touched and name not in changing):
-        notes.append(
-            f"Also adjacent to a context: {near}. Each changes directly, or is confounded with a cause that changes."
-        )
+    touched = {name for edge in pag.edges if {edge.x, edge.y} & {*context} for name in edge[:2]}
+    near = text.listed(name for name in names if name in touched and name not in (*changing, *context))
+    note = f"Also adjacent to a context: {near}. Each changes directly, or is confounded with a cause that changes."
     return Discovery(
         answers=answers,
-        explanations=explain_all(ensemble, drawn + undecided if explain else [], budget),
+        explanations=explain([*drawn, *(known[Adjacent(*pair)] for pair in pag.undecided)]) if explain else [],
         pag=pag,
-        changing=changing,
-        basis=ensemble.basis(*notes),
+        changing=tuple(name for name in names if name in changing and name not in context),
+        basis=basis(*[note] * bool(near)),
     )
 
 

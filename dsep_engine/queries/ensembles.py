@@ -64,6 +64,23 @@ class Ensembles:
         """Whether questions are answered locally. Extra rules may speak of any variable, so they need all."""
         return not isinstance(self.source, Facts) and self.source.is_wide and not self.options.rules
 
+    @property
+    def surveyable(self) -> Study | None:
+        """The study, unless an option calls for one problem on all its variables."""
+        study, options = self.source, self.options
+        if (
+            isinstance(study, Facts)
+            or options.rules
+            or study.data.target
+            or (study.data.indicators and len(study.choices) > 1)
+        ):
+            return None
+        contexts_come_first = not study.data.context or (options.jci or study.options.jci) in (None, "12", "123")
+        usual = (
+            study.options.schedule == "auto" and study.options.weights in ("auto", "once") and not study.data.options.do
+        )
+        return study if usual and contexts_come_first and not GRAPH_CLASSES[options.graph].asp_only else None
+
     def whole(self, budget: Budget) -> Ensemble:
         if None not in self._made:
             study = None if isinstance(self.source, Facts) else self.source.whole()
@@ -78,7 +95,7 @@ class Ensembles:
         if key and self.target and set(key) <= set((usual := self.around((), budget)).variables):
             return usual
         if key not in self._made:
-            self._made[key] = self._local(self.source.around(key, budget.share(_TESTING_SHARE / 2)), budget)
+            self._made[key] = self.local(self.source.around(key, budget.share(_TESTING_SHARE / 2)), budget)
         return self._made[key]
 
     def within(self, size: int, names: Sequence[str], budget: Budget) -> Ensemble:
@@ -88,9 +105,10 @@ class Ensembles:
             return self.whole(budget)
         if len(source.data.variables) <= size and len(source.choices) <= 2:
             return self._ensemble(source, self.assumptions, self.options, budget)
-        return self._local(source.around(names, budget.share(_TESTING_SHARE / 2), size), budget)
+        return self.local(source.around(names, budget.share(_TESTING_SHARE / 2), size), budget)
 
-    def _local(self, study: Study, budget: Budget) -> Ensemble:
+    def local(self, study: Study, budget: Budget) -> Ensemble:
+        """A new ensemble on a part of the table, under the assumptions that carry over."""
         kept, notes = _carried(self.assumptions, study.data.variables)
         options = self.options
         if (marginal := GRAPH_CLASSES[options.graph].marginal) != options.graph:

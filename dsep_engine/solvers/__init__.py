@@ -8,10 +8,13 @@ def warm_up() -> None:
     import threading
     from dataclasses import replace
 
+    import numpy as np
+
     from dsep_engine.solvers import compilation
     from dsep_engine.solvers.ancestral import Ancestral
     from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
     from dsep_engine.solvers.branching import Branch, BranchAndCut
+    from dsep_engine.solvers.chains import draw, sample_of
     from dsep_engine.solvers.lp import LpWorker
     from dsep_engine.solvers.problem import Problem
     from dsep_engine.solvers.sampling import prior, sample, shares
@@ -29,4 +32,6 @@ def warm_up() -> None:
     list(BranchAndCut(*queue.open(job, stop)).slices(job, Branch((ANY_GRAPH,), [], 0)))
     LpWorker(queue, 0).work(Job(Bounds(problem), [ANY_GRAPH, ANY_GRAPH ^ 1]), stop)
     SatSolver(once, Ancestral).work(Job(Bounds(once), [ANY_GRAPH]), stop)
+    noise = np.random.default_rng(0).normal(size=(2, 9))
+    draw(sample_of(noise, np.arange(2), 0 * noise, np.ones(9), *np.zeros((2, 2, 2))), Budget(), 1, tasks=1)
     compilation.mark_compiled()

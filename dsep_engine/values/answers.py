@@ -21,6 +21,7 @@ class Answer:
     `bounds` are certain. Where they differ, `confidence` is an estimate between them.
     A proof must exceed `margin`, and a refutation `refuting_margin`.
     `scope` holds the variables whose tests it rests on.
+    `reasons`, on a wide table, are the tests, assumptions and other verdicts that it follows from.
     `probability`, for facts from tests, estimates the chance that the statement is true. It never makes a verdict.
     `verified`, if that was asked for, says whether a library solver reached the same verdict in time.
     """
@@ -31,6 +32,7 @@ class Answer:
     margin: float = 0.0
     refuting_margin: float = 0.0
     scope: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
+    reasons: tuple[Any, ...] = field(default=(), kw_only=True, compare=False)
     probability: float | None = field(default=None, kw_only=True, compare=False)
     verified: bool | None = field(default=None, kw_only=True, compare=False)
 
@@ -61,6 +63,7 @@ class Answer:
             "exact": self.exact,
             "probability": self.probability,
             "scope": list(self.scope),
+            **({"reasons": [*map(str, self.reasons)]} if self.reasons else {}),
         } | ({} if self.verified is None else {"verified": self.verified})
 
     def __repr__(self) -> str:

@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
+from dsep_engine.values.budget import Budget
+
 MOST_CORES = 8  # unless more are asked for
 _THREADED_ROWS = 3000
 
@@ -44,3 +46,17 @@ def side_by_side[T](tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[
 
     with threadpool_limits(1, "blas"):  # its own threads would fight ours for the cores
         return list(Parallel(max(count, 2), prefer="threads", batch_size=1)(delayed(task)() for task in tasks))
+
+
+def while_time_lasts[T](tasks: Sequence[Callable[[], T]], jobs: int | None, budget: Budget, label: str = "") -> list[T]:
+    """The results of the first tasks: as many as start within the budget. With a `label`, a terminal shows progress."""
+    from tqdm import tqdm
+
+    results: list[T] = []
+    step, layout = 4 * workers(jobs), "{desc}: {n}/{total} [{elapsed}]"
+    bar = tqdm(desc=label, total=len(tasks), leave=False, delay=1, bar_format=layout, disable=None if label else True)
+    with bar, budget.interruptible():
+        while len(results) < len(tasks) and not budget.expired:
+            results += side_by_side(tasks[len(results) : len(results) + step], jobs)
+            bar.update(len(results) - bar.n)
+    return results

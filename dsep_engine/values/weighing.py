@@ -6,6 +6,7 @@ result, on other seeds than the slopes were fitted to.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from dsep_engine.values.facts import Facts, weigh
 from dsep_engine.values.limits import MAX_WEIGHT
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Details = Mapping[str, NDArray[Any]]
 
 MARGIN, RAISED_MARGIN = 1.0, 2.5
 _MOST = 6.0
@@ -58,15 +61,25 @@ def counted_once(facts: Facts, log_p: Floats, alpha: float, rows: Any = True) ->
     if not rows.any():
         return facts
     independent, weight, tests = facts.independent.copy(), facts.weight.copy(), facts.select(rows)
-    slopes, pair = _WITH_TARGET if facts.target else _USUAL, tests.pair_numbers()
-    independent[rows], distance = weigh(log_p[rows], alpha * slopes.level)
-    misfit = slopes.rejection * (distance - slopes.many * np.log(np.bincount(pair)[pair] / _USUAL_TESTS))
-    credit = _rounded(_credit(tests, pair, log_p[rows], slopes).clip(0, _MOST)) * independent[rows]
-    np.maximum.at(best := np.zeros(len(pair)), pair, credit)
-    least = (best[pair] - MARGIN).clip(0) * (log_p[rows] <= math.log(alpha * _FIRM))
-    weight[rows] = np.where(independent[rows], credit, np.maximum(_rounded(misfit.clip(0)), least))
+    context = np.isin(tests.variables, tests.context)
+    system = ~(context[tests.x] | context[tests.y]) if facts.target else None
+    independent[rows], weight[rows] = weighed_once(log_p[rows], tests.pair_numbers(), tests.details, alpha, system)
     margins: dict[str, Any] = {"min_confidence": MARGIN, "raised_margin": RAISED_MARGIN}
     return replace(facts, independent=independent, weight=weight, once=facts.once | rows, **margins)
+
+
+def weighed_once(
+    log_p: Floats, pair: NDArray[np.intp], details: Details, alpha: float, system: Flags | None = None
+) -> tuple[Flags, Floats]:
+    """Whether each test passes, and its weight. Where a target is hidden, `system` marks those of no context."""
+    slopes = _USUAL if system is None else _WITH_TARGET
+    independent, distance = weigh(log_p, alpha * slopes.level)
+    misfit = slopes.rejection * (distance - slopes.many * np.log(np.bincount(pair)[pair] / _USUAL_TESTS))
+    credit = _credit(details, pair, log_p, slopes) - (0 if system is None else slopes.system * system)
+    credit = _rounded(credit.clip(0, _MOST)) * independent
+    np.maximum.at(best := np.zeros(pair.max() + 1), pair, credit)
+    least = (best[pair] - MARGIN).clip(0) * (log_p <= math.log(alpha * _FIRM))
+    return independent, np.where(independent, credit, np.maximum(_rounded(misfit.clip(0)), least))
 
 
 def as_log_odds(facts: Facts) -> Facts:
@@ -76,21 +89,21 @@ def as_log_odds(facts: Facts) -> Facts:
     return replace(facts, weight=np.where(facts.once, np.minimum(odds, MAX_WEIGHT), facts.weight))
 
 
-def _credit(tests: Facts, pair: NDArray[np.intp], log_p: Floats, slopes: _Slopes) -> Floats:
+def _credit(tests: Details, pair: NDArray[np.intp], log_p: Floats, slopes: _Slopes) -> Floats:
     """For each test, what speaks for a real separation if it passes."""
     score = np.interp(-log_p, _SURPRISES, _SCORES)
     part = 1 / np.bincount(pair)[pair]  # so that every pair has one vote
-    rows = _column(tests, "effective_rows", _column(tests, "rows", np.full(len(tests), _USUAL_ROWS)))
+    rows = _column(tests, "effective_rows", _column(tests, "rows", np.full(len(pair), _USUAL_ROWS)))
     linked = np.bincount(pair, score > 4)[pair] > 0  # the pair is plainly dependent given some set
-    votes, context = part * linked, np.isin(tests.variables, tests.context)
+    votes = part * linked
     rejected = (votes @ (score > 3) + _PRIOR_PAIRS / 2) / (votes.sum() + _PRIOR_PAIRS)
     power = (
         0.5 * np.log(np.minimum(rows, _AMPLE_ROWS) / _USUAL_ROWS)
         + 1.5 * np.log(np.minimum(rows / slopes.scarce_rows, 1))
-        + slopes.unexplained * np.log(_column(tests, "unexplained", np.ones(len(tests))))  # a near copy leaves little
+        + slopes.unexplained * np.log(_column(tests, "unexplained", np.ones(len(pair))))  # a near copy leaves little
     )
     luck = 0.15 * score**2 - 0.4 * np.log(np.bincount(pair, part * (score < 2))[pair] + 1e-3)  # as of a lone pass
-    cancelling = np.where(linked, 5.6 * rejected - 2.2, -1.4) + slopes.system * ~(context[tests.x] | context[tests.y])
+    cancelling = np.where(linked, 5.6 * rejected - 2.2, -1.4)
     contrast = _contrast(score, votes, float(np.median(rows))) - 2
     return np.asarray(slopes.base + slopes.contrast * contrast + power - luck - cancelling)
 
@@ -118,7 +131,7 @@ def _rounded(weight: Floats) -> Floats:
     return np.round(weight / grain) * grain
 
 
-def _column(tests: Facts, name: str, default: Floats) -> Floats:
+def _column(tests: Details, name: str, default: Floats) -> Floats:
     """A column of positive numbers, which another tool's table may lack or fill with anything."""
-    column = tests.details.get(name, default)
+    column = tests.get(name, default)
     return np.where((column > 0) & (column < np.inf), column, default) if column.dtype.kind in "iuf" else default

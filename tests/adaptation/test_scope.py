@@ -140,7 +140,7 @@ def test_queries_on_a_table_past_the_limit_of_a_solve():
     assert [answer.verdict for answer in answers] == ["proved", "refuted", "refuted", "open", "proved"]
     assert all(set(answer.statement.names()) <= set(answer.scope) and len(answer.scope) <= 10 for answer in answers)
     with pytest.raises(dsep.InputError, match="limit of 64"):
-        engine.discover()
+        engine.best_graph()
 
 
 def test_an_edge_denied_in_the_whole_table_is_not_denied_among_a_few():

@@ -69,7 +69,6 @@ bench = Bench(
     time_limit=30.0,
     plot=Path("scaling.png"),
 )
-plots.check_path(bench.plot)
 series = {
     "variables": [point(size, bench.rows[0]) for size in bench.sizes],
     "rows": [point(bench.fixed_size, rows) for rows in bench.rows],

@@ -15,7 +15,8 @@ from dsep_engine.adaptation.sets import SeparatingSets
 from dsep_engine.adaptation.suggest.experiments import KINDS
 from dsep_engine.adaptation.suggest.ranking import suggest
 from dsep_engine.adaptation.suggest.suggestions import Suggestions
-from dsep_engine.formats.output import FilePath, write_text
+from dsep_engine.formats.output import FilePath, suffix_of, write_text
+from dsep_engine.graphs.members import member_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.discover import Discovery, discover
@@ -75,7 +76,7 @@ def perfect_facts(graph: Any, **options: Any) -> Facts:
     """The hard facts that error-free tests would give. Keywords: `context`, `target`, `shift`, `max_given`, `focus`."""
     from dsep_engine import citests
 
-    return citests.perfect_facts(_as_graph(graph, member=True), **options)
+    return citests.perfect_facts(member_of(_as_graph(graph)), **options)
 
 
 def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options: Any) -> Equivalence:
@@ -87,7 +88,7 @@ def markov_equivalent(first: Any, second: Any, *, graph: str = "admg", **options
     >>> bool(markov_equivalent(["A -> B", "B -> C"], ["B -> A", "B <-> C"]))
     True
     """
-    graphs = (_as_graph(each, member=True, **options) for each in (first, second))
+    graphs = (member_of(_as_graph(each, **options)) for each in (first, second))
     sigma = GRAPH_CLASSES[require_known(graph, GRAPH_CLASSES, "graph class")].sigma
     return compare(*(replace(each, sigma=sigma) for each in graphs))
 
@@ -245,9 +246,7 @@ class Engine:
 
     def export(self, path: FilePath) -> None:
         """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".csv", ".ind", ".lp", ".wcnf"):
-            raise InputError(f"cannot tell what to write to {path}. End its name in .csv, .ind, .lp or .wcnf.")
+        suffix = suffix_of(path, "the problem", ".csv", ".ind", ".lp", ".wcnf")
         if suffix != ".csv" and len(self._usual().choices) > 1:
             raise InputError(f"a {suffix} file holds one choice of reference domain. Name it with --reference.")
         if suffix in (".csv", ".ind"):

@@ -1,7 +1,7 @@
 """Separating sets together with the checks of what their proofs must assume."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from typing import Any
@@ -25,13 +25,7 @@ from dsep_engine.values.errors import InputError
 _BACKTEST_WORK = {False: 1.0, True: 5.0}
 _BACKTEST_SECONDS = 10.0
 
-
-@dataclass(frozen=True)
-class Model:
-    """The user's own predictor, and the most sets for which to cross-validate it."""
-
-    predictor: Predictor
-    max_sets: int
+Model = tuple[Predictor, int]  # the user's own predictor, and the most sets for which to cross-validate it
 
 
 def adapt(
@@ -43,10 +37,10 @@ def adapt(
             f"a backtest needs data with two sources of {backtests.MIN_SOURCE_ROWS} labelled rows or more. "
             "Leave out --backtest."
         )
-    trial = None
+    trial, (predictor, max_sets) = None, model or (None, 0)
     if data is not None and len(sources := labelled_sources(data)) >= FOLDS:
         known = np.flatnonzero(data.is_target & ~np.isnan(np.asarray(data.target_values)) & labels)
-        trial = Trial(data, sources, known, model.predictor if model else None)
+        trial = Trial(data, sources, known, predictor)
     on_labels = cache(trial.transfer) if trial and len(trial.test) else None
 
     lacking = {} if ensemble.study is None else ensemble.study.unusable
@@ -58,16 +52,13 @@ def adapt(
     solving = budget.share(SOLVING_SHARE if explain or backtest else 1.0)
     result = separating_sets(ensemble, top=top, usable=usable, budget=solving)
     proved = [answer for answer in result.proved if set(answer.given).isdisjoint(lacking)]
-    shortlist = _shortlist(proved, model.max_sets) if model else [answer.given for answer in proved]
-    errors = {}
-    if model and trial:
-        errors = {
-            given: trial.source_error(given) for place, given in enumerate(shortlist) if not (place and budget.expired)
-        }
-        shortlist = list(errors)
-    result = replace(
-        result, model_errors=errors, labelled={given: on_labels(given) for given in shortlist} if on_labels else {}
-    )
+    shortlist = _shortlist(proved, max_sets) if model else [answer.given for answer in proved]
+    errors: dict[Given, float] = {}
+    for given in shortlist:
+        if model and trial and not (errors and budget.expired):
+            errors[given] = trial.source_error(given)
+    labelled = {given: on_labels(given) for given in errors or shortlist} if on_labels else {}
+    result = replace(result, model_errors=errors, labelled=labelled)
 
     alpha = None if ensemble.study is None else ensemble.study.options.alpha
     checks: dict[str, Any] = {"invariance": invariance(ensemble.facts, alpha)}

@@ -1,21 +1,15 @@
 """Least squares on a set of features: its error in the source domains, and its predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.data.columns import Floats
+from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import evenly
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from dsep_engine.data.dataset import Dataset
-
-Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 Given = tuple[str, ...]
 # Fits on the first rows and predicts the second: one column of means, or one of probabilities for each class.
@@ -36,10 +30,7 @@ class CrossValidation:
     """
 
     def __init__(self, columns: Mapping[str, Floats], categorical: Collection[str], target: str) -> None:
-        # Dealing rows out in the target's order balances the folds without a random seed.
-        labelled = np.flatnonzero(~np.isnan(columns[target]))
-        labelled = evenly(labelled, _MAX_ROWS)
-        rows = labelled[np.argsort(columns[target][labelled], kind="stable")]
+        rows = dealt(np.flatnonzero(~np.isnan(columns[target])), columns[target], _MAX_ROWS)
         coders = {name: Coder(column[rows], name in categorical) for name, column in columns.items()}
         ends = np.cumsum([1, *(len(coder.centre) for coder in coders.values())])
         self.places = {name: range(start, end) for name, start, end in zip(coders, ends, ends[1:], strict=False)}
@@ -60,6 +51,12 @@ class CrossValidation:
         return max(0.0, 1 - float(explained) / self.variance) if self.variance else 0.0
 
 
+def dealt(rows: Rows, target: Floats, most: int) -> Rows:
+    """At most so many rows, in the target's order: to deal those out in turn balances the folds without a seed."""
+    rows = evenly(rows, most)
+    return rows[np.argsort(target[rows], kind="stable")]
+
+
 def labelled_sources(data: Dataset) -> Rows:
     return np.flatnonzero(~np.isnan(data.columns[str(data.target)].values))
 
@@ -70,54 +67,28 @@ def outcomes(data: Dataset, rows: Rows) -> Floats:
     return (values == np.arange(len(levels))).astype(np.float64) if levels else values
 
 
-class LeastSquares:
-    """The predictor whose error `CrossValidation` measures, for any features, on fixed `train` and `test` rows."""
+def least_squares(data: Dataset, train: Rows, test: Rows) -> Predictor:
+    """The predictor whose error `CrossValidation` measures, for any of these rows. Each column is coded once."""
+    used, places = np.r_[train, test], np.zeros(len(data.rows), np.intp)
+    places[used] = np.arange(len(used))
 
-    def __init__(self, data: Dataset, train: Rows, test: Rows) -> None:
-        self.data, self.train, self.test, self.truth = data, train, test, outcomes(data, train)
-        self._coded: dict[str, tuple[Floats, Floats]] = {}
+    @cache
+    def coded(name: str) -> Floats:
+        column = data.columns[name]
+        return Coder(column.values[train], bool(column.levels))(column.values[used])
 
-    def predicted(self, given: Given) -> Floats:
-        x, new = self._designs(given)
-        return self._applied(x.T @ x, x.T @ self.truth, new)
+    def design(given: Given, rows: Rows) -> Floats:
+        return np.hstack([np.ones((len(rows), 1)), *(coded(name).take(places[rows], axis=0) for name in given)])
 
-    def held_out(self, given: Given) -> Floats:
-        """For each training row, the prediction from the other folds. Rows are dealt out in turn."""
-        x, predicted = self._designs(given)[0], np.empty_like(self.truth)
-        squares, products = x.T @ x, x.T @ self.truth
-        for fold in range(FOLDS):
-            own, truth = np.ascontiguousarray(x[fold::FOLDS]), self.truth[fold::FOLDS]
-            predicted[fold::FOLDS] = self._applied(squares - own.T @ own, products - own.T @ truth, own)
+    def predict(given: Given, old: Rows, new: Rows) -> Floats:
+        x = design(given, old)
+        ridge = _RIDGE * len(train) * np.diag(np.arange(x.shape[1]) > 0)
+        predicted = design(given, new) @ np.linalg.solve(x.T @ x + ridge, x.T @ outcomes(data, old))
+        if data.columns[str(data.target)].levels:
+            return predicted.clip(0) / predicted.clip(0).sum(axis=1, keepdims=True)
         return predicted
 
-    def _designs(self, given: Given) -> tuple[Floats, Floats]:
-        for name in set(given) - set(self._coded):
-            column = self.data.columns[name]
-            coder = Coder(column.values[self.train], bool(column.levels))
-            self._coded[name] = coder(column.values[self.train]), coder(column.values[self.test])
-        x, new = (
-            np.hstack([np.ones((len(rows), 1)), *(self._coded[name][side] for name in given)])
-            for side, rows in enumerate((self.train, self.test))
-        )
-        return x, new
-
-    def _applied(self, squares: Floats, products: Floats, new: Floats) -> Floats:
-        ridge = _RIDGE * len(self.train) * np.diag(np.arange(len(squares)) > 0)
-        predicted = new @ np.linalg.solve(squares + ridge, products)
-        if self.data.columns[str(self.data.target)].levels:
-            predicted = predicted.clip(0)
-            predicted /= predicted.sum(axis=1, keepdims=True)
-        return predicted
-
-
-def target_predictions(data: Dataset, given: Given) -> pd.Series:
-    """A prediction for each row of the target domain, indexed by the row's position in the user's table."""
-    import pandas as pd
-
-    rows, levels = np.flatnonzero(data.is_target), data.columns[str(data.target)].levels
-    predicted = LeastSquares(data, labelled_sources(data), rows).predicted(given)
-    values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
-    return pd.Series(values, index=data.rows[rows], name=data.target)
+    return predict
 
 
 class Coder:

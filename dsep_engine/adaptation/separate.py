@@ -71,8 +71,7 @@ def tractable(ensembles: Ensembles, ensemble: Ensemble) -> Ensemble:
     budget, study = ensemble.budget, ensemble.study
     if study is None or not compilation.compiled():  # waiting for the compiler is no sign
         return ensemble
-    chosen = study.options.schedule != "auto" or study.data.options.do or not ensemble.facts.once.any()
-    if chosen and not study.data.is_local:
+    if not (study.data.is_local or (study.picks_tests and ensemble.facts.once.any())):
         return ensemble
     patience = _PATIENCE[study.data.is_local] * max(ensemble.options.time_limit, 60)
     while (size := len(ensemble.variables)) > _ALWAYS_QUICK:

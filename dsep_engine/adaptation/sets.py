@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dsep_engine.adaptation.candidates import NEAR_TIE
@@ -12,13 +13,12 @@ from dsep_engine.adaptation.checks.backtest import Backtest
 from dsep_engine.adaptation.checks.invariance import Invariance
 from dsep_engine.adaptation.checks.power import Sensitivity
 from dsep_engine.adaptation.checks.transfer import Transfer
-from dsep_engine.adaptation.prediction import Given, target_predictions
+from dsep_engine.adaptation.prediction import Given, labelled_sources, least_squares
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.masking import untested
 from dsep_engine.render import markup, text
-from dsep_engine.render.records import plain
-from dsep_engine.render.shown import Reported
+from dsep_engine.render.shown import Reported, plain
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
@@ -155,7 +155,10 @@ class SeparatingSets(Answers[SetAnswer], Reported):
         if (data := self.data) is None:
             raise InputError("predictions need data, and these are test results. Give the data table.")
         given, grounds = self.choose(fallback)
-        table = target_predictions(data, given).to_frame(f"predicted {self.target}")
+        rows, levels = (labelled_sources(data), np.flatnonzero(data.is_target)), data.columns[self.target].levels
+        predicted = least_squares(data, *rows)(given, *rows)
+        values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
+        table = pd.DataFrame({f"predicted {self.target}": values}, data.rows[data.is_target])
         return table.assign(covered=coverage.covered(data, given), features=text.braced(given), grounds=grounds)
 
     def _rank(self, answer: SetAnswer) -> tuple[float, ...]:

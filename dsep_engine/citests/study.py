@@ -81,10 +81,14 @@ class Study:
         return self._facts is not None
 
     @property
+    def picks_tests(self) -> bool:
+        """Whether the choice of tests is left to us."""
+        return self.options.schedule == "auto" and not self.data.options.do
+
+    @property
     def is_wide(self) -> bool:
-        """Whether there are too many variables to run every test, and the choice of tests is left to us."""
-        chosen = self.options.schedule != "auto" or self.data.options.do or self.parent is not self
-        return len(self.data.variables) > FULL_LATTICE and not chosen
+        """Whether there are too many variables to run every test, and we may choose among them."""
+        return len(self.data.variables) > FULL_LATTICE and self.picks_tests and self.parent is self
 
     def around(self, names: Sequence[str], budget: Budget, size: int = FULL_LATTICE) -> Study:
         """The part that bears on these variables and on any target."""

@@ -22,7 +22,6 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
     What --evidence says goes beside it in a file that ends in .evidence.txt, to be passed to --knowledge.
     """
     from dsep_engine import formats
-    from dsep_engine.formats.output import write_text
     from dsep_engine.render import text
 
     engine, output = engine_for(inputs, settings), settings["output"]
@@ -32,16 +31,16 @@ def test(inputs: tuple[str, ...], **settings: Any) -> None:
         formats.write_facts(facts, output)
     ending = f"Wrote {output}" if output else "Write the whole table with -o FILE."
     if output and settings["evidence"]:
-        write_text("".join(f"{line}\n" for line in lines), knowledge := Path(output).with_suffix(".evidence.txt"))
+        knowledge = Path(output).with_suffix(".evidence.txt")
+        formats.write_text("".join(f"{line}\n" for line in lines), knowledge)
         ending += f", and {knowledge} for --knowledge"
     summary = {"facts": len(facts), "variables": facts.variables, "context": facts.context, "notes": facts.notes}
-    heading = repr(facts).partition("\n")[0]
-    preview = "" if output else text.fact_table(facts.select(slice(text.MAX_ROWS)))
-    evidence = text.section("Evidence", lines or ["no source spoke"]) if settings["evidence"] else ""
-    emit(
-        lambda: summary | {"output": output, "evidence": lines},
-        lambda: text.blocks(text.section(heading, facts.notes) or heading, preview, evidence, ending),
-    )
+    parts = [
+        text.section(repr(facts).partition("\n")[0], facts.notes),
+        "" if output else text.fact_table(facts.select(slice(text.MAX_ROWS))),
+        text.section("Evidence", lines or ["no source spoke"]) if settings["evidence"] else "",
+    ]
+    emit(lambda: summary | {"output": output, "evidence": lines}, lambda: "\n\n".join([*filter(None, parts), ending]))
 
 
 @click.command(cls=options.Command)

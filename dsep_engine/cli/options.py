@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,11 @@ import click
 
 from dsep_engine.cli.output import check_destinations
 from dsep_engine.values.options import (
+    FLAGS,
     READING,
     REASONING,
     TESTING,
     DataOptions,
-    Flag,
     Kind,
     SharedOptions,
     SolveOptions,
@@ -26,12 +25,6 @@ FILE = click.Path(dir_okay=False)  # the readers say if it is missing, since boo
 NEW_FILE = click.Path(dir_okay=False, writable=True)
 
 
-class Grouped(click.Option):
-    """An option that `--help` lists under a heading."""
-
-    heading = "Options"
-
-
 class Command(click.Command):
     """Checks where it is to write before it runs, and lists its options under headings."""
 
@@ -41,10 +34,10 @@ class Command(click.Command):
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {Grouped.heading: []}
+        groups: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                groups.setdefault(getattr(parameter, "heading", Grouped.heading), []).append(record)
+                groups.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
         for heading, records in groups.items():
             with formatter.section(heading):
                 formatter.write_dl(records)
@@ -60,8 +53,8 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 def _under(heading: str) -> Callable[..., Decorator]:
-    kind = type("Option", (Grouped,), {"heading": heading})
-    return lambda *names, **settings: click.option(*names, cls=kind, **settings)
+    """As `click.option`, for those that `--help` lists under this heading."""
+    return partial(click.option, cls=type("Option", (click.Option,), {"heading": heading}))
 
 
 def _split(values: Sequence[str]) -> tuple[str, ...]:
@@ -93,26 +86,16 @@ _KINDS: dict[Kind, dict[str, Any]] = {
     "switch": {"is_flag": True, "default": None},
     "interventions": {"multiple": True, "callback": _interventions},
 }
-_FLAGS: dict[str, Flag] = {
-    each.name: each.metadata["flag"]
-    for record in (DataOptions, TestOptions, SolveOptions)
-    for each in fields(record)
-    if each.metadata
-}
 _reading, _testing, _reasoning = map(_under, (READING, TESTING, REASONING))
 
 
 def flags(*names: str, heading: str | None = None) -> Decorator:
     """The options of these fields of the records. One that the user leaves out is None."""
-    return _together(
-        *(
-            _under(heading or flag.heading)(
-                f"--{name.replace('_', '-')}", metavar=flag.metavar, help=flag.help, **_KINDS[flag.kind]
-            )
-            for name in names
-            if (flag := _FLAGS.get(name))
-        )
-    )
+
+    def option(name: str, group: str, kind: Kind, **looks: str) -> Decorator:
+        return _under(heading or group)(f"--{name.replace('_', '-')}", **looks, **_KINDS[kind])
+
+    return _together(*(option(name, **FLAGS[name].metadata) for name in names if name in FLAGS))
 
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
@@ -138,7 +121,7 @@ facts = _together(
     flags(*DataOptions.names()),
     foreign,
     _reading("--complete", is_flag=True, default=None, help="What a list of independences omits is a dependence."),
-    flags(*(name for name in TestOptions.names() if name not in SharedOptions.names())),
+    flags(*TestOptions.__annotations__),
     _testing("--evidence", metavar="NAME", **_NAMES, help="Also orient by changes, lingam, anm, pnl or igci."),
     flags(*SharedOptions.names()),
 )
@@ -150,7 +133,7 @@ problem = _together(
 )
 solving = _together(
     problem,
-    flags(*(name for name in SolveOptions.names() if name not in (*SharedOptions.names(), "graph"))),
+    flags(*(name for name in SolveOptions.__annotations__ if name != "graph")),
     _reasoning("--verdicts-only", is_flag=True, help="Stop once verdicts are settled, before exact confidences."),
     as_json,
 )

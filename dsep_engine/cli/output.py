@@ -19,6 +19,8 @@ _VERDICT_CELL = re.compile(rf"(?<=   )({'|'.join(_COLOURS)})(?=   )")
 
 def check_destinations(options: dict[str, Any], inputs: Sequence[str]) -> None:
     """Refuse a file that cannot be written now, not after the solving."""
+    from dsep_engine import formats
+
     written = {name: options[name] for name in ("output", "plot", "drift", "predict", "report") if options.get(name)}
     for option, path in written.items():
         if not os.path.isdir(folder := os.path.dirname(os.path.expanduser(path)) or "."):
@@ -27,25 +29,16 @@ def check_destinations(options: dict[str, Any], inputs: Sequence[str]) -> None:
             raise InputError(f"{path} is also an input. Write to another file.")
         if others := [other for other in written if other != option and written[other] == path]:
             raise InputError(f"--{option} and --{others[0]} both name {path}. Give each its own file.")
-        if option in ("plot", "drift"):
-            from dsep_engine import plots
+        if option in ("plot", "drift", "report"):
+            from dsep_engine import plots  # which says so if matplotlib is missing
 
-            plots.check_path(path)
-        if option == "report":
-            from dsep_engine.render.markup import check_report
-
-            check_report(path)
+            formats.suffix_of(path, f"a {option}", *((".html", ".htm") if option == "report" else plots.SUFFIXES))
+        elif "predict" in (option, click.get_current_context().command.name):
+            formats.suffix_of(path, "predictions", ".csv", ".tsv", ".parquet")
     if options.get("to") and not options["output"]:
         raise InputError("--to names the format of a file. Name the file with -o.")
     if "to" in options and options["output"]:
-        from dsep_engine import formats
-
         formats.graph_format(options["output"], options["to"])
-
-
-def check_predictions(path: str | None) -> None:
-    if path and not path.lower().endswith((".csv", ".tsv", ".parquet")):
-        raise InputError(f"cannot write predictions to {path}. End the name in .csv, .tsv or .parquet.")
 
 
 def write_predictions(table: Any, path: str, own_file: bool) -> None:

@@ -6,7 +6,7 @@ import click
 
 from dsep_engine.cli import options
 from dsep_engine.cli.loading import engine_for
-from dsep_engine.cli.output import check_predictions, emit, show, write_predictions
+from dsep_engine.cli.output import emit, show, write_predictions
 from dsep_engine.values.errors import InputError, NoTargetDomain
 
 
@@ -32,7 +32,6 @@ def predict(
     """
     if (target := settings["target"]) is None:
         raise InputError("which variable is to be predicted? Name it with --target.")
-    check_predictions(output)
     comparing = compare or bool(report)
     try:
         engine = engine_for(inputs, settings)

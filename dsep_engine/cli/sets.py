@@ -7,7 +7,7 @@ import click
 import dsep_engine as dsep
 from dsep_engine.cli import options
 from dsep_engine.cli.loading import engine_for
-from dsep_engine.cli.output import check_predictions, show, write_predictions
+from dsep_engine.cli.output import show, write_predictions
 from dsep_engine.values.errors import InputError
 
 
@@ -31,7 +31,6 @@ def separate(
     has no direct effect on Y, and no test uses a value of Y from the target domain. In a table of more than ten
     variables, the proofs are among those that bear on Y.
     """
-    check_predictions(predict)
     if fallback and not predict:
         raise InputError("--fallback chooses the features for --predict. Name a file with --predict.")
     engine = engine_for(inputs, settings)

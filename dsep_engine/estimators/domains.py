@@ -1,22 +1,28 @@
 """What all estimators share: their parameters, and the way from X and y to an engine."""
 
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, make_dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import validate_data
 
 from dsep_engine import api
 from dsep_engine.citests import Study
 from dsep_engine.data.dataset import Dataset
+from dsep_engine.data.frames import as_frame
 from dsep_engine.data.names import listed, missing_in
-from dsep_engine.estimators.pooling import as_column, as_table, domain_labels, unused, with_numbers
+from dsep_engine.data.reading import read_column
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, NoTargetDomain
-from dsep_engine.values.options import DataOptions, SolveOptions, TestOptions
+from dsep_engine.values.options import FLAGS, DataOptions, SolveOptions, TestOptions
+
+_UNSUITED = ("target", "domains", "variables", "time", "do", "counts", "rows", "verify")
+_OPTIONS = [(name, each.type, each.default) for name, each in FLAGS.items() if name not in _UNSUITED]
+_Options: Any = make_dataclass("_Options", _OPTIONS, kw_only=True, eq=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,37 +37,16 @@ class Pooled:
 
 
 @dataclass(eq=False, repr=False)
-class DomainEstimator(BaseEstimator):
+class DomainEstimator(_Options, BaseEstimator):
     """docs/adaptation.md describes the parameters."""
 
     estimator: Any = None
     _: KW_ONLY
-    domain: str | None = None
-    target_domain: object = None
-    reference: object = None
-    context: Iterable[str] = ()
-    shift: str | None = None
     fallback: str | None = None
-    assume: Iterable[str] = ()
-    min_confidence: float | None = None
-    test: Any = "auto"
-    alpha: float = 0.05
+    assume: Sequence[str] = ()
     top: int | None = None
     max_sets: int = 6
     backtest: bool | None = None
-    time_limit: float = 120
-    exclude: Iterable[str] = ()
-    categorical: Iterable[str] = ()
-    continuous: Iterable[str] = ()
-    missing: Iterable[object] = ()
-    cluster: str | None = None
-    weights: str = "auto"
-    max_given: int | None = None
-    schedule: str = "auto"
-    graph: str = "admg"
-    jci: str | None = None
-    solver: str = "auto"
-    jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -70,7 +55,8 @@ class DomainEstimator(BaseEstimator):
 
     def _classifies(self) -> bool | None:
         """Whether y holds classes. None leaves that to its values."""
-        return None if self.estimator is None else bool(is_classifier(self.estimator))
+        model = self if hasattr(self, "predict") else self.estimator
+        return None if model is None else bool(is_classifier(model))
 
     def _given(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series, str]:
         """X, y and a name for y."""
@@ -142,3 +128,54 @@ class DomainEstimator(BaseEstimator):
         table = as_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         return with_numbers(table.set_axis(self._names, axis=1), self._numeric)
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """A frame with rows numbered from 0. Columns without names are x0, x1, ..., as in scikit-learn."""
+    if sparse.issparse(X):
+        raise InputError("sparse matrices cannot be tested. Convert with .toarray().")
+    if hasattr(X, "columns"):
+        return as_frame(X, None)[0].reset_index(drop=True)
+    if (array := np.asarray(X)).ndim != 2:
+        raise InputError(f"X must be a table with a column for each feature, and has the shape {array.shape}.")
+    return pd.DataFrame(array).add_prefix("x").infer_objects()
+
+
+def with_numbers(table: pd.DataFrame, codes: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """These columns as the tests read them: numbers, with a gap for each code that means missing.
+
+    Left as text, a model would take each number for a category.
+    """
+    changed = (name for name in codes if codes[name] or table[name].dtype.kind not in "biuf")
+    return table.assign(
+        **{name: read_column(name, table[name], "continuous", 0, codes[name]).values for name in changed}
+    )
+
+
+def as_column(values: Any, rows: int, name: str) -> pd.Series:
+    # To make room for gaps, NumPy would turn whole numbers or labels into something else.
+    may_have_gaps = isinstance(values, list | tuple) or pd.api.types.is_extension_array_dtype(values)
+    array = np.asarray(values, dtype=object if may_have_gaps else None)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"{name} must hold one value for each of the {rows:,} rows, and has the shape {array.shape}.")
+    return pd.Series(array.ravel(), dtype=object if array.dtype == object else None)
+
+
+def unused(name: str, taken: Any) -> str:
+    """`name`, with as many underscores after it as make it differ from the `taken` names."""
+    return unused(f"{name}_", taken) if name in taken else name
+
+
+def domain_labels(groups: Any, labelled: pd.Series, appended: int) -> tuple[pd.Series, str | None]:
+    """A label for each row of X and each of the rows appended to it, and the target domain's label if it is new.
+
+    Without `groups` there is one source; and if no rows were appended, the unlabelled ones are the target domain.
+    """
+    if groups is not None:
+        labels = as_column(groups, len(labelled), "groups")
+    else:
+        labels = pd.Series(np.where(labelled | bool(appended), "source", "target"))
+    if not appended:
+        return labels, None
+    goal = unused("target", set(labels))
+    return pd.concat([labels.astype(object), pd.Series([goal] * appended)], ignore_index=True), goal

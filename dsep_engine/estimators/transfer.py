@@ -110,9 +110,6 @@ class TransferRegressor(RegressorMixin, _Transfer):
         ends = self._forecast(X)[1]
         return self._predictor.coding.as_outcome(ends)
 
-    def _classifies(self) -> bool:
-        return False
-
 
 class TransferClassifier(ClassifierMixin, _Transfer):
     """Fits `estimator`, by default logistic regression, on all features, and corrects it for the target domain."""
@@ -123,6 +120,3 @@ class TransferClassifier(ClassifierMixin, _Transfer):
 
     def predict_proba(self, X: Any) -> Floats:
         return self._forecast(X)[0][:, self._order]
-
-    def _classifies(self) -> bool:
-        return True

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,28 +11,18 @@ from dsep_engine.data.columns import IDENTIFIER
 from dsep_engine.data.names import is_chosen, is_named, missing_in
 from dsep_engine.data.numbers import Marks, marks_of, read_numbers
 from dsep_engine.formats.cells import defused, is_number, tidy
-from dsep_engine.formats.input_file import PARQUET, InputFile, is_parquet, needs_files_extra, read_parquet, read_source
-from dsep_engine.formats.output import FilePath, whole_file
+from dsep_engine.formats.input_file import PARQUET, InputFile, needs_files_extra
+from dsep_engine.formats.output import FilePath, suffix_of, whole_file
 from dsep_engine.formats.sheet import Header, data_header, require_distinct, rows_below, split
-from dsep_engine.values.errors import InputError
 from dsep_engine.values.options import DataOptions
 
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
 _GAPS = [spelt for text in NO_LABEL for spelt in {text, text.upper(), text.title()}] + ["NaN"]
 
 
-def load_table(path: FilePath, options: DataOptions | None = None) -> pd.DataFrame:
-    """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
-    if is_parquet(path):
-        return without_footer(read_parquet(path), InputFile(str(path)))
-    return parse_table(read_source(path), options or DataOptions())
-
-
 def write_table(frame: pd.DataFrame, path: FilePath) -> None:
     """Write .csv, .tsv or .parquet. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".tsv", *PARQUET):
-        raise InputError(f"cannot write {path}: end the name in .csv, .tsv or .parquet.")
+    suffix = suffix_of(path, "a table", ".csv", ".tsv", *PARQUET)
     with whole_file(path) as temporary, needs_files_extra(path):
         if suffix in PARQUET:
             frame.to_parquet(temporary, index=False)
@@ -44,6 +33,7 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
 
 
 def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
+    """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
     header = data_header(source)
     named = [name for name in header.names if name]
     if all(is_number(name) or name.lower() in MISSING for name in named) and named != [*map(str, range(len(named)))]:

@@ -1,14 +1,11 @@
 """A file as text. A workbook's sheet becomes CSV text, so that it takes the same path as any other table."""
 
-import bz2
 import csv
-import gzip
 import io
-import lzma
 import re
 import unicodedata
-import zlib
 from collections.abc import Iterable, Iterator
+from compression import bz2, gzip, lzma, zlib
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +18,7 @@ from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import DEFAULT_ALPHA
+from dsep_engine.values.options import DEFAULT_ALPHA
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_UNPACKED = 2 << 30
@@ -164,7 +161,7 @@ def _sheet_as_csv(path: str, chosen: str | None) -> str:
         from python_calamine import CalamineError, CalamineWorkbook
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again, as .xlsx or CSV.") from None
     tables = [name for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1]

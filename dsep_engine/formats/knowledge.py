@@ -24,15 +24,15 @@ _LISTS = {"blacklist": r"black.?list|forbid", "whitelist": r"white.?list|require
 Claims = Iterator[tuple[int | None, Assumption]]
 
 
-def read_knowledge(path: FilePath, variables: Collection[str], *, format: str | None = None) -> tuple[Assumption, ...]:
+def read_knowledge(path: FilePath, variables: Collection[str]) -> tuple[Assumption, ...]:
     """Read assumptions about `variables`. Each one's `source` names the file and the line.
 
-    A table of arcs is a "blacklist" or a "whitelist", as `format` or else the file's name says.
+    A table of arcs is a "blacklist" or a "whitelist", as the file's name says.
     """
     source = read_source(path)
     with source.placing_errors():
-        if format or re.search(ARC_COLUMNS, source.head):
-            claims = _arcs(source, variables, format)
+        if re.search(ARC_COLUMNS, source.head):
+            claims = _arcs(source, variables)
         elif re.search(_TETRAD, source.head):
             claims = _tetrad(source, variables)
         elif any(found.name != "arrows" and found.fits(source) for found in GRAPHS):
@@ -66,8 +66,8 @@ def _tiers(text: str, variables: Collection[str]) -> Assumption:
     return Assumption(And(tuple(bans)), read_number(weight or "inf"))
 
 
-def _arcs(source: InputFile, variables: Collection[str], format: str | None) -> Claims:
-    kinds = [kind for kind, sign in _LISTS.items() if re.search(sign, (format or Path(source.name).name).lower())]
+def _arcs(source: InputFile, variables: Collection[str]) -> Claims:
+    kinds = [kind for kind, sign in _LISTS.items() if re.search(sign, Path(source.name).name.lower())]
     if len(kinds) != 1:
         raise source.error("these arcs may be forbidden or required. Put blacklist or whitelist in the file's name.")
     arcs = {(x, y): (line, x, y) for line, x, y, _ in arcs_of(source)}

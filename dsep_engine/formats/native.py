@@ -137,5 +137,6 @@ def _part(sheet: Sheet) -> RawResults:
     variables = [name for name in dict.fromkeys(chain(*sheet.distinct(_VARIABLES, read_set)[0], roles)) if name]
     cells = sheet.cells[[name for name in sheet.cells if name == COUNTED or not name.startswith(PREFIX)]]
     if "" in sheet.distinct("x", str)[0]:  # a row with no fact carries the settings
-        cells = cells[cells.filter([*CORE, "p", "log_p"]).fillna("").ne("").any(axis=1)]
+        claims = cells.filter([*CORE, "p", "log_p"])
+        cells = cells[(claims.notna() & claims.ne("")).any(axis=1)]
     return RawResults(Sheet(sheet.source, cells), variables, settings=settings)

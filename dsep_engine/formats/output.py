@@ -11,6 +11,13 @@ from dsep_engine.values.errors import InputError
 FilePath = str | os.PathLike[str]
 
 
+def suffix_of(path: FilePath, content: str, *allowed: str) -> str:
+    """The ending of a file that is to be written, which says its format."""
+    if (suffix := Path(path).suffix.lower()) not in allowed:
+        raise InputError(f"cannot write {content} to {path}. End the name in {' or '.join(allowed)}.")
+    return suffix
+
+
 @contextmanager
 def whole_file(path: FilePath) -> Iterator[Path]:
     """Yield a temporary path with the same file name, which replaces `path` only if the block succeeds."""

@@ -8,12 +8,13 @@ import numpy as np
 
 from dsep_engine.data.labels import is_typo
 from dsep_engine.formats.input_file import InputFile, ReadOptions
-from dsep_engine.formats.results import RawResults, counted, facts_of
+from dsep_engine.formats.results import RawResults, facts_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import MAX_FACTS
-from dsep_engine.values.sets import all_statements, contains, members, singletons
+from dsep_engine.values.sets import contains, members, singletons
+from dsep_engine.values.spelling import count
 
 
 def postprocessed(results: RawResults, label: str) -> Facts:
@@ -33,7 +34,7 @@ def postprocessed(results: RawResults, label: str) -> Facts:
         facts = _completed(facts)
     alternatives = tuple(postprocessed(other, label) for other in results.alternatives)
     if alternatives:
-        remarks.append(f"it also holds the facts for {counted(len(alternatives), 'other reference domain')}")
+        remarks.append(f"it also holds the facts for {count(len(alternatives), 'other reference domain')}")
     return _described(replace(facts, alternatives=alternatives), sheet.source, label, remarks)
 
 
@@ -50,7 +51,7 @@ def _likely_slips(facts: Facts, declared: set[str]) -> list[str]:
         for other in (at for at, usual in enumerate(names) if name not in declared and is_typo(name, usual)):
             rare, common = contains(mentions, place), contains(mentions, other)
             if not near and 2 * rare.sum() <= common.sum() and not (rare & common).any():
-                remarks.append(f"{name!r}, in {counted(int(rare.sum()), 'row')}, may be a slip for {names[other]!r}")
+                remarks.append(f"{name!r}, in {count(int(rare.sum()), 'row')}, may be a slip for {names[other]!r}")
     return remarks
 
 
@@ -62,17 +63,13 @@ def graph_facts(graph: Graph, source: InputFile, label: str) -> Facts:
 
 
 def _every_statement(facts: Facts) -> Facts:
-    """Every statement on the variables of these facts, as a hard dependence."""
+    """Every statement on the variables of these facts, as a hard fact."""
     n = len(facts.variables)
-    if (count := n * (n - 1) * 2**n // 8) > MAX_FACTS:
+    if (size := n * (n - 1) * 2**n // 8) > MAX_FACTS:
         raise InputError(
-            f"{n} variables have {count:,} statements, past the limit of {MAX_FACTS:,}. Choose fewer with --variables."
+            f"{n} variables have {size:,} statements, past the limit of {MAX_FACTS:,}. Choose fewer with --variables."
         )
-    x, y, given = all_statements(n)
-    claims, weight = np.zeros(len(x), np.bool_), np.full(len(x), np.inf)
-    return replace(
-        facts, x=x, y=y, given=given, do=np.zeros_like(given), independent=claims, weight=weight, details={}, once=False
-    )
+    return facts.select(slice(0)).unlisted()
 
 
 def _completed(listed: Facts) -> Facts:
@@ -103,14 +100,14 @@ def _over_variables(facts: Facts, options: ReadOptions, remarks: list[str]) -> F
     if added := [name for name in listed if name not in facts.variables]:
         remarks.append(f"no fact mentions {', '.join(added)}")
     if dropped := [name for name in facts.variables if name not in kept.variables]:
-        lost = counted(len(facts) - len(kept), "fact")
+        lost = count(len(facts) - len(kept), "fact")
         remarks.append(f"--variables leaves out {', '.join(dropped)} and with that {lost}")
     return kept
 
 
 def _described(facts: Facts, source: InputFile, label: str, remarks: list[str]) -> Facts:
     independent, hard = int(facts.independent.sum()), int(np.isinf(facts.weight).sum())
-    counts = [counted(independent, "independence"), counted(len(facts) - independent, "dependence")]
-    summary = f"{counted(len(facts), 'fact')} ({', '.join(counts + [f'{hard:,} hard'] * bool(hard))})"
+    counts = [count(independent, "independence"), count(len(facts) - independent, "dependence")]
+    summary = f"{count(len(facts), 'fact')} ({', '.join(counts + [f'{hard:,} hard'] * bool(hard))})"
     note = "; ".join([f"Read {source.name} as {label}: {summary} on {', '.join(facts.variables)}", *remarks]) + "."
     return replace(facts, context=tuple(dict.fromkeys(source.options.context)) or facts.context, notes=(note,))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import Any
 
 import pandas as pd
 
@@ -21,8 +21,7 @@ from dsep_engine.formats.sheet import sheet_of
 from dsep_engine.formats.tables import holds_tests, results_of
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import member_of
-from dsep_engine.graphs.mixed import Graph
-from dsep_engine.graphs.projection import projected
+from dsep_engine.graphs.mixed import Graph, projected
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import check_size
@@ -43,20 +42,22 @@ def read_facts(source: Any, **settings: Any) -> Facts:
     if hasattr(source, "columns") and options.format in (None, *TABLE.names.split()):
         return _frame_facts(source, origin)
     if _is_graph(source):
-        return graph_facts(_observed(read_graph(source, member=True), options), origin, "a graph")
+        return graph_facts(_observed(read_graph(source), options), origin, "a graph")
     text = _opened(source, options)
     content = _content(text, found := settle(text) or TABLE)
     return graph_facts(content, text, found.label) if isinstance(content, Graph) else content
 
 
 def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings: Any) -> Facts | Graph | pd.DataFrame:
-    """Read a file as `read_facts` does, but return a data table as `load_table` does and a graph as a `Graph`."""
+    """Read a file as `read_facts` does, but return a data table as a frame and a graph as a `Graph`."""
     options = _options(**settings)
     if is_parquet(path):
         frame, source = read_parquet(path), InputFile(str(path), options=options, unit="row")
+        if options.format == "data":
+            return without_footer(frame, source)
         head = sheet_of(frame.head(60), source).cells
         tests = options.format or holds_tests([*head], head.map(cell_text).to_numpy().tolist())
-        return _frame_facts(frame, source) if tests and options.format != "data" else without_footer(frame, source)
+        return _frame_facts(frame, source) if tests else without_footer(frame, source)
     source = replace(read_source(path), options=options)
     found = None if options.format == "data" else settle(source)
     if found or options.format not in (None, "data", "csv"):
@@ -64,28 +65,27 @@ def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings
     return parse_table(source, reading or DataOptions())
 
 
-@overload
-def read_graph(source: Any, *, format: str | None = None, names: Names = None, member: Literal[True]) -> Graph: ...
-@overload
-def read_graph(source: Any, *, format: str | None = None, names: Names = None) -> Graph | MarkedGraph: ...
-def read_graph(source: Any, *, format: str | None = None, names: Names = None, member: bool = False) -> Any:
+def load_table(path: FilePath, options: DataOptions | None = None) -> pd.DataFrame:
+    return read_input(path, reading=options, format="data")
+
+
+def read_graph(source: Any, *, format: str | None = None, names: Names = None) -> Graph | MarkedGraph:
     """Read a graph from a file, dagitty or bnlearn text, a matrix, or a graph of NetworkX, pgmpy or causal-learn.
 
-    Latent nodes are projected out. A PAG or CPDAG is a `MarkedGraph` or, with `member`, one graph of its class.
+    Latent nodes are projected out. A PAG or CPDAG is a `MarkedGraph`.
 
     >>> read_graph("dag { u [latent]; u -> {A B}; A -> C }")
     A -> C, A <-> B
     """
     if _is_graph(source):
-        graph = source if isinstance(source, Graph | MarkedGraph) else networkx_drawing(source).graph()
-        return _member(graph) if member else graph
+        return source if isinstance(source, Graph | MarkedGraph) else networkx_drawing(source).graph()
     text = _opened(getattr(source, "G", source), _options(format=format, names=names))
     if not (found := settle(text, AS_GRAPH)):
         raise text.error("found no graph in it. Give dagitty, DOT or Tetrad text, a model string, arcs or a matrix.")
     with text.placing_errors():
         drawing = found.read(text)
         assert isinstance(drawing, Drawing)
-        return _member(drawing.graph()) if member else drawing.graph()
+        return drawing.graph()
 
 
 def _options(format: str | None = None, **settings: Any) -> ReadOptions:
@@ -122,19 +122,13 @@ def _content(source: InputFile, format: Format) -> Facts | Graph:
     with source.placing_errors():
         content = format.read(source)
         if isinstance(content, Drawing):
-            return _observed(_member(content.graph()), source.options)
+            return _observed(content.graph(), source.options)
         return postprocessed(content, format.label)
 
 
-def _member(graph: Graph | MarkedGraph) -> Graph:
-    if isinstance(graph, Graph):
-        return graph
-    check_size(variables=len(graph.variables))
-    return member_of(graph)
-
-
-def _observed(graph: Graph, options: ReadOptions) -> Graph:
+def _observed(drawn: Graph | MarkedGraph, options: ReadOptions) -> Graph:
     """With `variables`, the other nodes are hidden: their paths stay, as edges and confounders."""
+    graph = member_of(drawn)
     if options.variables:
         kept = [require_known(name, graph.variables) for name in (*options.variables, *options.context)]
         graph = projected(graph, set(graph.variables) - set(kept))

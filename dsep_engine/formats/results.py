@@ -15,6 +15,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import COUNTED, ONCE, Facts, weigh
 from dsep_engine.values.limits import MAX_VARIABLES, MAX_WEIGHT, check_size
 from dsep_engine.values.sets import singletons
+from dsep_engine.values.spelling import count
 from dsep_engine.values.weighing import counted_once
 
 CORE = ("x", "y", "given", "do", "independent", "weight")
@@ -55,8 +56,8 @@ def facts_of(results: RawResults) -> tuple[Facts, list[str]]:
         keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
         order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
         repeats = order[1:][(keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0)]
-        if count := int(keep[repeats].sum()):
-            remarks.append(f"{counted(count, 'repeat')} counted once")
+        if copies := int(keep[repeats].sum()):
+            remarks.append(f"{count(copies, 'repeat')} counted once")
         keep[repeats] = False
     fields: dict[str, Any] = results.settings | {"once": sheet.values(COUNTED, _is_once, np.bool_)}
     facts = Facts(variables, x, y, given, do, independent, np.where(keep, weight, 0), details, **fields)
@@ -72,13 +73,9 @@ def _is_once(cell: str) -> bool:
     return mark == ONCE
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def skipped(why: str, lines: Sequence[int], unit: str = "line") -> str:
     places = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
-    return f"skipped {counted(len(lines), 'row')} {why} ({unit} {places})"
+    return f"skipped {count(len(lines), 'row')} {why} ({unit} {places})"
 
 
 def _statements(sheet: Sheet, declared: Sequence[str], asked: Sequence[str]) -> tuple[Any, ...]:
@@ -138,9 +135,9 @@ def _refuse_lookalikes(sheet: Sheet, names: list[str], mentioned: NDArray[np.uin
 def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[str, NDArray[Any]]]:
     """For each row the claim and its weight, NaN if there is none; the ln p behind it, if any; and its numbers."""
     sheet = results.sheet
-    count, columns = len(sheet.cells), sheet.cells
+    columns = sheet.cells
     details: dict[str, NDArray[Any]] = {}
-    log_p, above = np.full(count, np.nan), np.zeros(count, np.bool_)
+    log_p, above = np.full(len(columns), np.nan), np.zeros(len(columns), np.bool_)
     if "p" in columns:
         low, high = _p_ranges(sheet, results.rounded)
         # A range counts as its end nearest to alpha, and says nothing if alpha lies inside it.

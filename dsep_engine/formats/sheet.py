@@ -21,6 +21,7 @@ from dsep_engine.formats.cells import cell_text, is_number, read_name, read_numb
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import check_size
+from dsep_engine.values.spelling import count
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 
@@ -77,7 +78,7 @@ class Sheet:
 
 
 def require_distinct(source: InputFile, names: Sequence[str], line: int | None = None) -> None:
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise source.error(f"two columns are called {repeated[0]!r}. Rename one.", line)
 
 
@@ -86,11 +87,11 @@ def _reader(text: str, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def first_rows(source: InputFile, separator: str, count: int = 60) -> list[tuple[int, list[str]]]:
+def first_rows(source: InputFile, separator: str, most: int = 60) -> list[tuple[int, list[str]]]:
     """The first rows that are not blank, with the lines on which they end."""
     reader = _reader(source.head, separator)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return list(islice(((line, row) for line, row in rows if any(row)), count))
+    return list(islice(((line, row) for line, row in rows if any(row)), most))
 
 
 def rows_below(source: InputFile, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -108,12 +109,10 @@ def rows_below(source: InputFile, header: Header) -> Iterator[tuple[int, list[st
 def _ragged(row: list[str], width: int) -> str:
     if any("\n" in cell for cell in row):
         return "a cell runs over several lines. Close its double quote."
-    advice = (
-        "Put double quotes round a cell that holds the separator."
-        if len(row) > width
-        else ("Keep the separators of empty cells, and start a comment with #.")
-    )
-    return f"the row has {len(row)} cell{'s' * (len(row) != 1)} and the header {width}. {advice}"
+    advice = "Keep the separators of empty cells, and start a comment with #."
+    if len(row) > width:
+        advice = "Put double quotes round a cell that holds the separator."
+    return f"the row has {count(len(row), 'cell')} and the header {width}. {advice}"
 
 
 def data_header(source: InputFile) -> Header:
@@ -132,7 +131,7 @@ def data_header(source: InputFile) -> Header:
         raise source.error("found no table with a header and at least two columns. For another tool, name --format.")
     filled = [1 + sum(map(bool, row[1:])) for _, row in rows]
     usual = Counter(filled[len(filled) // 2 :]).most_common(1)[0][0]
-    wide = [place for place, count in enumerate(filled) if count > max(1, usual / 2)] or [0]
+    wide = [place for place, size in enumerate(filled) if size > max(1, usual / 2)] or [0]
     numeric = [place for place in wide if any(map(is_number, rows[place][1])) and filled[place] >= usual]
     above = [place for place in wide if not numeric or place < numeric[0]] or numeric[:1]
     # A title is narrower than the header, or is a comment, or has a blank line below it.
@@ -208,11 +207,11 @@ def read_sheet(source: InputFile, header: Header, optional: Collection[str] = ()
 def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tuple[NDArray[np.intp], int]:
     """Each row's line, or 0 for a blank row, a comment or the header over again; and the most cells in a row."""
     text, width, gap = source.text, len(header.names), header.separator
-    count = text.count("\n") + (not text.endswith("\n"))
+    height = text.count("\n") + (not text.endswith("\n"))
     odd = rf"\n(?:[\s#{gap}]|{re.escape(header.names[0])} *[{gap}])"
-    even = text.count(gap) == count * (width - 1) and all(len(row) == width for row in header.sample)
+    even = text.count(gap) == height * (width - 1) and all(len(row) == width for row in header.sample)
     if even and header.line == 1 and '"' not in text and not re.search(odd, text):
-        return np.arange(2, count + 1), width
+        return np.arange(2, height + 1), width
     least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
     lines, widest = [], width
     for line, row in rows_below(source, header):

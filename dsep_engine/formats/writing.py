@@ -10,7 +10,7 @@ from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.drawings.lines import tetrad_text
 from dsep_engine.formats.drawings.matrices import CONVENTIONS, matrix_text
 from dsep_engine.formats.native import write_fact_table
-from dsep_engine.formats.output import FilePath, write_text
+from dsep_engine.formats.output import FilePath, suffix_of, write_text
 from dsep_engine.formats.tools.asp import ind_text
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.mixed import Graph
@@ -29,13 +29,10 @@ _SUFFIXES = {".dagitty": "dagitty", ".txt": "tetrad", ".dot": "dot", ".gv": "dot
 
 def write_facts(facts: Facts, path: FilePath) -> None:
     """Write a fact table (.csv or .tsv) that alone gives the same answers, or an .ind file for the ASP tools."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".ind":
+    if (suffix := suffix_of(path, "facts", ".csv", ".tsv", ".ind")) == ".ind":
         write_text(ind_text(facts), path)
-    elif suffix in (".csv", ".tsv"):
-        write_fact_table(facts, path, "," if suffix == ".csv" else "\t")
     else:
-        raise InputError(f"cannot write facts to {path}: end the name in .csv, .tsv or .ind.")
+        write_fact_table(facts, path, "," if suffix == ".csv" else "\t")
 
 
 def graph_format(path: FilePath, format: str | None = None) -> str:

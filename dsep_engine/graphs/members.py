@@ -6,6 +6,7 @@ from itertools import combinations
 from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.limits import check_size
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Statement
 
 SELECTION = "selection bias is not supported. Remove the selection variables and the undirected edges they cause."
@@ -19,11 +20,14 @@ def marked_edges(graph: Graph) -> list[MarkedEdge]:
     return [MarkedEdge(e.x, e.y, "tail" if isinstance(e, Edge) else "arrow", "arrow") for e in graph.edges]
 
 
-def member_of(marked: MarkedGraph) -> Graph:
+def member_of(marked: Graph | MarkedGraph) -> Graph:
     """One graph of an equivalence class, and so one with its separations.
 
     ``o->`` becomes ``-->`` (Zhang 2008), and open edges are directed with no new collider (Dor and Tarsi 1992).
     """
+    if isinstance(marked, Graph):
+        return marked
+    check_size(variables=len(marked.variables))
     if marked.undecided:
         raise InputError("the graph leaves some adjacencies undecided, so it fixes no separations. Settle them.")
     open_symbol = "o-o" if marked.kind == "pag" else "---"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations, permutations, starmap
+from operator import or_
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -172,3 +173,22 @@ class Graph:
 
     def __repr__(self) -> str:
         return ", ".join(map(str, self.edges)) or "no edges"
+
+
+def projected(graph: Graph, hidden: Collection[str]) -> Graph:
+    """The latent projection: paths through hidden nodes become direct causes and confounders. Separations are kept."""
+    names, latent = graph.variables, mask_of(hidden, graph.variables)
+    if not latent:
+        return graph
+    edges: list[Statement] = []
+    feeds, touches = {}, {}  # a node with the hidden ones that reach it through hidden ones; and their confounders
+    for node in members((1 << len(names)) - 1 & ~latent):
+        found, fresh, parents = 0, 1 << node, 0
+        while fresh:
+            found |= fresh
+            parents = reduce(or_, (graph.parents[other] for other in members(fresh)), parents)
+            fresh = parents & latent & ~found
+        feeds[node], touches[node] = found, reduce(or_, (graph.siblings[other] for other in members(found)), found)
+        edges += [Edge(names[parent], names[node]) for parent in members(parents & ~found)]
+    edges += [Confounded(names[a], names[b]) for a, b in combinations(feeds, 2) if touches[a] & feeds[b]]
+    return Graph.of(edges, [names[node] for node in feeds], sigma=graph.sigma)

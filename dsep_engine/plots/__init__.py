@@ -7,6 +7,6 @@ from dsep_engine.values.errors import InputError
 if find_spec("matplotlib") is None:
     raise InputError("pictures need matplotlib. Install it with: pip install 'dsep-engine[plot]'")
 
-from dsep_engine.plots.canvas import check_path, save
+from dsep_engine.plots.canvas import SUFFIXES, as_bytes, save
 from dsep_engine.plots.drift import drift
 from dsep_engine.plots.figures import cactus, discovery, graphs, separating_sets

@@ -4,23 +4,22 @@ import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from dsep_engine.formats.output import FilePath, whole_file
+from dsep_engine.formats.output import FilePath, suffix_of, whole_file
 from dsep_engine.values.answers import Answer
-from dsep_engine.values.errors import InputError
 
 FONT = 10
 INK, GREY, BLUE, ORANGE = "#222222", "#8c8c8c", "#2166ac", "#d95f02"
 # Dollar signs in users' names must not start a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-_SUFFIXES = (".png", ".svg", ".pdf")
+SUFFIXES = (".png", ".svg", ".pdf")
 _GAP = 14
 _MAX_PIXELS = 5000
 
@@ -54,7 +53,7 @@ def compose(*rows: Sequence[Panel]) -> Figure:
             left = x + panel.width + panel.right + _GAP
         top -= row_height
     # Without pyplot, a notebook has no other way to show the figure.
-    figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
+    figure._repr_png_ = partial(as_bytes, figure)  # type: ignore[attr-defined]
     return figure
 
 
@@ -77,20 +76,14 @@ def confidence_text(answer: Answer) -> str:
     return ("−" if answer.confidence < 0 else "") + digits + ("" if answer.exact else "*")
 
 
-def check_path(path: FilePath) -> None:
-    """Refuse a picture that could not be written, before the work of making it."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise InputError(f"cannot write a picture to {path}. End the name in one of {', '.join(_SUFFIXES)}.")
-
-
 def save(figure: Figure, path: FilePath) -> None:
     """Write a .png, .svg or .pdf file, whole or not at all."""
-    check_path(path)
+    format = suffix_of(path, "a picture", *SUFFIXES)[1:]
     with whole_file(path) as temporary:
-        figure.savefig(temporary, format=Path(path).suffix[1:].lower())
+        temporary.write_bytes(as_bytes(figure, format))
 
 
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
-    return buffer.getvalue()
+def as_bytes(figure: Figure, format: str = "png") -> bytes:
+    with rc_context({"svg.hashsalt": "dsep"}):  # or else an SVG's ids are random
+        figure.savefig(file := io.BytesIO(), format=format, metadata={"Date": None} if format == "svg" else None)
+    return file.getvalue()

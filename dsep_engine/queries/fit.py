@@ -16,7 +16,7 @@ from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import Part, overruled_by
 from dsep_engine.queries.results import Result
 from dsep_engine.render import text
-from dsep_engine.render.records import record
+from dsep_engine.render.shown import record
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known

@@ -1,7 +1,7 @@
 """The certain and the possible parents, ancestors and Markov blanket of a variable."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.ensemble import Ensemble
@@ -12,8 +12,7 @@ from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement
 _KINDS = ("parents", "ancestors", "blanket")
 
 
-@dataclass(frozen=True)
-class Members:
+class Members(NamedTuple):
     """`certain` members are proved. `possible` ones are not refuted, so they include the certain ones."""
 
     certain: tuple[str, ...]

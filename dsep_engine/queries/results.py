@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dsep_engine.queries.clashes import Clash
-from dsep_engine.render.records import record
-from dsep_engine.render.shown import Shown
+from dsep_engine.render.shown import Shown, record
 from dsep_engine.render.text import CAVEAT
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.classes import GRAPH_CLASSES

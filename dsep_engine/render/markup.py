@@ -6,24 +6,23 @@ hold no further tags. <pre> is kept as it is. A terminal shows nothing else.
 
 import base64
 import html
-import io
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from functools import cache, partial
-from importlib.util import find_spec
 from inspect import isfunction
-from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
-from dsep_engine.formats.output import FilePath, write_text
+from dsep_engine.data.dataset import Dataset
+from dsep_engine.formats.output import FilePath, suffix_of, write_text
 from dsep_engine.render import text
-from dsep_engine.render.histograms import histogram
-from dsep_engine.values.errors import InputError
 from dsep_engine.values.spelling import spelled
 
+_BINS = 30
 _BLOCK = re.compile(r"(?s)<(h3|p|li|pre)\b([^>]*)>(.*?)</\1>")
 
 
@@ -41,32 +40,21 @@ def as_text(result: Any) -> str:
     return "".join(pieces[1:])
 
 
-def check_report(path: FilePath) -> None:
-    """Refuse a report that could not be written, before the work of making it."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"cannot write a report to {path}. End the name in .html.")
-    if not find_spec("matplotlib"):
-        raise InputError("a report needs matplotlib. Install it with: pip install 'dsep-engine[plot]'")
-
-
 def write_page(result: Any, path: FilePath) -> None:
     def tidied(block: re.Match[str]) -> str:
         words = _words(block[1], block[3])
         return words and f"<{block[1]}{block[2]}>{html.escape(spelled(words))}</{block[1]}>".replace("\0", " ")
 
-    check_report(path)
+    suffix_of(path, "a report", ".html", ".htm")
     page = _templates(page=True).get_template("page.html").render(result=result, own=_macros(result, page=True))
     write_text(re.sub(r"(?:<li\b[^<]*</li>\s*)+", r"<ul>\g<0></ul>", _BLOCK.sub(tidied, page)), path)
 
 
 def picture(result: Any, format: str = "svg+xml") -> str:
     """The result's plot as a data URL."""
-    figure = result.plot()
-    from matplotlib import rc_context
+    from dsep_engine import plots
 
-    with rc_context({"svg.hashsalt": "dsep"}):  # or else the picture's ids are random
-        figure.savefig(file := io.BytesIO(), format=format[:3], metadata={"Date": None})
-    return f"data:image/{format};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f"data:image/{format};base64,{base64.b64encode(plots.as_bytes(result.plot(), format[:3])).decode()}"
 
 
 def _blocks(result: Any, macro: str) -> list[tuple[str, str]]:
@@ -101,3 +89,16 @@ def _table(
         return Markup("<pre>{}</pre>").format(text.table(header, rows, align, limit))
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     return Markup(_templates(page=True).get_template("table.html").render(rows=[*zip(*columns, strict=True)]))
+
+
+def histogram(data: Dataset, name: str) -> dict[str, Any]:
+    """A feature as bar heights from 0 to 1, for the sources and for the target domain on the same bins."""
+    column, labelled = data.columns[name], ~np.isnan(data.columns[str(data.target)].values)
+    samples = [column.values[rows & ~np.isnan(column.values)] for rows in (labelled, data.is_target)]
+    bins = np.arange(len(column.levels) + 1) if column.levels else _BINS
+    edges = np.histogram_bin_edges(np.concatenate(samples), bins)
+    shares = np.array([np.histogram(values, edges)[0] / max(len(values), 1) for values in samples])
+    low, high = (column.levels[0], column.levels[-1]) if column.levels else (f"{edges[0]:.4g}", f"{edges[-1]:.4g}")
+    if column.start:
+        low, high = (f"{column.start + timedelta(seconds=edge):%Y-%m-%d}" for edge in edges[[0, -1]])
+    return {"low": low, "high": high, "heights": (shares / (shares.max() or 1)).round(3).tolist()}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.facts import Fact
-from dsep_engine.values.spelling import spelled
-from dsep_engine.values.statements import quote
+from dsep_engine.values.spelling import count as count, spelled
+from dsep_engine.values.statements import listed as listed, quote as quote
 
 WIDTH = 100
 MAX_ROWS = 20
@@ -33,13 +33,7 @@ def edges(graph: Graph) -> str:
 
 
 def section(title: str, lines: Iterable[str]) -> str:
-    """A titled list, or nothing if the list is empty."""
-    body = [paragraph(line, "  ", "    ") for line in lines]
-    return "\n".join([paragraph(title), *body]) if body else ""
-
-
-def blocks(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+    return "\n".join([paragraph(title), *(paragraph(line, "  ", "    ") for line in lines)])
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, limit: int | None = MAX_ROWS) -> str:
@@ -54,14 +48,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, limi
     lines = [("  " + "   ".join(cells)).rstrip() for cells in zip(*columns, strict=True)]
     rest = [spelled(f"  ... and {len(body) - len(shown):,} more (all are in --json and .to_pandas())")]
     return "\n".join(lines + rest * (len(shown) < len(body)))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    return ", ".join(map(quote, names))
 
 
 def some(names: Sequence[str], most: int = 6) -> str:
@@ -119,33 +105,10 @@ def tally(answers: Iterable[Answer]) -> str:
 
 
 def fact_table(facts: Iterable[Fact], limit: int | None = MAX_ROWS) -> str:
-    rows = [(str(fact.statement), _weight(fact), _p_value(fact), _rows(fact)) for fact in facts]
-    return table(("fact", "weight", "p", "rows"), rows, "<>>>", limit)
+    return table(("fact", "weight", "p", "rows"), map(_fact_row, facts), "<>>>", limit)
 
 
-def _weight(fact: Fact) -> str:
-    return "hard" if fact.weight == math.inf else nats(fact.weight)
-
-
-def log_p_of(fact: Fact) -> float | None:
-    log_p, p = (float(fact.details.get(name, math.nan)) for name in ("log_p", "p"))
-    if math.isnan(log_p) and p >= 0:
-        return math.log(p) if p else -math.inf
-    return None if math.isnan(log_p) else log_p
-
-
-def rows_of(fact: Fact) -> int | None:
-    rows = str(fact.details.get("rows", "")).removesuffix(".0")
-    return int(rows) if rows.isdecimal() else None
-
-
-def _p_value(fact: Fact) -> str:
-    log_p = log_p_of(fact)
-    if log_p is None:
-        return ""
-    return "<1e-300" if -math.inf < log_p < math.log(1e-300) else f"{math.exp(log_p):.2g}"
-
-
-def _rows(fact: Fact) -> str:
-    rows = rows_of(fact)
-    return "" if rows is None else f"{rows:,}"
+def _fact_row(fact: Fact) -> tuple[str, ...]:
+    weight, log_p = "hard" if fact.weight == math.inf else nats(fact.weight), fact.log_p
+    p = "" if log_p is None else "<1e-300" if -math.inf < log_p < math.log(1e-300) else f"{math.exp(log_p):.2g}"
+    return str(fact.statement), weight, p, "" if fact.rows is None else f"{fact.rows:,}"

@@ -58,6 +58,24 @@ class Fact:
         separated = Separated.pair(self.x, self.y, self.given, self.do)
         return separated if self.independent else ~separated
 
+    def number(self, column: str) -> float | None:
+        """From a column that a fact table may lack, or fill with anything."""
+        try:
+            value = float(self.details[column])
+        except KeyError, TypeError, ValueError:
+            return None
+        return None if math.isnan(value) else value
+
+    @property
+    def log_p(self) -> float | None:
+        log_p, p = self.number("log_p"), self.number("p")
+        return log_p if log_p is not None or p is None else math.log(p) if p > 0 else -math.inf
+
+    @property
+    def rows(self) -> int | None:
+        rows = self.number("rows")
+        return int(rows) if rows is not None and rows >= 0 and rows.is_integer() else None
+
     def __str__(self) -> str:
         return str(self.statement) + ("" if self.weight == math.inf else f" @ {self.weight:g}")
 
@@ -151,11 +169,13 @@ class Facts:
         """Each statement on these variables that has no fact without an intervention, as a hard independence."""
         x, y, given = all_statements(len(self.variables), max_given)
         listed, nothing = np.array([singletons(self.x) | singletons(self.y), self.given, self.do]), np.zeros_like(given)
-        places = distinct_rows(np.hstack([[singletons(x) | singletons(y), given, nothing], listed]))[1]
         claims, weight = np.ones(len(x), np.bool_), np.full(len(x), np.inf)
         every = replace(
             self, x=x, y=y, given=given, do=nothing, independent=claims, weight=weight, details={}, once=False
         )
+        if not len(self):
+            return every
+        places = distinct_rows(np.hstack([[singletons(x) | singletons(y), given, nothing], listed]))[1]
         return every.select(~np.isin(places[: len(x)], places[len(x) :]))
 
     def pair_numbers(self) -> NDArray[np.intp]:

@@ -1,4 +1,4 @@
-"""Every option, once. The command line is built from these records, and Python takes their fields as keywords."""
+"""Every option, once. The command line and the estimators are built from these records."""
 
 # ruff: noqa: RUF009
 
@@ -20,18 +20,9 @@ Kind = Literal["text", "texts", "names", "whole", "number", "switch", "intervent
 DOMAINS, READING, TESTING, REASONING = "Domains", "Reading", "Tests on data", "Reasoning"
 
 
-@dataclass(frozen=True)
-class Flag:
-    """How an option appears on the command line."""
-
-    heading: str
-    metavar: str
-    help: str
-    kind: Kind
-
-
-def _flag(heading: str, metavar: str, help: str, kind: Kind = "text", default: Any = None) -> Any:
-    return field(default=default, metadata={"flag": Flag(heading, metavar, help, kind)})
+def _flag(group: str, metavar: str, help: str, kind: Kind = "text", default: Any = None) -> Any:
+    """A field that also appears on the command line."""
+    return field(default=default, metadata={"group": group, "metavar": metavar, "help": help, "kind": kind})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +143,9 @@ class SolveOptions(SharedOptions):
             )
         if math.isnan(self.time_limit) or self.time_limit < 0:
             raise InputError(f"the time limit must be 0 or more seconds, not {self.time_limit}.")
+
+
+FLAGS = {each.name: each for kind in (DataOptions, TestOptions, SolveOptions) for each in fields(kind) if each.metadata}
 
 
 def refuse_others(settings: Iterable[str], *records: type[Options]) -> None:

@@ -35,6 +35,10 @@ def spelled(message: str) -> str:
     return message if _commands_running or "--" not in message else _FLAG.sub(_in_python, message)
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _in_python(flag: re.Match[str]) -> str:
     if flag["chooses"]:
         return " or ".join(f'`{flag["chooses"]}="{choice}"`' for choice in flag["choices"].split(" or "))

@@ -22,7 +22,7 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
@@ -74,8 +74,8 @@ class Separated(Statement):
         return tuple(dict.fromkeys(self.left + self.right + self.given + self.do))
 
     def __str__(self) -> str:
-        tail = [*map(quote, self.given), *([f"do({_listed(self.do)})"] if self.do else [])]
-        return f"{_listed(self.left)} _||_ {_listed(self.right)}" + (f" | {', '.join(tail)}" if tail else "")
+        tail = [*map(quote, self.given), *([f"do({listed(self.do)})"] if self.do else [])]
+        return f"{listed(self.left)} _||_ {listed(self.right)}" + (f" | {', '.join(tail)}" if tail else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +135,7 @@ class Adjusts(Statement):
         return self.x, self.y, *self.given
 
     def __str__(self) -> str:
-        return f"{{{_listed(self.given)}}} adjusts {quote(self.x)} ~> {quote(self.y)}"
+        return f"{{{listed(self.given)}}} adjusts {quote(self.x)} ~> {quote(self.y)}"
 
 
 @dataclass(frozen=True, slots=True)

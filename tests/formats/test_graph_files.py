@@ -7,7 +7,7 @@ import pytest
 
 from dsep_engine.formats import read_facts, read_graph, read_input, read_knowledge, write_graph
 from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
-from dsep_engine.graphs.members import graph_claims
+from dsep_engine.graphs.members import graph_claims, member_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Confounded, Edge
@@ -123,11 +123,11 @@ def test_equivalence_classes_from_causal_learn_give_the_separations_of_their_gra
         data = np.zeros((9, 5))
         found = fci(data, "d_separation", **oracle)[0] if round % 2 else pc(data, 0.05, "d_separation", **oracle).G
         assert_same_separations(read_facts(found), nx.relabel_nodes(dag, lambda number: f"X{number + 1}"))
-        assert all(map(read_graph(found, member=True).holds, graph_claims(read_graph(found))))
+        assert all(map(member_of(read_graph(found)).holds, graph_claims(read_graph(found))))
 
 
-def knowledge(path, **options):
-    read = read_knowledge(path, ["a", "b", "c d", "e#"], **options)
+def knowledge(path):
+    read = read_knowledge(path, ["a", "b", "c d", "e#"])
     return [(str(item), item.source.rpartition(" ")[2]) for item in read]
 
 
@@ -155,7 +155,7 @@ def test_tetrad_knowledge_is_about_direct_edges(saved):
 def test_a_table_of_arcs_must_say_which_list_it_is(saved):
     text = '"","from","to"\n"1","a","b"\n"2","b","a"\n'
     assert knowledge(saved(text, "blacklist.csv")) == [("not a -> b", "2"), ("not b -> a", "3")]
-    assert knowledge(saved(text), format="whitelist") == [("a -> b or b -> a", "2")]
+    assert knowledge(saved(text, "whitelist.csv")) == [("a -> b or b -> a", "2")]
     with pytest.raises(InputError, match="forbidden or required"):
         knowledge(saved(text))
 

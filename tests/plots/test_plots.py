@@ -94,5 +94,5 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
 
 
 def test_without_matplotlib_the_extra_is_named():
-    code = "import sys; sys.modules['matplotlib'] = None; from dsep_engine import plots; plots.check_path('a.png')"
+    code = "import sys; sys.modules['matplotlib'] = None; from dsep_engine import plots"
     assert "dsep-engine[plot]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dsep_engine.adaptation.checks.transfer import Transfer, Trial
 from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
@@ -73,19 +74,12 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     rows = labelled_sources(data)
     keys = {f"{name}=": data.columns[name] for name in data.context if name != data.shift and data.columns[name].levels}
     keys = keys if data.domains is None else {"": data.domains}
-    codes = np.column_stack([np.zeros(len(rows)), *(column.values[rows] for column in keys.values())])
-    known = ~np.isnan(codes).any(axis=1)
-    rows, codes, places = rows[known], codes[known].astype(np.intp), np.zeros(known.sum(), np.intp)
-    for column in codes.T:
-        places = np.unique(places * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
-    sources = {}
-    for place in np.flatnonzero(np.bincount(places) >= MIN_SOURCE_ROWS):
-        inside = np.flatnonzero(places == place)
-        levels = (
-            key + column.levels[code] for (key, column), code in zip(keys.items(), codes[inside[0], 1:], strict=True)
-        )
-        sources[" and ".join(levels)] = rows[inside]
-    return sources
+    table = pd.DataFrame({"row": rows, **{key: column.values[rows] for key, column in keys.items()}})
+    return {
+        " and ".join(key + keys[key].levels[int(code)] for key, code in zip(keys, codes, strict=True)): rows[part.index]
+        for codes, part in (table.groupby([*keys]) if keys else [((), table)])
+        if len(part) >= MIN_SOURCE_ROWS
+    }
 
 
 def backtest(
@@ -167,9 +161,6 @@ class _HoldOut:
         if not proved and self.chosen is None:
             return Round(hidden, (), None, unfinished)
         others = np.concatenate([rows for name, rows in self.sources.items() if name != hidden])
-        trial, features = (
-            Trial(self.data, others, self.sources[hidden]),
-            set(self.data.columns) - set(self.data.context),
-        )
-        transfers = tuple(trial.transfer(given) for given in proved if set(given) <= features)
+        trial = Trial(self.data, others, self.sources[hidden])
+        transfers = tuple(trial.transfer(given) for given in proved if set(given).isdisjoint(self.data.context))
         return Round(hidden, transfers, None if self.chosen is None else trial.transfer(self.chosen), unfinished)

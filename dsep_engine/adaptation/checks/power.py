@@ -50,15 +50,7 @@ def sensitivity(ensemble: Ensemble, proved: Statement, budget: Budget) -> Sensit
         facts = reasoner.facts
         overruled = rival.graph.overrules(facts) & ~best.graph.overrules(facts)
         for fact in facts.select(overruled & facts.independent & (facts.weight > 0)):
-            if rows := _number(fact, "effective_rows") or _number(fact, "rows"):
-                limits[fact] = detectable(rows, _number(fact, "df") or 1, alpha)
+            rows, df = fact.number("effective_rows") or fact.rows or 0, fact.number("df") or 1
+            if 0 < rows < math.inf and 0 < df < math.inf:
+                limits[fact] = detectable(rows, df, alpha)
     return Sensitivity(tuple(limits), max(limits.values())) if limits else None
-
-
-def _number(fact: Fact, column: str) -> float | None:
-    """A positive number from a column that a fact table may lack, or fill with anything."""
-    try:
-        value = float(fact.details[column])
-    except KeyError, TypeError, ValueError:
-        return None
-    return value if 0 < value < math.inf else None

@@ -1,10 +1,11 @@
 """Where labels exist, does a predictor fitted in some domains keep its error in another?"""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, outcomes
+from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, Predictor, Rows, dealt, least_squares, outcomes
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import evenly
 
@@ -34,26 +35,22 @@ class Trial:
     """Fits on the `train` rows, by least squares unless told otherwise, and scores on the `test` rows."""
 
     def __init__(self, data: Dataset, train: Rows, test: Rows, predictor: Predictor | None = None) -> None:
-        self.data, self.predictor = data, predictor
-        train, self.test = (evenly(rows, _MAX_ROWS) for rows in (train, test))
-        # Dealing rows out in the target's order balances the folds without a random seed.
-        self.train = train[np.argsort(np.asarray(data.target_values)[train], kind="stable")]
-        self.truth = outcomes(data, self.train)
+        self.train, self.test = dealt(train, np.asarray(data.target_values), _MAX_ROWS), evenly(test, _MAX_ROWS)
+        self.truth, self.new_truth = outcomes(data, self.train), outcomes(data, self.test)
+        self.predictor = predictor or least_squares(data, self.train, self.test)
         self._size = float(np.abs(self.truth).max()) or 1.0  # squares of the raw values could overflow
         self.variance = float((self.truth / self._size).var(axis=0).sum()) or 1.0
-        self._held_out: dict[Given, Floats] = {}
-        self._linear = LeastSquares(data, self.train, self.test)
+        self._held_out = cache(self._cross_predicted) if predictor else self._cross_predicted  # the user's may be slow
 
     def source_error(self, given: Given) -> float:
         """The cross-validated squared error, as a share of the target's variance."""
-        return float(self._losses(self._cross_predicted(given), self.truth).mean()) / self.variance
+        return float(self._losses(self._held_out(given), self.truth).mean()) / self.variance
 
     def transfer(self, given: Given) -> Transfer:
         from scipy import special
 
-        at_home = self._cross_predicted(given)
-        abroad = self.predictor(given, self.train, self.test) if self.predictor else self._linear.predicted(given)
-        home, away = self._losses(at_home, self.truth), self._losses(abroad, outcomes(self.data, self.test))
+        at_home, abroad = self._held_out(given), self.predictor(given, self.train, self.test)
+        home, away = self._losses(at_home, self.truth), self._losses(abroad, self.new_truth)
         ratio, allowed = float(away.mean() / home.mean()), TOLERANCE
         if self.truth.shape[1] > 1:  # rows near a class boundary are harder, even if nothing has changed
             allowed *= max(1.0, _doubt(abroad) / _doubt(at_home))
@@ -61,7 +58,7 @@ class Trial:
         freedom = 2 / max(home.var() / home.mean() ** 2, 0.5)
         p = special.fdtrc(freedom * len(away), freedom * len(home), ratio / allowed)
         if self.truth.shape[1] > 1 and ratio > TOLERANCE:  # a rare class gives that test few degrees of freedom
-            p = min(p, _miscalibration(abroad, outcomes(self.data, self.test), len(home)))
+            p = min(p, _miscalibration(abroad, self.new_truth, len(home)))
         doubled = special.fdtr(freedom * len(away), freedom * len(home), ratio * TOLERANCE / allowed / _RULED_OUT)
         confirmed = bool(p >= LEVEL and doubled < _CONFIRMING_LEVEL)
         return Transfer(given, ratio, len(away), float(p), confirmed, bool(p < LEVEL))
@@ -71,14 +68,10 @@ class Trial:
         return (((predicted - truth) / self._size) ** 2).sum(axis=1) + 1e-12 * self.variance
 
     def _cross_predicted(self, given: Given) -> Floats:
-        if self.predictor is None:
-            return self._linear.held_out(given)
-        if given not in self._held_out:
-            predicted, folds = np.empty_like(self.truth), np.arange(len(self.train)) % FOLDS
-            for held in (folds == fold for fold in np.unique(folds)):
-                predicted[held] = self.predictor(given, self.train[~held], self.train[held])
-            self._held_out[given] = predicted
-        return self._held_out[given]
+        predicted, folds = np.empty_like(self.truth), np.arange(len(self.train)) % FOLDS
+        for held in (folds == fold for fold in range(min(FOLDS, len(folds)))):
+            predicted[held] = self.predictor(given, self.train[~held], self.train[held])
+        return predicted
 
 
 def _miscalibration(probabilities: Floats, truth: Floats, trained_on: int) -> float:

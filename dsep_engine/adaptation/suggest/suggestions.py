@@ -8,7 +8,7 @@ import pandas as pd
 
 from dsep_engine.adaptation.sets import SetAnswer
 from dsep_engine.queries.results import Result
-from dsep_engine.render.records import record
+from dsep_engine.render.shown import record
 from dsep_engine.values.statements import Statement, quote
 
 Names = tuple[str, ...]

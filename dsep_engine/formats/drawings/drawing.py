@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.graphs.members import marked_edges, mixed_graph
-from dsep_engine.graphs.mixed import Graph
-from dsep_engine.graphs.projection import projected
+from dsep_engine.graphs.mixed import Graph, projected
 from dsep_engine.values.errors import InputError
 
 MAX_NODES = 2000  # latent ones included

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 from dsep_engine.formats.cells import SIGN, read_set
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.results import RawResults
 from dsep_engine.formats.tools.entries import HARD, Entry, collect, result_lines
-from dsep_engine.formats.tools.short_names import with_full_names
-from dsep_engine.values.errors import InputError
+from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.grammar import parse_weighted
+from dsep_engine.values.limits import check_size
 from dsep_engine.values.statements import Separated
 
 TETRAD_LOG = r"(?m)^[ \t]*(?:Independence accepted|Dependent): "
@@ -17,6 +18,7 @@ DAGITTY_PRINTOUT = rf"(?m)^ {{2,}}(?:estimate|rmsea) .*\n.*(?:{SIGN})"
 PGMPY_PRINTOUT = r"(?m)^ +u +v +cond_vars +p-value *$"
 PGMPY_SEPSETS = r"\A\s*\{frozenset\(\{"
 NO_P_VALUES = "the table has no p-values, as with localTests(type='cis.loess'). Run a test that gives them."
+_SHORT, _EXPORT = 4, "Export again with abbreviate.names=FALSE"
 _STATEMENT = re.compile(rf"(.+?)(?:{SIGN})(.+?)(?:(?:\||\\mid\b|\bgiven\b)(.*))?")
 _NOT_A_NAME = re.compile(rf"{SIGN}|[|=\t]|[-~]>|<-|--|(?:^|[\s:])\d*\.\d|(?i:\s(?:and|or)\s|^not\s)")
 _SEVERAL_COLUMNS = re.compile(r'\b(?:c|cbind|data\.frame|subset)\(|\w\[(?:, *(?!\d+\]|"[^"]*"\])|-?\d+:)')
@@ -87,7 +89,7 @@ def _listed(line: str, number: int) -> Entry:
 
 def named_statements(source: InputFile, entries: Sequence[Entry], *, rounded: bool = False) -> RawResults:
     """Collect statements whose names dagitty may have shortened."""
-    return collect(source, with_full_names(source, entries), source.options.names, rounded=rounded)
+    return collect(source, _with_full_names(source, entries), source.options.names, rounded=rounded)
 
 
 def read_tetrad_log(source: InputFile) -> RawResults:
@@ -130,3 +132,41 @@ def read_pgmpy_sepsets(source: InputFile) -> RawResults:
     entries = (Entry(key, pair[:1], pair[1:], given, HARD[True]) for key, (pair, given) in enumerate(found, 1))
     source.unit = "key"
     return collect(source, entries)
+
+
+def _with_full_names(source: InputFile, entries: Sequence[Entry]) -> Sequence[Entry]:
+    """Spell names out by --names. Without those, refuse short forms that evidently collide.
+
+    dagitty shortens names to about four characters, anew for each line, so a short form may stand for two variables.
+    """
+    first_lines = {name: entry.line for entry in reversed(entries) for name in entry.variables}
+    if names := source.options.names:
+        full = {}
+        for _, short in source.following((line, short) for short, line in first_lines.items()):
+            fits = [short] if short in names else [name for name in names if _shortens(short, name)]
+            if len(fits) > 1:
+                raise source.error(f"the shortened name {short!r} may be {' or '.join(fits)}. {_EXPORT}.")
+            full[short] = fits[0] if fits else require_known(short, names)
+        return [entry.renamed(full) for entry in entries]
+    check_size(variables=len(first_lines))
+    shortest = [name for name in first_lines if len(name) == _SHORT]
+    rows = {frozenset(entry.variables) for entry in entries} if shortest else set()
+    for short in shortest:
+        longer = [name for name in first_lines if len(name) > _SHORT and _shortens(short, name)]
+        # Short forms grow only in lines where they would coincide, and there the shortest one cannot stand.
+        for pair in combinations(longer, 2):
+            if any(row.issuperset(pair) for row in rows) and not any(short in row and row & {*pair} for row in rows):
+                raise source.error(
+                    f"the shortened name {short!r} may be {pair[0]!r} or {pair[1]!r}. {_EXPORT} or, if these are "
+                    "three variables, list all variables with --names.",
+                    first_lines[short],
+                )
+    if shortest and max(map(len, first_lines)) == _SHORT:
+        source.notes.append("if dagitty shortened these names, --names restores and checks them")
+    return entries
+
+
+def _shortens(short: str, name: str) -> bool:
+    """R's abbreviate keeps the first character and drops some of the others."""
+    rest = iter(name[1:])
+    return len(short) >= _SHORT and short[0] == name[0] and all(character in rest for character in short[1:])

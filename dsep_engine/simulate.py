@@ -1,22 +1,20 @@
-"""Data drawn from a structural causal model with random coefficients."""
-
-from __future__ import annotations
+"""Random causal graphs, data drawn from them with random coefficients, and domain adaptation tasks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.simulate.structure import Seed, generator, random_graph, require_between
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.statements import Edge
+from dsep_engine.values.limits import MAX_VARIABLES
+from dsep_engine.values.statements import Confounded, Edge, Statement
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+Seed = int | np.random.Generator
 Values = NDArray[np.float64]
 
 # Each has mean 0 and variance 1.
@@ -55,6 +53,60 @@ class Simulation:
     do: dict[str, list[str]] | None = None
 
 
+def _require_between(name: str, value: float, low: float, high: float = np.inf) -> None:
+    if not low <= value <= high or value == np.inf:
+        allowed = f"be at least {low:g} and finite" if high == np.inf else f"lie between {low:g} and {high:g}"
+        raise InputError(f"{name} must {allowed}, not {value}.")
+
+
+def _generator(seed: Seed) -> np.random.Generator:
+    if isinstance(seed, int):
+        _require_between("seed", seed, 0)
+    return np.random.default_rng(seed)
+
+
+def random_graph(
+    variables: int = 5,
+    *,
+    contexts: int = 0,
+    density: float = 2.0,
+    confounding: float = 0.2,
+    cyclic: bool = False,
+    seed: Seed = 0,
+) -> Graph:
+    """Draw a graph on the system variables X1, X2, ... followed by the contexts C1, C2, ...
+
+    `density` is the expected number of other system variables that one is linked to, and `confounding` the chance
+    that a link is a latent confounder and not a direct cause. Names do not follow the causal order.
+    With `cyclic`, each cause points either way and two or three variables are joined in a cycle.
+    Contexts meet JCI 1-3, and each acts on one or two system variables.
+
+    >>> random_graph(4, contexts=1).variables
+    ('X1', 'X2', 'X3', 'X4', 'C1')
+    """
+    _require_between("variables", variables, 2, MAX_VARIABLES)
+    _require_between("contexts", contexts, 0, MAX_VARIABLES - variables)
+    _require_between("density", density, 0)
+    _require_between("confounding", confounding, 0, 1)
+    rng = _generator(seed)
+    system = [f"X{number + 1}" for number in range(variables)]
+    context = [f"C{number + 1}" for number in range(contexts)]
+
+    def some(count: int) -> list[str]:
+        return rng.permutation(system)[:count].tolist()
+
+    edges: list[Statement] = [Confounded(*pair) for pair in combinations(context, 2)]
+    for x, y in combinations(some(variables), 2):
+        if rng.random() < density / (variables - 1):
+            kind = Confounded if rng.random() < confounding else Edge
+            edges.append(kind(y, x) if cyclic and rng.random() < 0.5 else kind(x, y))
+    if cyclic:
+        cycle = some(int(rng.integers(2, 4)))
+        edges += [Edge(cycle[place - 1], name) for place, name in enumerate(cycle)]
+    edges += [Edge(cause, name) for cause in context for name in some(int(rng.integers(1, 3)))]
+    return Graph.of(edges, system + context)
+
+
 def sample(
     graph: Graph,
     *,
@@ -74,12 +126,10 @@ def sample(
     sign and a size between 0.5 and 1.5. A context's coefficient is multiplied by `strength`. In the nonlinear
     `family`, each system cause first passes through a random curve. Cycles are damped and run to equilibrium.
     """
-    import pandas as pd
-
-    names, rng = graph.variables, generator(seed)
+    names, rng = graph.variables, _generator(seed)
     curves, draw = FAMILIES[require_known(family, FAMILIES, "family")], NOISES[require_known(noise, NOISES, "noise")]
-    require_between("rows", rows, 1, _MAX_CELLS // (len(names) * (len(context) + len(do) + 1)))
-    require_between("strength", strength, 0)
+    _require_between("rows", rows, 1, _MAX_CELLS // (len(names) * (len(context) + len(do) + 1)))
+    _require_between("strength", strength, 0)
     contexts = [names.index(require_known(name, names, "context")) for name in context]
     if caused := [names[node] for node in contexts if graph.parents[node]]:
         raise InputError(f"the context {caused[0]!r} has a cause in the graph. Remove the edges into it.")
@@ -145,9 +195,9 @@ def simulate(variables: int = 5, *, interventions: int = 0, seed: Seed = 0, **op
     >>> simulate(3, contexts=2, rows=100).data.shape
     (300, 5)
     """
-    rng = generator(seed)
+    rng = _generator(seed)
     graph = random_graph(variables, seed=rng, **_taken(options, "contexts", "density", "confounding", "cyclic"))
-    require_between("interventions", interventions, 0, variables)
+    _require_between("interventions", interventions, 0, variables)
     context, do = graph.variables[variables:], graph.variables[:interventions]
     world = Simulation(graph, sample(graph, context=context, do=do, seed=rng, **options), context)
     return replace(world, domain=_REGIME, do={name: [name] for name in do}) if do else world
@@ -160,8 +210,8 @@ def adaptation_task(variables: int = 3, *, contexts: int = 2, seed: Seed = 0, **
     >>> task.graph.variables, len(task.hidden), task.graph.holds("C1 -> Y")
     (('X1', 'X2', 'Y', 'C1', 'C2'), 100, False)
     """
-    require_between("contexts", contexts, 1)
-    rng, shape = generator(seed), _taken(options, "density", "confounding")
+    _require_between("contexts", contexts, 1)
+    rng, shape = _generator(seed), _taken(options, "density", "confounding")
     while True:
         graph = random_graph(variables, contexts=contexts, seed=rng, **shape)
         if not graph.holds(Edge("C1", f"X{variables}")):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dsep_engine.adaptation.candidates import NEAR_TIE
 from dsep_engine.adaptation.checks import coverage
@@ -21,7 +20,7 @@ from dsep_engine.render import markup, text
 from dsep_engine.render.shown import Reported, plain
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import Facts, Frame, frame_of
 
 FALLBACKS = ("all", "invariant")
 
@@ -147,7 +146,7 @@ class SeparatingSets(Answers[SetAnswer], Reported):
         chosen = min(invariant, key=lambda answer: (answer.error or 0.0, len(answer.given)))
         return chosen.given, "fallback: invariant in the sources, not proved"
 
-    def predict(self, fallback: str | None = None) -> pd.DataFrame:
+    def predict(self, fallback: str | None = None) -> Frame:
         """Least-squares predictions for the target domain, indexed by the rows' positions in the data.
 
         `covered` says whether the sources have rows like this one. Raises `Abstention` where `choose` does.
@@ -158,7 +157,7 @@ class SeparatingSets(Answers[SetAnswer], Reported):
         rows, levels = (labelled_sources(data), np.flatnonzero(data.is_target)), data.columns[self.target].levels
         predicted = least_squares(data, *rows)(given, *rows)
         values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
-        table = pd.DataFrame({f"predicted {self.target}": values}, data.rows[data.is_target])
+        table = frame_of({f"predicted {self.target}": values}, data.rows[data.is_target])
         return table.assign(covered=coverage.covered(data, given), features=text.braced(given), grounds=grounds)
 
     def _rank(self, answer: SetAnswer) -> tuple[float, ...]:
@@ -178,7 +177,7 @@ class SeparatingSets(Answers[SetAnswer], Reported):
         checks |= {"detectable": self.sensitivity, "uncovered": self.gaps, "labelled": [*self.labelled.values()]}
         return words | super().to_dict() | plain(checks)
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         given = [answer.given for answer in self]
         columns = {"error": [answer.error for answer in self], "invariant": list(map(self.is_invariant, given))}
         return super().to_pandas().assign(given=given, **columns)

@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection
 from functools import partial
 
-import pandas as pd
-
 from dsep_engine.data.cells import MISSING, NO_LABEL, BadCell, Cells
 from dsep_engine.data.columns import IDENTIFIER
 from dsep_engine.data.names import is_chosen, is_named, missing_in
@@ -14,13 +12,14 @@ from dsep_engine.formats.cells import defused, is_number, tidy
 from dsep_engine.formats.input_file import PARQUET, InputFile, needs_files_extra
 from dsep_engine.formats.output import FilePath, suffix_of, whole_file
 from dsep_engine.formats.sheet import Header, data_header, require_distinct, rows_below, split
+from dsep_engine.values.facts import Frame, Series, frame_of
 from dsep_engine.values.options import DataOptions
 
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"
 _GAPS = [spelt for text in NO_LABEL for spelt in {text, text.upper(), text.title()}] + ["NaN"]
 
 
-def write_table(frame: pd.DataFrame, path: FilePath) -> None:
+def write_table(frame: Frame, path: FilePath) -> None:
     """Write .csv, .tsv or .parquet. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     suffix = suffix_of(path, "a table", ".csv", ".tsv", *PARQUET)
     with whole_file(path) as temporary, needs_files_extra(path):
@@ -32,7 +31,7 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
         safe.rename(columns=defused).to_csv(temporary, index=False, sep="," if suffix == ".csv" else "\t")
 
 
-def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
+def parse_table(source: InputFile, options: DataOptions) -> Frame:
     """A file's cells, to be typed as a data frame's are. Numbers are read here: the whole file bears on them."""
     header = data_header(source)
     named = [name for name in header.names if name]
@@ -65,7 +64,7 @@ def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
             columns[name] = column
         elif place and column.notna().any():
             raise source.error(f"column {place + 1} has values and no name. Name it in the header.", header.line)
-    table = pd.DataFrame(columns, copy=False)
+    table = frame_of(columns, copy=False)
     doubtful = table[table.select_dtypes("number").isna().all(axis=1)]
     if len(blank := doubtful.index[(doubtful.isna() | doubtful.isin(["NA"])).all(axis=1)]):
         table = table.drop(index=blank).reset_index(drop=True)
@@ -76,12 +75,12 @@ def parse_table(source: InputFile, options: DataOptions) -> pd.DataFrame:
     return table
 
 
-def _may_be_grouped(column: pd.Series) -> bool:
+def _may_be_grouped(column: Series) -> bool:
     """Whether the points in what pandas took for decimals could all be thousands separators."""
     return column.dtype.kind == "f" and column.round(3).equals(column)
 
 
-def without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
+def without_footer(frame: Frame, source: InputFile) -> Frame:
     """Drop notes below the table: rows with one cell of text, which no test could use. Refuse a row of totals."""
     end = len(frame)
     for row in frame.tail(20).to_numpy(object, na_value="")[::-1].tolist():
@@ -97,15 +96,13 @@ def without_footer(frame: pd.DataFrame, source: InputFile) -> pd.DataFrame:
     return frame[:end]
 
 
-def _tidied(column: pd.Series) -> pd.Series:
+def _tidied(column: Series) -> Series:
     """Without the apostrophes that keep a spreadsheet from running a cell."""
     marked = [cell for cell in column.unique().tolist() if isinstance(cell, str) and cell.startswith("'")]
     return column.map(lambda cell: tidy(cell) if isinstance(cell, str) else cell) if marked else column
 
 
-def _as_numbers(
-    column: pd.Series, source: InputFile, header: Header, marks: Marks, missing: Collection[str]
-) -> pd.Series:
+def _as_numbers(column: Series, source: InputFile, header: Header, marks: Marks, missing: Collection[str]) -> Series:
     """A column that pandas left as text, as numbers if it holds them in another spelling."""
     cells, at = Cells.of(column), int(column.name)
     try:
@@ -114,4 +111,4 @@ def _as_numbers(
         text = cells.texts[bad.place]
         lines = (line for line, row in rows_below(source, header) if at < len(row) and tidy(row[at]) == text)
         raise source.error(f"under {header.names[at]}, {text!r} {bad.cause}", next(lines, None)) from None
-    return column if numbers is None else pd.Series(cells.spread(numbers), column.index)
+    return column if numbers is None else type(column)(cells.spread(numbers), column.index)

@@ -12,12 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from dsep_engine.data.frames import from_arrow
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Frame
 from dsep_engine.values.options import DEFAULT_ALPHA
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -111,7 +109,9 @@ def read_source(path: FilePath) -> InputFile:
     return source
 
 
-def read_parquet(path: FilePath) -> pd.DataFrame:
+def read_parquet(path: FilePath) -> Frame:
+    from dsep_engine.data.frames import from_arrow
+
     content = _read_bytes(path)
     with needs_files_extra(path):
         import pyarrow.parquet

@@ -115,7 +115,7 @@ def stored_parts(sheet: Sheet) -> list[RawResults]:
         raise sheet.error(
             f"the column {unknown[0]} comes from a later release. Upgrade dsep-engine to read this table."
         )
-    if _ALTERNATIVE not in sheet.cells or sheet.cells.empty:
+    if _ALTERNATIVE not in sheet.cells or not len(sheet.lines):
         return [_part(sheet)]
     numbers = np.nan_to_num(sheet.numbers(_ALTERNATIVE))
     return [_part(sheet.select(numbers == number)) for number in sorted(set(numbers.tolist()))]
@@ -135,8 +135,8 @@ def _part(sheet: Sheet) -> RawResults:
         settings |= dict.fromkeys([name], *stated) if stated else {}
     roles = (*settings.get("context", ()), settings.get("target"), settings.get("shift"))
     variables = [name for name in dict.fromkeys(chain(*sheet.distinct(_VARIABLES, read_set)[0], roles)) if name]
-    cells = sheet.cells[[name for name in sheet.cells if name == COUNTED or not name.startswith(PREFIX)]]
+    cells = {name: each for name, each in sheet.cells.items() if name == COUNTED or not name.startswith(PREFIX)}
+    sheet = Sheet(sheet.source, cells, sheet.lines)
     if "" in sheet.distinct("x", str)[0]:  # a row with no fact carries the settings
-        claims = cells.filter([*CORE, "p", "log_p"])
-        cells = cells[(claims.notna() & claims.ne("")).any(axis=1)]
-    return RawResults(Sheet(sheet.source, cells), variables, settings=settings)
+        sheet = sheet.select(np.any([sheet.values(name, bool, np.bool_) for name in (*CORE, "p", "log_p")], axis=0))
+    return RawResults(sheet, variables, settings=settings)

@@ -20,7 +20,7 @@ from dsep_engine.values.spelling import count
 def postprocessed(results: RawResults, label: str) -> Facts:
     sheet, options = results.sheet, results.sheet.source.options
     facts, remarks = facts_of(results)
-    if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.cells)):
+    if not len(facts) and (remarks or not results.variables) and not (options.variables and not len(sheet.lines)):
         raise InputError("; ".join([f"found no facts in it, read as {label}", *remarks]) + ".")
     remarks += _likely_slips(facts, {*results.variables, *options.variables, *options.context})
     if options.names and not results.variables:

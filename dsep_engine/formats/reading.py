@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
-from dsep_engine.formats.cells import cell_text, read_set
+from dsep_engine.formats.cells import read_set
 from dsep_engine.formats.data import parse_table, without_footer
 from dsep_engine.formats.drawings import braces, lines
 from dsep_engine.formats.drawings.drawing import Drawing
@@ -23,7 +21,7 @@ from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import member_of
 from dsep_engine.graphs.mixed import Graph, projected
 from dsep_engine.values.errors import require_known
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import Facts, Frame
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import DataOptions
 
@@ -48,15 +46,15 @@ def read_facts(source: Any, **settings: Any) -> Facts:
     return graph_facts(content, text, found.label) if isinstance(content, Graph) else content
 
 
-def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings: Any) -> Facts | Graph | pd.DataFrame:
+def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings: Any) -> Facts | Graph | Frame:
     """Read a file as `read_facts` does, but return a data table as a frame and a graph as a `Graph`."""
     options = _options(**settings)
     if is_parquet(path):
         frame, source = read_parquet(path), InputFile(str(path), options=options, unit="row")
         if options.format == "data":
             return without_footer(frame, source)
-        head = sheet_of(frame.head(60), source).cells
-        tests = options.format or holds_tests([*head], head.map(cell_text).to_numpy().tolist())
+        head = sheet_of(frame.head(60), source)
+        tests = options.format or holds_tests([*head.cells], [row[1:] for row in head.rows(*head.cells)])
         return _frame_facts(frame, source) if tests else without_footer(frame, source)
     source = replace(read_source(path), options=options)
     found = None if options.format == "data" else settle(source)
@@ -65,7 +63,7 @@ def read_input(path: FilePath, *, reading: DataOptions | None = None, **settings
     return parse_table(source, reading or DataOptions())
 
 
-def load_table(path: FilePath, options: DataOptions | None = None) -> pd.DataFrame:
+def load_table(path: FilePath, options: DataOptions | None = None) -> Frame:
     return read_input(path, reading=options, format="data")
 
 

@@ -51,7 +51,7 @@ def facts_of(results: RawResults) -> tuple[Facts, list[str]]:
         log_p[:] = np.nan
     keep, remarks = ~np.isnan(weight), list(sheet.source.notes)
     if not keep.all():
-        remarks.append(skipped("with no usable result", sheet.cells.index[~keep].tolist(), sheet.source.unit))
+        remarks.append(skipped("with no usable result", sheet.lines[~keep].tolist(), sheet.source.unit))
     if results.log:
         keys = np.stack([singletons(x) | singletons(y), given, do, independent, keep])
         order = np.lexsort([weight, *keys])  # Of the copies of one test, the weakest comes first and is kept.
@@ -137,7 +137,7 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
     sheet = results.sheet
     columns = sheet.cells
     details: dict[str, NDArray[Any]] = {}
-    log_p, above = np.full(len(columns), np.nan), np.zeros(len(columns), np.bool_)
+    log_p, above = np.full(len(sheet.lines), np.nan), np.zeros(len(sheet.lines), np.bool_)
     if "p" in columns:
         low, high = _p_ranges(sheet, results.rounded)
         # A range counts as its end nearest to alpha, and says nothing if alpha lies inside it.
@@ -172,11 +172,11 @@ def _evidence(results: RawResults, alpha: float) -> tuple[Any, Any, Any, dict[st
 def _require(sheet: Sheet, valid: NDArray[np.bool_], column: str, rule: str) -> None:
     if not valid.all():
         row = int(valid.argmin())
-        raise sheet.error(f"under {column}, {cell_text(sheet.cells[column].iloc[row])!r} cannot be: {rule}.", row)
+        raise sheet.error(f"under {column}, {cell_text(sheet.cells[column][row])!r} cannot be: {rule}.", row)
 
 
 def _p_ranges(sheet: Sheet, rounded: bool) -> NDArray[np.float64]:
-    ranges = np.tile(np.zeros(len(sheet.cells)) if rounded else sheet.numbers("p", lambda _: 0.0), (2, 1))
+    ranges = np.tile(np.zeros(len(sheet.lines)) if rounded else sheet.numbers("p", lambda _: 0.0), (2, 1))
     if (doubtful := (ranges[0] <= 0) | (ranges[0] > 1)).any():  # only their text tells
         ranges[:, doubtful] = sheet.select(doubtful).values("p", lambda cell: read_p(cell, rounded=rounded), float).T
     return ranges

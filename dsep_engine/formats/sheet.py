@@ -1,29 +1,29 @@
 """How delimited text splits: its separator, its header, and its cells.
 
-Every cell below a header comes from `split`. The csv module only finds the layout, and the line on which a row stands.
+The csv module finds the layout and the line of each row. Data, and any long table, are then split by pandas.
 """
 
 import csv
 import io
+import itertools
 import re
 import warnings
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dsep_engine.formats.cells import cell_text, is_number, read_name, read_number, tidy, write_name
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import Frame
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.spelling import count
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
+_LONG = 4_000_000  # characters; a shorter table is read before pandas would have loaded
 
 
 class Header(NamedTuple):
@@ -35,29 +35,28 @@ class Header(NamedTuple):
     sample: list[list[str]]
 
 
-@dataclass
 class Sheet:
-    """A table whose index says where each row stands in `source`. A column that it lacks is blank."""
+    """Columns of text or of plain numbers. `lines` says where each row stands in `source`. Other columns are blank."""
 
-    source: InputFile
-    cells: pd.DataFrame
+    def __init__(self, source: InputFile, columns: Mapping[str, Any], lines: ArrayLike) -> None:
+        self.source, self.lines = source, np.asarray(lines, np.intp)
+        self.cells = {name: np.asarray(cells, getattr(cells, "dtype", object)) for name, cells in columns.items()}
 
     def error(self, cause: object, row: int | np.integer | None = None) -> InputError:
-        return self.source.error(cause, None if row is None else self.cells.index[row])
+        return self.source.error(cause, None if row is None else int(self.lines[row]))
 
     def rows(self, *columns: str) -> list[tuple[Any, ...]]:
         """For each row, its line and its text in these columns."""
-        return list(self.cells.reindex(columns=[*columns]).map(cell_text).itertuples(name=None))
+        return list(zip(self.lines.tolist(), *(self.values(name, str, object) for name in columns), strict=True))
 
     def distinct[T](self, column: str, read: Callable[[str], T]) -> tuple[list[T], NDArray[np.intp]]:
         """What each different cell of a column says, and for each row the place of its own."""
         if column not in self.cells:
-            return [read("")], np.zeros(len(self.cells), np.intp)
-        (places, cells), values = self.cells[column].factorize(use_na_sentinel=False), list[T]()
+            return [read("")], np.zeros(len(self.lines), np.intp)
+        found, values = defaultdict[Any, int](itertools.count().__next__), list[T]()
+        places = np.fromiter(map(found.__getitem__, self.cells[column].tolist()), np.intp, len(self.lines))
         try:
-            values.extend(
-                map(read, cells.tolist() if cells.dtype == "str" and not cells.hasnans else map(cell_text, cells))
-            )
+            values.extend(read(cell if type(cell) is str else cell_text(cell)) for cell in found)
         except InputError as error:
             raise self.error(f"under {column}, {error}", (places == len(values)).argmax()) from None
         return values, places
@@ -69,12 +68,13 @@ class Sheet:
     def numbers(self, column: str, read: Callable[[str], float] = read_number) -> NDArray[np.float64]:
         """`read` takes the cells of a column that holds more than plain numbers."""
         try:
-            return np.array(self.cells[column].astype(np.float64))
+            return self.cells[column].astype(np.float64)
         except KeyError, ValueError:
             return self.values(column, read, np.float64)
 
-    def select(self, keep: Any) -> Sheet:
-        return Sheet(self.source, self.cells[keep])
+    def select(self, keep: NDArray[np.bool_]) -> Sheet:
+        kept = slice(None) if keep.all() else keep
+        return Sheet(self.source, {name: cells[kept] for name, cells in self.cells.items()}, self.lines[kept])
 
 
 def require_distinct(source: InputFile, names: Sequence[str], line: int | None = None) -> None:
@@ -91,7 +91,7 @@ def first_rows(source: InputFile, separator: str, most: int = 60) -> list[tuple[
     """The first rows that are not blank, with the lines on which they end."""
     reader = _reader(source.head, separator)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return list(islice(((line, row) for line, row in rows if any(row)), most))
+    return list(itertools.islice(((line, row) for line, row in rows if any(row)), most))
 
 
 def rows_below(source: InputFile, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -165,8 +165,10 @@ def _triangle_header(source: InputFile, separator: str) -> Header | None:
     return None
 
 
-def split(source: InputFile, header: Header, width: int, **typing: Any) -> pd.DataFrame:
+def split(source: InputFile, header: Header, width: int, **typing: Any) -> Frame:
     """The cells below a header, in so many numbered columns. `typing` is for `pandas.read_csv`."""
+    import pandas as pd
+
     content = io.BytesIO(source.text.encode(errors="replace"))
     # Skipping blanks slows pandas by half, so it is asked only where there are some.
     spaced = header.separator == " " or (
@@ -198,10 +200,14 @@ def read_sheet(source: InputFile, header: Header, optional: Collection[str] = ()
     """The cells below a header, as text unless `typed`. A row may end early if its missing columns are `optional`."""
     check_size(facts=source.text.count("\n") - header.line - 1)
     lines, width = _layout(source, header, optional)
-    texts = {place: str for place, name in enumerate(header.names) if name not in typed}
-    cells = split(source, header, width, dtype=texts, skip_blank_lines=False).iloc[:, : len(header.names)]
-    cells = cells.set_axis(header.names, axis=1).set_axis(lines)
-    return Sheet(source, cells.loc[lines > 0, ~cells.columns.duplicated()])
+    if len(source.text) < _LONG:
+        rows = [row + [""] * (width - len(row)) for _, row in rows_below(source, header)]
+        columns = list(np.array(rows, object).reshape(-1, width).T)
+    else:
+        texts = {place: object for place, name in enumerate(header.names) if name not in typed}
+        frame = split(source, header, width, dtype=texts, skip_blank_lines=False)
+        columns = [column.to_numpy() for _, column in frame.items()]
+    return Sheet(source, {name: columns[header.names.index(name)] for name in header.names}, lines).select(lines > 0)
 
 
 def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tuple[NDArray[np.intp], int]:
@@ -210,7 +216,7 @@ def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tup
     height = text.count("\n") + (not text.endswith("\n"))
     odd = rf"\n(?:[\s#{gap}]|{re.escape(header.names[0])} *[{gap}])"
     even = text.count(gap) == height * (width - 1) and all(len(row) == width for row in header.sample)
-    if even and header.line == 1 and '"' not in text and not re.search(odd, text):
+    if len(text) >= _LONG and even and header.line == 1 and '"' not in text and not re.search(odd, text):
         return np.arange(2, height + 1), width
     least = max((place + 1 for place, name in enumerate(header.names) if name not in ("", *optional)), default=1)
     lines, widest = [], width
@@ -228,23 +234,23 @@ def _layout(source: InputFile, header: Header, optional: Collection[str]) -> tup
 
 def named_columns(source: InputFile, *wanted: str) -> Sheet:
     """A small table whose column names, in lower case, must include `wanted`. Its cells are stripped."""
-    header = data_header(source)
-    cells = read_sheet(source, header).cells.rename(columns=str.lower).map(read_name)
+    sheet = read_sheet(source, data_header(source))
+    cells = {name.lower(): sheet.values(name, read_name, object) for name in sheet.cells}
     if missing := [name for name in wanted if name not in cells]:
         raise source.error(f"the column {missing[0]!r} is missing. The table needs: {', '.join(wanted)}.")
-    return Sheet(source, cells.loc[:, ~cells.columns.duplicated("last")])
+    return Sheet(source, cells, sheet.lines)
 
 
-def sheet_of(frame: pd.DataFrame, source: InputFile) -> Sheet:
+def sheet_of(frame: Frame, source: InputFile) -> Sheet:
     """The cells of a data frame. An index of text, such as R's row names, becomes a column with no name."""
     check_size(facts=len(frame))
     require_distinct(source, names := [str(name).strip() for name in frame.columns])
-    columns = {"": frame.index.map(str).to_numpy()} if len(frame) and isinstance(frame.index[0], str) else {}
+    columns = {"": [*map(str, frame.index)]} if len(frame) and isinstance(frame.index[0], str) else {}
     for name, (_, column) in zip(names, frame.items(), strict=True):
         plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
         columns[name] = column.to_numpy() if plain else [*map(cell_text, column.to_numpy(object, na_value=None))]
-    cells = pd.DataFrame(columns, index=range(1, len(frame) + 1))
+    sheet = Sheet(source, columns, range(1, len(frame) + 1))
     if len(frame) and {"x", "y", "given"} <= {*frame.columns} and isinstance(frame["given"].iloc[0], tuple):
         # Sets that are not text need no quotes, so here any quote is part of a name.
-        cells[["x", "y"]] = cells[["x", "y"]].map(cell_text).map(lambda name: name and write_name(name))
-    return Sheet(source, cells)
+        sheet.cells |= {side: sheet.values(side, lambda name: name and write_name(name), object) for side in "xy"}
+    return sheet

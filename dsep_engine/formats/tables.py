@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from dsep_engine.data.cells import NO_NUMBER
 from dsep_engine.formats.cells import SIGN, cell_text, is_number, read_name, read_set, read_truth
 from dsep_engine.formats.input_file import InputFile
@@ -104,14 +102,14 @@ def read_results_table(source: InputFile) -> RawResults:
     spelt = {name for role, name in roles.items() if role in ("x", "y", "given", "do", "statement", "p")}
     spelt |= {name for name in header.names if stored_name(name).startswith(PREFIX)}
     cells = [pair for row in header.sample for pair in zip(header.names, row, strict=False)]
-    typed = {name for name, cell in cells if ";" in cell or (is_number(cell) and name not in spelt)}
+    typed = {name for name, cell in cells if is_number(cell) and name not in spelt}
     return results_of(read_sheet(source, header, {*header.names} - needed, typed))
 
 
 def results_of(sheet: Sheet) -> RawResults:
     """Give the columns of a sheet their standard names."""
     source, columns = sheet.source, {stored_name(name): column for name, column in sheet.cells.items()}
-    roles = _roles_of([*columns], [[cell_text(column.iloc[0]) for column in columns.values() if len(column)]])
+    roles = _roles_of([*columns], [[cell_text(column[0]) for column in columns.values() if len(column)]])
     if not _names_tests(roles):
         raise source.error(f"found no columns x and y. {NEEDED}")
     if roles.keys().isdisjoint(EVIDENCE):
@@ -127,13 +125,13 @@ def results_of(sheet: Sheet) -> RawResults:
     if roles.get("given") == "cond_vars" and source.options.format != "pgmpy-equivalence":
         source.notes.append("a small p means dependent (after pearsonr_equivalence, pass --format pgmpy-equivalence)")
     renamed = {read_name(name): name for name in others} | roles
-    sheet = Sheet(source, pd.DataFrame({new: columns[old] for new, old in renamed.items()}, copy=False))
+    sheet = Sheet(source, {new: columns[old] for new, old in renamed.items()}, sheet.lines)
     if "dependent" in roles and "independent" not in roles:
         opposite = {None: "", True: "false", False: "true"}
-        claims = sheet.values(
+        sheet.cells["independent"] = sheet.values(
             "dependent", lambda cell: cell if "dep" in cell.lower() else opposite[read_truth(cell)], object
         )
-        sheet.cells = sheet.cells.drop(columns="dependent").assign(independent=claims)
+        del sheet.cells["dependent"]
     if "x" not in roles:
         return _from_statements(sheet)
     main, *alternatives = stored_parts(sheet)

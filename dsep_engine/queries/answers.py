@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.results import Result
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.facts import Frame, frame_of
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -37,8 +36,8 @@ class Answers[A: Answer](Result):
         ]
         return {"answers": answers} | super().to_dict()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an answer. `lower` and `upper` are the certain bounds of the confidence."""
         rows = [(str(a.statement), a.verdict, a.confidence, *a.bounds, a.exact, a.probability) for a in self.answers]
         columns = ["statement", "verdict", "confidence", "lower", "upper", "exact", "probability"]
-        return pd.DataFrame(rows, columns=columns).astype({"probability": float})
+        return frame_of(rows, columns=columns).astype({"probability": float})

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.results import Result
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Facts
+from dsep_engine.values.facts import Facts, Frame, frame_of
 
 if TYPE_CHECKING:
     from dsep_engine.citests import Study
@@ -41,9 +39,9 @@ class Drift(Result):
         rows = ([cell.isoformat() if isinstance(cell, datetime) else cell for cell in row] for row in self._records())
         return {"drift": [dict(zip(_COLUMNS, row, strict=True)) for row in rows]} | super().to_dict()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row for each parameter in each domain or window, with its standard error."""
-        return pd.DataFrame(self._records(), columns=_COLUMNS)
+        return frame_of(self._records(), columns=_COLUMNS)
 
 
 def check_drift(source: Facts | Study) -> Dataset:

@@ -6,8 +6,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from dsep_engine.engine import Fit
 from dsep_engine.graphs.marks import MarkedGraph
 from dsep_engine.graphs.members import graph_claims
@@ -20,6 +18,7 @@ from dsep_engine.render.shown import record
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.errors import InputError, require_known
+from dsep_engine.values.facts import Frame, frame_of
 from dsep_engine.values.statements import And
 
 if TYPE_CHECKING:
@@ -49,9 +48,9 @@ class Scored(Result):
     def to_networkx(self) -> nx.MultiDiGraph:
         return self.require_graph().to_networkx()
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an edge."""
-        return pd.DataFrame([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
+        return frame_of([(e.x, e.symbol, e.y) for e in self.require_graph().edges], columns=["x", "kind", "y"])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -1,7 +1,5 @@
 """Weighted claims of independence and dependence, stored by column."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,9 +18,18 @@ from dsep_engine.values.statements import Separated, Statement
 if TYPE_CHECKING:
     import pandas as pd
 
+type Frame = pd.DataFrame
+type Series = pd.Series
 TEST_WEIGHT_CAP = 1000.0
 COUNTED, ONCE = "dsep_counted", "once"  # the column of a fact table that marks `Fact.once`, and its mark
 _COLUMNS = ("x", "y", "given", "do", "independent", "weight", "once")
+
+
+def frame_of(*content: Any, **layout: Any) -> Frame:
+    """As `pandas.DataFrame`. To import that would nearly double a command on facts, so it waits until now."""
+    import pandas as pd
+
+    return pd.DataFrame(*content, **layout)
 
 
 def weigh(log_p: ArrayLike, alpha: float = DEFAULT_ALPHA) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -182,17 +189,13 @@ class Facts:
         """For each fact, a number that it shares with those on the same two variables under the same intervention."""
         return distinct_rows(np.array([singletons(self.x) | singletons(self.y), self.do]))[1]
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row a fact, with sets as tuples of names."""
-        import pandas as pd
-
         names = np.array(self.variables, dtype=object)
         given, do = ([names_of(mask, self.variables) for mask in masks.tolist()] for masks in (self.given, self.do))
         columns = {"x": names[self.x], "y": names[self.y], "given": given, **({"do": do} if self.do.any() else {})}
         counted = {COUNTED: np.where(self.once, ONCE, "")} if self.once.any() else {}
-        return pd.DataFrame(
-            {**columns, "independent": self.independent, "weight": self.weight, **self.details, **counted}
-        )
+        return frame_of({**columns, "independent": self.independent, "weight": self.weight, **self.details, **counted})
 
     def __len__(self) -> int:
         return len(self.x)

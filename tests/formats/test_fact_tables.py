@@ -240,10 +240,24 @@ def test_a_failed_write_leaves_the_old_file(saved):
         write_facts(awkward_facts(), path.parent / "missing" / "out.csv")
 
 
-def test_reading_facts_imports_nothing_heavy(saved):
-    code = "import sys, dsep_engine.formats as f; f.read_input(sys.argv[1]); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code, saved("x,y,given,p\nA,B,,0.1\n")], text=True).split()
-    assert not {"scipy", "networkx", "numba"} & set(loaded)
+def test_a_query_on_facts_imports_nothing_heavy(saved):
+    code = "import sys, dsep_engine as d; repr(d.Engine(d.read_facts(sys.argv[1])).query_all('A -- B'))"
+    command = [sys.executable, "-c", f"{code}; print(*sys.modules)", saved("x,y,given,independent\nA,B,,true\n")]
+    assert not {"pandas", "scipy", "networkx", "numba"} & set(subprocess.check_output(command, text=True).split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,given,p,rows\nA,B,,0.0000,10\nA,C,B,0.5,\n",
+        'Tests\n\nx;y;p;given\n1;2;0,30\n\n# a comment\nx;y;p;given\n1; 3;NA;"2;4"\n4;3;<0,01;1;;\n',
+    ],
+)
+def test_long_tables_are_read_as_short_ones_are(saved, monkeypatch, text):
+    short = read_facts(path := saved(text))
+    monkeypatch.setattr("dsep_engine.formats.sheet._LONG", 0)
+    long = read_facts(path)
+    assert len(short) == 2 and long.to_pandas().equals(short.to_pandas()) and long.notes == short.notes
 
 
 def test_a_table_that_lost_its_sets_is_not_taken_for_data(saved):

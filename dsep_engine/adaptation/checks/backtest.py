@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dsep_engine.adaptation.checks.transfer import Transfer, Trial
 from dsep_engine.adaptation.prediction import Given, Rows, labelled_sources
@@ -16,6 +15,7 @@ from dsep_engine.queries.ensembles import Ensembles, jobs_apart
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.facts import frame_of
 from dsep_engine.values.options import SolveOptions, TestOptions
 from dsep_engine.values.parallel import side_by_side, threads_pay, workers
 
@@ -74,7 +74,7 @@ def sources_of(data: Dataset) -> dict[str, Rows]:
     rows = labelled_sources(data)
     keys = {f"{name}=": data.columns[name] for name in data.context if name != data.shift and data.columns[name].levels}
     keys = keys if data.domains is None else {"": data.domains}
-    table = pd.DataFrame({"row": rows, **{key: column.values[rows] for key, column in keys.items()}})
+    table = frame_of({"row": rows, **{key: column.values[rows] for key, column in keys.items()}})
     return {
         " and ".join(key + keys[key].levels[int(code)] for key, code in zip(keys, codes, strict=True)): rows[part.index]
         for codes, part in (table.groupby([*keys]) if keys else [((), table)])

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from dsep_engine.adaptation.sets import SetAnswer
 from dsep_engine.queries.results import Result
 from dsep_engine.render.shown import record
+from dsep_engine.values.facts import Frame, frame_of
 from dsep_engine.values.statements import Statement, quote
 
 Names = tuple[str, ...]
@@ -89,7 +88,7 @@ class Suggestions(Result):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"advice": self.words("advice") or None}
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         """One row an outcome."""
         rows = [
             (rank, step.kind, step.action, step.share, each.condition, each.chance, each.proves, each.refutes)
@@ -97,4 +96,4 @@ class Suggestions(Result):
             for each in step.outcomes
         ]
         columns = ["rank", "kind", "action", "estimated_share", "outcome", "estimated_chance", "proves", "refutes"]
-        return pd.DataFrame(rows, columns=columns)
+        return frame_of(rows, columns=columns)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from dsep_engine.formats.cells import read_name, read_number, read_set, write_name, write_set
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.native import PREFIX, SETTINGS, settings_as_cells
@@ -53,10 +51,10 @@ def read_ind(source: InputFile) -> RawResults:
     x, y = ([cells[place - base] for place in side] for side in (xs, ys))
     given, do = ([sets[mask] for mask in masks] for masks in (givens, dos))
     source.notes += [f"X and Y count from {base}", *([skipped("of failed tests", failed)] if failed else [])]
-    table = pd.DataFrame(dict(zip((*CORE, COUNTED), (x, y, given, do, claims, weights, counted), strict=True)), lines)
+    table = dict(zip((*CORE, COUNTED), (x, y, given, do, claims, weights, counted), strict=True))
     settings = {"context": tuple(dict.fromkeys(names[place] for place in contexts))}
     settings |= {} if source.options.names else stored
-    return RawResults(Sheet(source, table), names, settings=settings)
+    return RawResults(Sheet(source, table, lines), names, settings=settings)
 
 
 def _scan(source: InputFile) -> tuple[list[Any], list[int], dict[str, str]]:

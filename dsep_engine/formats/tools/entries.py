@@ -4,10 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
-
-import pandas as pd
 
 from dsep_engine.formats.cells import read_number, read_p, read_truth, write_name
 from dsep_engine.formats.input_file import InputFile
@@ -93,8 +91,8 @@ def collect(
         lines += [line] * pairs
     if joint:
         source.notes.append(skipped("on sets of variables, with no claim about any one pair", joint))
-    sheet = Sheet(source, pd.DataFrame(rows, lines, None if rows else ["x", "y"], object).fillna(""))
-    return RawResults(sheet, names, log=True, rounded=rounded)
+    columns = {name: [row.get(name, "") for row in rows] for name in dict.fromkeys(chain("xy", *rows))}
+    return RawResults(Sheet(source, columns, lines), names, log=True, rounded=rounded)
 
 
 def _for_each_pair(cells: Mapping[str, str], pairs: int, alpha: float) -> Mapping[str, str]:

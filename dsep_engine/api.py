@@ -16,7 +16,7 @@ from dsep_engine.adaptation.suggest.experiments import KINDS
 from dsep_engine.adaptation.suggest.ranking import suggest
 from dsep_engine.adaptation.suggest.suggestions import Suggestions
 from dsep_engine.formats.output import FilePath, suffix_of, write_text
-from dsep_engine.graphs.members import member_of
+from dsep_engine.graphs.marks import member_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.discover import Discovery, discover

@@ -19,8 +19,9 @@ from dsep_engine.queries.masking import untested
 from dsep_engine.render import markup, text
 from dsep_engine.render.shown import Reported, plain
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts, Frame, frame_of
+from dsep_engine.values.facts import Facts
 
 FALLBACKS = ("all", "invariant")
 

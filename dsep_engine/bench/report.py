@@ -1,24 +1,19 @@
 """What the solvers did, whether they agree, and the file that lets a comparison resume."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from dsep_engine import formats
 from dsep_engine.formats.output import FilePath
 from dsep_engine.render import text
 from dsep_engine.render.shown import Shown
+from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 Bounds = dict[str, tuple[float, float]]
 Status = Literal["solved", "timeout", "contradiction", "failed"]
@@ -122,18 +117,12 @@ class Comparison(Shown):
             for solver, runs in self.grouped("solver").items()
         ]
 
-    def plot(self, path: FilePath | None = None) -> Figure:
-        """The cactus plot and the bounds of unfinished runs, also written to `path` if there is one."""
-        from dsep_engine import plots
+    @property
+    def times(self) -> dict[str, list[float]]:
+        """For each solver, the seconds of the runs that it finished."""
+        return {solver: _times(runs) for solver, runs in self.grouped("solver").items()}
 
-        times = {solver: _times(runs) for solver, runs in self.grouped("solver").items()}
-        traces = {f"{run.case}, {run.solver}": run.trace for run in self.unfinished}
-        figure = plots.cactus(times, len(self.grouped("case")), traces)
-        if path is not None:
-            plots.save(figure, path)
-        return figure
-
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> Frame:
         return _frame(self.runs).drop(columns=["key", "bounds", "trace"])
 
     def to_dict(self) -> dict[str, Any]:
@@ -152,10 +141,8 @@ def _times(runs: Iterable[Run]) -> list[float]:
     return [run.seconds or 0.0 for run in runs if run.status in FINISHED]
 
 
-def _frame(runs: Iterable[Run]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(map(vars, runs), columns=[field.name for field in fields(Run)])
+def _frame(runs: Iterable[Run]) -> Frame:
+    return frame_of(map(vars, runs), columns=[field.name for field in fields(Run)])
 
 
 def write_runs(runs: Sequence[Run], path: FilePath) -> None:
@@ -167,8 +154,7 @@ def read_runs(path: FilePath) -> list[Run]:
     """The runs that `write_runs` left at `path`, if any. Any other file is refused, so that it is not replaced."""
     import pandas as pd
 
-    if Path(path).suffix.lower() != ".csv":
-        raise InputError(f"cannot write the results to {path}: end the name in .csv.")
+    formats.suffix_of(path, "the results", ".csv")
     if not Path(path).is_file() or not Path(path).stat().st_size:
         return []
     readers: dict[str, Any] = dict.fromkeys(("variables", "facts", "cores"), int)

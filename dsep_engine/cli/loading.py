@@ -1,7 +1,5 @@
 """From files and options to facts and an engine. `--help` loads this file, so what is heavy loads on first use."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

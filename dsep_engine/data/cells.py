@@ -1,17 +1,13 @@
 """What a cell says when it has no value. Files and data frames follow the same rules."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    import pandas as pd
+from dsep_engine.values.deferred import Series
 
 MISSING = frozenset({"", "na", "nan", "?", "n/a", "#n/a", "<na>", "null"})
 NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#num!", "#value!"}
@@ -38,7 +34,7 @@ class Cells:
     places: NDArray[np.intp]
 
     @classmethod
-    def of(cls, column: pd.Series) -> Cells:
+    def of(cls, column: Series) -> Cells:
         places, distinct = column.factorize()
         return cls([*map(label, distinct.tolist())], places)
 

@@ -12,7 +12,7 @@ from dsep_engine.formats.cells import defused, is_number, tidy
 from dsep_engine.formats.input_file import PARQUET, InputFile, needs_files_extra
 from dsep_engine.formats.output import FilePath, suffix_of, whole_file
 from dsep_engine.formats.sheet import Header, data_header, require_distinct, rows_below, split
-from dsep_engine.values.facts import Frame, Series, frame_of
+from dsep_engine.values.deferred import Frame, Series, frame_of
 from dsep_engine.values.options import DataOptions
 
 _TOTALS = r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average)\W*"

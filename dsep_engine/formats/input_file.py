@@ -14,8 +14,8 @@ from typing import Any
 
 from dsep_engine.formats.cells import cell_text
 from dsep_engine.formats.output import FilePath
+from dsep_engine.values.deferred import Frame
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Frame
 from dsep_engine.values.options import DEFAULT_ALPHA
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -12,7 +12,7 @@ from dsep_engine.formats.input_file import InputFile, read_source
 from dsep_engine.formats.output import FilePath
 from dsep_engine.formats.reading import read_graph
 from dsep_engine.formats.registry import GRAPHS
-from dsep_engine.graphs.members import graph_claims
+from dsep_engine.graphs.marks import graph_claims
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.statements import Ancestor, And, Edge, Statement

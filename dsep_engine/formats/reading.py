@@ -17,11 +17,11 @@ from dsep_engine.formats.postprocess import graph_facts, postprocessed
 from dsep_engine.formats.registry import AS_GRAPH, TABLE, Format, settle
 from dsep_engine.formats.sheet import sheet_of
 from dsep_engine.formats.tables import holds_tests, results_of
-from dsep_engine.graphs.marks import MarkedGraph
-from dsep_engine.graphs.members import member_of
+from dsep_engine.graphs.marks import MarkedGraph, member_of
 from dsep_engine.graphs.mixed import Graph, projected
+from dsep_engine.values.deferred import Frame
 from dsep_engine.values.errors import require_known
-from dsep_engine.values.facts import Facts, Frame
+from dsep_engine.values.facts import Facts
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import DataOptions
 

@@ -17,8 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from dsep_engine.formats.cells import cell_text, is_number, read_name, read_number, tidy, write_name
 from dsep_engine.formats.input_file import InputFile
+from dsep_engine.values.deferred import Frame
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Frame
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.spelling import count
 

@@ -1,18 +1,16 @@
 """A causal graph with direct causes and latent confounders."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import combinations, permutations, starmap
 from operator import or_
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.graphs.separation import Lanes, connected_lanes
+from dsep_engine.values.deferred import Network
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
 from dsep_engine.values.grammar import parse
@@ -30,9 +28,6 @@ from dsep_engine.values.statements import (
     Separated,
     Statement,
 )
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,11 +154,11 @@ class Graph:
         parents = tuple(mask & ~(1 << x) if causal >> node & 1 else mask for node, mask in enumerate(self.parents))
         return not replace(self, parents=parents)._connected(1 << x, 1 << y, given)
 
-    def to_networkx(self) -> nx.MultiDiGraph:
+    def to_networkx(self) -> Network:
         """Each edge has the key and the `kind` "->" or "<->"; a confounder is stored in both directions."""
         import networkx as nx
 
-        graph: nx.MultiDiGraph = nx.MultiDiGraph()
+        graph = nx.MultiDiGraph()
         graph.add_nodes_from(self.variables)
         for edge in self.edges:
             graph.add_edge(edge.x, edge.y, key=edge.symbol, kind=edge.symbol)

@@ -1,7 +1,5 @@
 """Mechanisms across domains or time: a row for each variable, and a chart for each parameter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING

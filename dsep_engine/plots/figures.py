@@ -6,8 +6,7 @@ from itertools import cycle
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
-from dsep_engine.graphs.members import marked_edges
+from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph, marked_edges
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.plots.canvas import GREY, INK, ORANGE, PLAIN, Panel, compose, confidence_text
 from dsep_engine.plots.charts import TITLES, bars, heat_map, verdict_key

@@ -28,6 +28,9 @@ def paint(result: Any, path: FilePath | None) -> Figure:
             figure = plots.graphs({own: result.require_graph(), best: result.best.graph})
         case "check" | "fit":
             figure = plots.graphs({f"One graph with loss {result.loss:g}": result.require_graph()})
+        case "bench":
+            traces = {f"{run.case}, {run.solver}": run.trace for run in result.unfinished}
+            figure = plots.cactus(result.times, len(result.grouped("case")), traces)
         case _:
             raise InputError("this result has no picture.")
     if path is not None:

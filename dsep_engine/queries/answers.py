@@ -7,7 +7,7 @@ from typing import Any
 from dsep_engine.queries.explain import Explanation
 from dsep_engine.queries.results import Result
 from dsep_engine.values.answers import Answer
-from dsep_engine.values.facts import Frame, frame_of
+from dsep_engine.values.deferred import Frame, frame_of
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -1,12 +1,9 @@
 """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, permutations
-from typing import TYPE_CHECKING
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
@@ -19,11 +16,9 @@ from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
+from dsep_engine.values.deferred import Network
 from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Or, Relation, Statement
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 _MARKS: dict[str, Mark] = {"proved": "tail", "refuted": "arrow", "open": "circle", "unknown": "circle"}
 _LEFT_TO_RIGHT = ("tail", "circle", "arrow")
@@ -61,7 +56,7 @@ class Discovery(Answers[Answer]):
         """The answers on these relations, such as "~>", likeliest first."""
         return sorted((a for a in self if getattr(a.statement, "symbol", "") in symbols), key=lambda a: a.rank)
 
-    def to_networkx(self) -> nx.DiGraph:
+    def to_networkx(self) -> Network:
         return self.pag.to_networkx()
 
 

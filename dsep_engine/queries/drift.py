@@ -1,15 +1,14 @@
 """How the mechanisms that change differ across domains or time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.results import Result
+from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError
-from dsep_engine.values.facts import Facts, Frame, frame_of
+from dsep_engine.values.facts import Facts
 
 if TYPE_CHECKING:
     from dsep_engine.citests import Study

@@ -1,14 +1,11 @@
 """The least loss, a graph that has it, and whether a given graph does."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsep_engine.engine import Fit
-from dsep_engine.graphs.marks import MarkedGraph
-from dsep_engine.graphs.members import graph_claims
+from dsep_engine.graphs.marks import MarkedGraph, graph_claims
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.explain import Part, overruled_by
@@ -17,12 +14,9 @@ from dsep_engine.render import text
 from dsep_engine.render.shown import record
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
+from dsep_engine.values.deferred import Frame, Network, frame_of
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Frame, frame_of
 from dsep_engine.values.statements import And
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 _ROUNDING = 0.0005  # weights are kept to 0.001 nat
 
@@ -45,7 +39,7 @@ class Scored(Result):
             raise InputError("no graph that meets the hard input was found in time. Raise --time-limit.")
         return self.graph
 
-    def to_networkx(self) -> nx.MultiDiGraph:
+    def to_networkx(self) -> Network:
         return self.require_graph().to_networkx()
 
     def to_pandas(self) -> Frame:

@@ -1,7 +1,5 @@
 """Bring facts into the form that domain adaptation needs: the target is never seen where the shift is on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,13 +1,11 @@
 """The ways in which every result is shown: as text, as a picture, as a page and as JSON."""
 
-from __future__ import annotations
-
 import html
 import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from dsep_engine.formats.output import FilePath
 from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
@@ -15,12 +13,10 @@ from dsep_engine.graphs.mixed import Graph
 from dsep_engine.render import markup
 from dsep_engine.values.answers import json_number
 from dsep_engine.values.assumptions import Assumption
+from dsep_engine.values.deferred import Figure
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Fact
 from dsep_engine.values.statements import Statement
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Shown:

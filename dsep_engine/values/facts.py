@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.limits import MAX_WEIGHT, check_size
 from dsep_engine.values.options import DEFAULT_ALPHA
@@ -15,21 +16,9 @@ from dsep_engine.values.sets import Masks, all_statements, distinct_rows, mask_o
 from dsep_engine.values.spelling import spelled
 from dsep_engine.values.statements import Separated, Statement
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-type Frame = pd.DataFrame
-type Series = pd.Series
 TEST_WEIGHT_CAP = 1000.0
 COUNTED, ONCE = "dsep_counted", "once"  # the column of a fact table that marks `Fact.once`, and its mark
 _COLUMNS = ("x", "y", "given", "do", "independent", "weight", "once")
-
-
-def frame_of(*content: Any, **layout: Any) -> Frame:
-    """As `pandas.DataFrame`. To import that would nearly double a command on facts, so it waits until now."""
-    import pandas as pd
-
-    return pd.DataFrame(*content, **layout)
 
 
 def weigh(log_p: ArrayLike, alpha: float = DEFAULT_ALPHA) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:

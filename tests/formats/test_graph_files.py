@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from dsep_engine.formats import read_facts, read_graph, read_input, read_knowledge, write_graph
-from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph
-from dsep_engine.graphs.members import graph_claims, member_of
+from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph, graph_claims, member_of
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Confounded, Edge

@@ -7,7 +7,7 @@ from typing import Any
 from dsep_engine.adaptation.sets import SetAnswer
 from dsep_engine.queries.results import Result
 from dsep_engine.render.shown import record
-from dsep_engine.values.facts import Frame, frame_of
+from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.statements import Statement, quote
 
 Names = tuple[str, ...]

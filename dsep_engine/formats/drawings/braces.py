@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from dsep_engine.formats.drawings.drawing import Drawing, is_set
 from dsep_engine.formats.input_file import InputFile
-from dsep_engine.graphs.members import SELECTION
+from dsep_engine.graphs.marks import SELECTION
 from dsep_engine.values.limits import MAX_NESTING
 
 _COMMENTS = r"(?:\s|#[^\n]*\n|//[^\n]*\n|/\*.*?\*/)*+"

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
-from dsep_engine.graphs.members import marked_edges, mixed_graph
+from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph, marked_edges, mixed_graph
 from dsep_engine.graphs.mixed import Graph, projected
 from dsep_engine.values.errors import InputError
 

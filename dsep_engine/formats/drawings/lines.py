@@ -9,7 +9,7 @@ from dsep_engine.formats.cells import QUOTED, read_name
 from dsep_engine.formats.drawings.drawing import Drawing
 from dsep_engine.formats.input_file import InputFile
 from dsep_engine.formats.sheet import named_columns
-from dsep_engine.graphs.members import SELECTION
+from dsep_engine.graphs.marks import SELECTION
 from dsep_engine.values.errors import InputError, require_known
 
 TETRAD = r"(?im)^[ \t]*Graph Nodes:"

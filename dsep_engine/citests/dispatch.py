@@ -119,7 +119,7 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
         rest = requests[rows]
         turned = rest.swapped(singletons(rest.x) & np.uint64(table.contexts) != 0)
         put(results, rows, flexible(table, turned, mean_only=mean_only))
-    if table.dependence and table.dependence.clock is not None and table.dependence.units is None:
+    if table.dependence and table.dependence.span and table.dependence.units is None:
         # Shared trends leave the levels nothing to tell. Steps can show a dependence, but add no worth to its absence.
         sides = singletons(requests.x) | singletons(requests.y)
         plain = requests.given | sides & np.uint64(table.categorical | table.contexts) == 0

@@ -220,7 +220,7 @@ class _Sample:
         parts[:, 3] = (along @ along.T)[a, b] * (self.size / np.maximum(free, 1))[:, None]
         parts[:, 4] = (sizes @ sizes.T)[a, b]
         parts[:, 5] = found.misfit[a] * found.misfit[b]
-        parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fits)[a, b]
+        parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fits, keys % 64)[a, b]
         parts[(singletons(requests.x) | singletons(requests.y)) & self.labels != 0, 6] = 1  # do the units differ?
 
         results = blank(len(x))

@@ -7,6 +7,7 @@ import numpy as np
 from dsep_engine.citests.dispatch import DEFAULTS, METHOD_NAMES, Test
 from dsep_engine.citests.table import Results, Skip, Table, groups, is_constant
 from dsep_engine.data.dataset import Dataset
+from dsep_engine.data.overview import some
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import members, names_of
 
@@ -25,6 +26,11 @@ _ASSUMED = {
     "custom": "whatever the given function does",
     "flexible": "that given variables act through smooth curves, products of two, or a curve of their sum",
 }
+
+
+def on_rows(table: Table) -> list[str]:
+    worth = ["Each test counts its rows for what they are worth."] * bool(table.dependence)
+    return [" ".join([*table.remarks, *worth])] * bool(table.remarks)
 
 
 def on_results(results: Results) -> Iterator[str]:
@@ -73,7 +79,7 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
         )
     domains = dict(_domains(dataset, table))
     if small := [f"{name} ({len(rows)})" for name, rows in domains.items() if len(rows) < MIN_ROWS]:
-        yield f"Domains with too few rows to test: {_some(small)}."
+        yield f"Domains with too few rows to test: {some(small, '; ')}."
     for name, column in zip(names, table.columns, strict=True):
         if np.isnan(column.values).all():
             yield f"{name} has no values, so it cannot be tested."
@@ -82,7 +88,7 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
         elif name not in dataset.context:
             held = [key for key, rows in domains.items() if len(rows) >= MIN_ROWS and is_constant(column.values[rows])]
             if held:
-                yield f"{name} is constant in {'every domain' if len(held) == len(domains) else _some(held)}."
+                yield f"{name} is constant in {'every domain' if len(held) == len(domains) else some(held, '; ')}."
 
 
 def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]:
@@ -96,7 +102,3 @@ def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]
             codes = {name: column.values[rows[0]] for name, column in columns.items()}
             if not np.isnan(list(codes.values())).any():
                 yield " and ".join(f"{name} = {columns[name].levels[int(code)]}" for name, code in codes.items()), rows
-
-
-def _some(items: list[str]) -> str:
-    return "; ".join(items[:8]) + (f"; and {len(items) - 8} more" if len(items) > 8 else "")

@@ -30,17 +30,18 @@ def sort_keys(table: Table) -> int:
     return keys
 
 
-def joint_keys(table: Table, unused: list[Floats]) -> int:
-    """Columns that change seldom and together, and never return to a combination: one key, spelt in several."""
-    codes = [np.unique(values, return_inverse=True)[1] for values in [c.values for c in table.columns] + unused]
-    changes = [int(np.count_nonzero(np.diff(each))) for each in codes]
-    keys, mask, total, cells = 0, 0, 0, np.zeros(len(table), np.intp)
-    for place in np.argsort(changes, kind="stable").tolist():
-        if 0 < changes[place] < min(MOST_CODES, len(table) / _LEAST_STEPS):
-            cells = np.unique(cells * len(table) + codes[place], return_inverse=True)[1]
-            mask, total, steps = mask | 1 << place, total + changes[place], int(np.count_nonzero(np.diff(cells)))
-            keys = mask if steps == cells.max() and steps <= 0.75 * total else keys
-    return keys & (1 << len(table.columns)) - 1
+def in_stretches(values: Floats) -> bool:
+    """Whether a column keeps its values in long runs, or is sorted up in some stretches and down in others."""
+    steps = np.diff(values := values[~np.isnan(values)])
+    moves = np.sign(steps[steps != 0])
+    is_sorted = len(moves) > _LEAST_STEPS and np.count_nonzero(np.diff(moves)) < len(moves) / 20
+    return bool(len(moves) < changes_by_chance(values) / 5 or (is_sorted and not grows(np.abs(steps).cumsum())))
+
+
+def changes_by_chance(values: Floats) -> float:
+    """How often neighbours would differ if the rows were shuffled."""
+    counts = np.unique(values, return_counts=True)[1]
+    return float(len(values) - counts @ counts / max(len(values), 1))
 
 
 def grows(values: Floats) -> bool:
@@ -50,7 +51,9 @@ def grows(values: Floats) -> bool:
         return False
     uneven, slips = np.median(np.abs(np.diff(steps / usual))), np.abs(steps / usual + 1) < 1
     most = 1.5 if slips.sum() > max(1, len(steps) / 100) else min(1 - 4 / np.sqrt(len(steps)), 0.75)
-    return bool(0.01 < uneven < most)
+    # The steps of a grid, such as powers of ten, change smoothly or by rounding alone. Those of a series do not.
+    bends = np.diff(steps / usual)
+    return bool(1e-9 < uneven < most and (uneven > 0.01 or -0.25 < bends[1:] @ bends[:-1] / (bends @ bends) < 0.5))
 
 
 def _tallied(domains: Indices, where: NDArray[np.bool_] | Indices) -> Indices:

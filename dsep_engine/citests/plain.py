@@ -6,23 +6,18 @@ from scipy import special
 
 from dsep_engine.citests.linear import unit_rows
 from dsep_engine.citests.table import Table, is_constant
-from dsep_engine.data.columns import Floats
+from dsep_engine.data.columns import Floats, are_whole
+from dsep_engine.values.sets import members
 
 _LEAST_ROWS, _MOST_ROWS = 50, 50_000  # in fewer rows, a curve would pass unseen
+_ORDERED_ROWS = 2000
 
 
 def plain_columns(table: Table) -> int:
     """A bit mask of the measurements that show no skew, long tail, curve, interaction or change of spread."""
-    places = [
-        place
-        for place, column in enumerate(table.columns)
-        if not (
-            column.levels or table.contexts >> place & 1 or _is_whole(column.values[:200]) or is_constant(column.values)
-        )
-    ]
-    complete = ~np.any(
-        [np.zeros(len(table), bool), *(table.missing[at] for at in places if at in table.missing)], axis=0
-    )
+    numbers = members((1 << len(table.columns)) - 1 & ~table.categorical & ~table.contexts)
+    places = [at for at in numbers if not (are_whole(values := table.columns[at].values) or is_constant(values))]
+    complete = table.complete(sum(1 << at for at in places))
     if complete.mean() < 0.3:
         places, complete = [place for place in places if place not in table.missing], np.ones(len(table), bool)
     rows = np.flatnonzero(complete)
@@ -36,10 +31,6 @@ def plain_columns(table: Table) -> int:
     return sum(
         1 << at for at, bad, v in zip(places, odd, whole, strict=True) if not bad and max(v.max(), -v.min()) < limit
     )
-
-
-def _is_whole(values: Floats) -> bool:
-    return not (values != values.round())[~np.isnan(values)].any()
 
 
 def _odd(unit: Floats, level: float) -> NDArray[np.bool_]:
@@ -67,6 +58,10 @@ def _odd(unit: Floats, level: float) -> NDArray[np.bool_]:
     sizes = unit_rows(np.abs(left))
     for trend in (unit, unit_rows(np.abs(unit))):
         pairs |= beyond(sizes @ trend.T / 1.05, 2 * count * (count - 1), size - 2)
+    for one, order in enumerate(np.argsort(unit[:, :_ORDERED_ROWS], axis=1)):  # a staircase leaves close rows alike
+        rest = np.vstack([unit[:, order] - np.outer(products[one], unit[one, order]), left[:, order]])
+        alike = np.vecdot(rest[:, 1:], rest[:, :-1]) / (np.vecdot(rest, rest) + 1e-12)
+        pairs[:, one] |= beyond(alike.reshape(2, -1).max(axis=0).clip(0), 4 * count * (count - 1), len(order))
     pairs &= others
     unit, left = unit.astype(np.float32), left.astype(np.float32)
     for one in range(count - 1):

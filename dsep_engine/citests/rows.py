@@ -1,5 +1,6 @@
 """How the rows of a table depend on each other: as copies, as repeated units, or as a series."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,75 +8,100 @@ from scipy import fft
 
 from dsep_engine.citests.copies import originals
 from dsep_engine.citests.linear import unit_rows
-from dsep_engine.citests.ordering import grows, joint_keys, sort_keys
-from dsep_engine.citests.table import Dependence, Indices, Table, compact, midranks
+from dsep_engine.citests.ordering import grows, in_stretches, sort_keys
+from dsep_engine.citests.table import Dependence, Indices, Table, midranks
 from dsep_engine.citests.units import LEAST_UNITS, by_labels, by_runs, labelled
 from dsep_engine.citests.worth import layout
-from dsep_engine.data.columns import Column, Floats
+from dsep_engine.data.columns import Column, Floats, are_whole
 from dsep_engine.data.dataset import Dataset
-from dsep_engine.values.sets import members
+from dsep_engine.data.overview import some
+from dsep_engine.values.sets import members, names_of
 
-_EXAMINED = 30_000  # rows
 _LEAST_ROWS = 20
 _LIKELY, _SURE = 2.5, 3.5  # standard deviations
+_PLAIN_SPAN = 2  # rows; for less, an order that the user did not name is passed over
 _SLIGHT = 0.1  # a correlation between rows that is too small to matter
 
 
 def with_dependence(table: Table, dataset: Dataset, *, search: bool) -> Table:
-    """The table with what is declared of its rows and, with `search`, what they show. Copies are dropped."""
-    remarks, units = [], None if dataset.clusters is None else labelled(dataset.clusters)
-    if units is not None:
-        remarks.append(_on_units(units, f"Rows that share one {dataset.options.cluster or 'label'} are one unit"))
+    """The table with what is declared of its rows and, with `search`, what they show.
+
+    Copies are dropped, and a series is put in its order.
+    """
+    if dataset.clusters is not None:
+        units = labelled(dataset.clusters)
+        sign = _on_units(units, f"Rows that share one {dataset.options.cluster or 'label'} are one unit")
+        table = replace(table, dependence=Dependence(units), remarks=(sign,))
     if not search or dataset.summary is not None or len(table) < _LEAST_ROWS:
-        return _dependent(table, None if units is None else Dependence(units), remarks)
-    labels = [each.values for each in dataset.identifiers.values()] + (
-        [] if units is None else [units.astype(np.float64)]
-    )
-    if (kept := originals([column.values for column in table.columns] + labels)) is not None:
-        remarks.append(f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once.")
-        table, units = table.at(kept), None if units is None else units[kept]
-    head = table if len(table) <= _EXAMINED else table.at(np.arange(_EXAMINED))
-    keys, own = sort_keys(head), 0
-    numbers = [place for place in members(keys) if not table.columns[place].levels]
-    growing = bool(numbers) and all(not table.contexts >> at & 1 and grows(head.columns[at].values) for at in numbers)
-    keys &= table.categorical if growing else keys
-    if units is None and (marked := _units(table, head, dataset, keys)):
+        return table
+    labels = [*dataset.identifiers.values(), *filter(None, [dataset.clusters])]
+    if (kept := originals([column.values for column in (*table.columns, *labels)])) is not None:
+        copies = f"{len(table) - len(kept):,} of {len(table):,} rows are copies of others, and count once."
+        table = replace(table.at(kept), remarks=(*table.remarks, copies))
+    found = _examined(table, dataset)
+    for name, order in _other_orders(table, dataset):
+        if found.dependence and found.dependence.span:
+            break
+        other, least = _examined(table.at(order), dataset), 0 if name in dataset.context else _PLAIN_SPAN
+        if other.dependence and other.dependence.span > least and not other.dependence.stretches:
+            found = replace(other, remarks=(f"Rows are taken in the order of {name}.", *other.remarks))
+    return found
+
+
+def _other_orders(table: Table, dataset: Dataset) -> Iterator[tuple[str, Indices]]:
+    """By each time, and by each column that might number the rows of a series that was shuffled or sorted."""
+    for name, column in {**dataset.columns, **dataset.unused}.items():
+        values = column.values if table.kept is None else column.values[table.kept]
+        is_count = not column.levels and are_whole(values) and len(np.unique(values)) == len(values)
+        if column.kind == "time" or (is_count and np.ptp(values) < 1.25 * len(values)):
+            order = np.argsort(values, kind="stable")
+            yield from [(name, order)] * bool((np.diff(order) < 0).any())
+
+
+def _examined(table: Table, dataset: Dataset) -> Table:
+    """With the units and the series that the rows show in this order."""
+    remarks, units = [], table.dependence and table.dependence.units
+    keys, own = sort_keys(table), 0
+    if growing := any(grows(table.columns[at].values) for at in members(keys & ~table.categorical & ~table.contexts)):
+        keys &= table.categorical | table.contexts
+    if units is None and (marked := _units(table, dataset, keys)):
         units, own, sign = marked
         remarks.append(_on_units(units, sign))
-    if units is None:
-        keys |= joint_keys(head, [column.values[head.positions] for column in dataset.unused.values()])
-    else:
+    if units is not None:
         keys &= ~own & (table.contexts | sum(1 << at for at, c in enumerate(table.columns) if len(c.levels) < 8))
-    scores = _scores(head, keys, own, fine=True)
-    if units is None and (blocks := _blocks(scores, len(table))):
+    scores = _scores(table, keys, own, fine=True)
+    if units is None and (blocks := _blocks(scores)):
         units = blocks[0]
         remarks.append(_on_units(*blocks))
-    dependence = None if units is None else Dependence(units, None, 0, keys, own)
-    is_sorted = any(not table.columns[place].levels for place in members(keys))
-    clocks = [np.argsort(np.argsort(c.values, kind="stable")) for c in table.columns if c.kind == "time"]
-    for clock in [np.arange(len(table)), *clocks]:
-        order = np.lexsort([key[: len(head)] for key in (clock, *([] if units is None else [units]))])
-        lag_one = growing or _serial(scores[:, order], None if units is None else units[order])
-        if lag_one := lag_one or (0 if is_sorted or units is not None else _drift(scores[:, order])):
+    dependence = None if units is None else Dependence(units, 0, keys, own)
+    order = slice(None) if units is None else np.argsort(units, kind="stable")
+    has_drift = units is None and not keys & ~table.categorical
+    lag_one = growing or _serial(scores[:, order], None if units is None else units[order])
+    if lag_one := lag_one or (has_drift and _drift(scores)):
+        scores = _scores(table, keys, own)[:, order]
+        jumps = units is None and len(scores) > 1 and any(_jumps(scores, width) for width in (1, 3))
+        laid_out = 0 if growing or units is not None else _survey_layout(table, keys)
+        dependence = Dependence(units, _span(scores), keys | laid_out, own, jumps, laid_out & ~keys)
+        if laid_out:
+            by = some(names_of(laid_out, dataset.variables))
+            remarks.append(f"Rows lie in groups or in order by {by}, and neighbours are alike.")
+        else:
             remarks.append(f"Rows follow each other as a series: neighbours are correlated, by up to {lag_one:.2f}.")
-            scores = _scores(head, keys, own)[:, order]
-            jumps = units is None and len(scores) > 1 and any(_jumps(scores, width) for width in (1, 3))
-            dependence = Dependence(units, clock, _span(scores), keys, own, jumps)
-            break
-    return _dependent(table, dependence, remarks)
+    return replace(table, dependence=dependence, remarks=(*table.remarks, *remarks))
+
+
+def _survey_layout(table: Table, keys: int) -> int:
+    """The columns that lay out a survey, as regions do. There are none if the others wander as a series does."""
+    keys |= sum(in_stretches(column.values) << place for place, column in enumerate(table.columns))
+    others = _scores(table, keys, 0)
+    is_series = not len(others) or _autocorrelations(others)[:, 1].max() > 0.8 or _span(others) > len(table) / 15
+    return 0 if is_series or any(column.kind == "time" for column in table.columns) else keys & ~table.contexts
 
 
 def steps_of(table: Table) -> Table:
     """The changes from each row of a series to the next."""
-    assert table.dependence and table.dependence.clock is not None
-    order = np.argsort(table.dependence.clock)
-    steps = Table(tuple(Column(np.diff(column.values[order])) for column in table.columns))
-    return replace(steps, dependence=Dependence(None, np.arange(len(steps)), _span(_scores(steps, 0, 0))))
-
-
-def _dependent(table: Table, dependence: Dependence | None, remarks: list[str]) -> Table:
-    worth = ["Each test counts its rows for what they are worth."] * bool(dependence)
-    return replace(table, dependence=dependence, remarks=(" ".join(remarks + worth),) * bool(remarks))
+    steps = Table(tuple(Column(np.diff(column.values)) for column in table.columns))
+    return replace(steps, dependence=Dependence(None, _span(_scores(steps, 0, 0))))
 
 
 def _on_units(units: Indices, sign: str) -> str:
@@ -107,19 +133,19 @@ def _sure(scores: Floats) -> float:
     return float(np.sqrt(least**2 + 2 * np.log(max(len(scores) / 4, 1))))
 
 
-def _units(table: Table, head: Table, dataset: Dataset, keys: int) -> tuple[Indices, int, str] | None:
+def _units(table: Table, dataset: Dataset, keys: int) -> tuple[Indices, int, str] | None:
     """The units that columns mark, the bit of any variable that names them, and how they show."""
     fixed = keys & (table.categorical | table.contexts)
     for name, bit, labels in by_labels(table, dataset):
-        ignored = bit | _twins(head, labels[: len(head)])
-        if _are_units(_scores(head, fixed & ~bit, ignored), labels):
+        ignored = bit | _twins(table, labels)
+        if _are_units(_scores(table, fixed & ~bit, ignored), labels):
             return labels, bit, f"Rows that share one {name} are one unit"
     if (runs := by_runs(table, dataset, keys)) is None:
         return None
-    scores, ends = _scores(head, fixed, 0), np.diff(runs[: len(head)]) > 0
+    scores, ends = _scores(table, fixed, 0), np.diff(runs) > 0
     if not _are_units(scores, runs):
         return None
-    steps = np.diff(scores) ** 2 * len(head)  # about 2 between unrelated rows
+    steps = np.diff(scores) ** 2 * len(table)  # about 2 between unrelated rows
     if (steps[:, ends].mean(axis=1) < np.minimum(1, 2 * steps[:, ~ends].mean(axis=1))).any():
         return None  # a series goes on from one run into the next
     return runs, 0, f"Some columns keep their values in runs of about {np.median(np.bincount(runs)):.0f} rows"
@@ -138,7 +164,6 @@ def _twins(table: Table, labels: Indices) -> int:
 
 def _are_units(scores: Floats, labels: Indices) -> bool:
     """Whether rows with one label are more alike than those with the next, as a smooth effect would not make them."""
-    labels = compact(labels[: scores.shape[1]])
     counts = np.bincount(labels)
     if not 2 < len(counts) < len(labels) - 2:
         return False
@@ -154,7 +179,7 @@ def _are_units(scores: Floats, labels: Indices) -> bool:
     )
 
 
-def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
+def _blocks(scores: Floats) -> tuple[Indices, str] | None:
     """Units without labels: runs of equal length, or the same units in turn, wave after wave."""
     length = scores.shape[1]
     if not len(scores):
@@ -168,7 +193,7 @@ def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
         if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
             run = runs[np.argmax(jumps * sure)]
             if sizes[run - 1 :: run].mean() > 2 * _SLIGHT:
-                return np.arange(size) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
+                return np.arange(length) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
     peaks = correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:]).clip(0)
     column, lag = np.unravel_index(peaks[:, : length // 2].argmax(), (len(peaks), length // 2))
     if peaks[column, lag] <= max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):
@@ -179,7 +204,7 @@ def _blocks(scores: Floats, size: int) -> tuple[Indices, str] | None:
         changes = unit_rows(scores[:, wave:] - scores[:, :-wave])
         if wave < 4 or np.vecdot(changes[:, 1:], changes[:, :-1]).max() > 1.3 * _sure(scores) / np.sqrt(length):
             return None
-    return np.arange(size) % wave, f"Rows that lie {wave} apart are alike, as if from one unit or season"
+    return np.arange(length) % wave, f"Rows that lie {wave} apart are alike, as if from one unit or season"
 
 
 def _autocorrelations(scores: Floats) -> Floats:

@@ -64,7 +64,7 @@ def _facts(
         raise InputError(f"G² needs categories, and {', '.join(numeric)} hold many values. Use --test auto.")
     remarks = [
         *dataset.notes,
-        *table.remarks,
+        *notes.on_rows(table),
         *[schedules.describe(exhaustive, options.max_given, focus)] * (not dataset.is_local),
     ]
     if "3" in jci and (crossed := crossed_pair(dataset)):

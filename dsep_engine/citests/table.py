@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -115,18 +115,18 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """How rows depend on each other: through their `units`, or as a series in the order of `clock`.
+    """How rows depend on each other: through their `units`, or as a series that keeps its memory for `span` rows.
 
-    The series keeps its memory for `span` rows. The variables in the mask `keys` lay the table out, and the one in
-    `labels` names the units. A series that `jumps` does so in several columns at once.
+    The variables in the mask `keys` lay the table out, and the one in `labels` names the units. A series that `jumps`
+    does so in several columns at once. Keys that only lie in `stretches` may be series too.
     """
 
     units: Indices | None = None
-    clock: Indices | None = None
     span: float = 0.0
     keys: int = 0
     labels: int = 0
     jumps: bool = False
+    stretches: int = 0
 
     @property
     def reach(self) -> float:
@@ -134,8 +134,7 @@ class Dependence:
         return max(self.span / 2, 1 if self.units is None else np.bincount(self.units)[self.units].mean())
 
     def at(self, rows: NDArray[Any]) -> Dependence:
-        units, clock = (None if each is None else each[rows] for each in (self.units, self.clock))
-        return replace(self, units=units, clock=clock)
+        return self if self.units is None else replace(self, units=self.units[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +187,10 @@ class Table:
         """For each incomplete variable, the rows that lack it."""
         gaps = ((place, np.isnan(column.values)) for place, column in enumerate(self.columns))
         return {place: gap for place, gap in gaps if gap.any()}
+
+    def complete(self, mask: int) -> NDArray[np.bool_]:
+        """The rows that have all these variables."""
+        return ~reduce(np.logical_or, (self.missing.get(at, False) for at in members(mask)), np.zeros(len(self), bool))
 
     @cached_property
     def design(self) -> Design:

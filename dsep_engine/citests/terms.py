@@ -5,15 +5,17 @@ set holds both. Such terms come first, and the simplest curves fill what room is
 """
 
 from collections.abc import Iterable
+from functools import cache, partial
 from itertools import combinations, zip_longest
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from dsep_engine.citests.coding import Coding, Rows, coding, dummies
 from dsep_engine.citests.table import Indices, Table, compact
 from dsep_engine.citests.tails import log_beta
 from dsep_engine.data.columns import Floats
+from dsep_engine.data.thinning import evenly
 from dsep_engine.values.sets import members
 
 _SCREENED_ROWS = 5000
@@ -21,7 +23,11 @@ _SCREEN_LEVEL = np.log(0.03)  # shared among the columns that a term might predi
 _HARMLESS = 0.1  # left out on both sides, a term moves a test by at most this many standard deviations
 _MOST_REQUIRED, _MOST_OPTIONAL, _MOST_SPARE = 450, 80, 16
 _WAVY = 0.03  # the least share of some column that a wave must explain
-_MOST_JUMPS, _JUMP = 4, 14  # a chi-square that the best of all thresholds seldom reaches by chance
+_ROUGH = 3.5  # standard deviations of the correlation between neighbours
+_FEW_JUMPS, _MOST_JUMPS = 4, 24
+_JUMP = 14  # a chi-square that the best of all thresholds seldom reaches by chance
+_LEAST_STEP = 0.5  # the squared length of what a step adds to the other terms
+_EXACT = 1e-5  # the share left of a column that is all but a function of this one
 _WAVES, _FEW_CODES = 8, 16
 _SPARE_ROWS = 2000  # with more, a curve that shows in no column is too slight to matter
 _SHORT = 100  # rows
@@ -61,7 +67,8 @@ class Terms:
         self.merged = [None if found.merged is None else Term(found.merged) for found in self.codings]
         self.curves: list[list[Term]] = []
         self.shapes: list[list[Term]] = []
-        self._screen = _Screen(table, self.codings, domains)
+        self._screen = _Screen(table, self.codings, domains, _SCREENED_ROWS)
+        self._whole = cache(partial(_Screen, table, self.codings, domains, len(table)))
         self._products: dict[tuple[int, int], list[Term]] = {}
         self._optional: dict[int, tuple[list[Term], list[Term]]] = {}
         for place, found in enumerate(self.codings):
@@ -83,8 +90,13 @@ class Terms:
         fine = self.curves[-1][-1] if is_code else Term(waves[1:])
         shapes = [(self.curves[-1][0], first), (fine, [self.one, Term(waves[:2])])]
         self.shapes.append([shape for shape, broad in shapes if self._screen.is_wavy(place, broad, shape)])
-        if any(worths) and not is_code:
-            self.curves[-1] += self._screen.jumps(place, found.ranks[0], [*first, *terms[:3]])
+        if not is_code:
+            is_long = len(found.ranks[0]) >= _SPARE_ROWS / 2  # or the fine splines would blur the steps
+            smooth = first + terms[:3] + [term for term in self.curves[-1][3:] if term.worth and is_long]
+            steps = self._screen.jumps(place, found.ranks[0], smooth)
+            if len(steps) > _FEW_JUMPS and self._screen.size < len(found.ranks[0]):  # a sample misplaces each a little
+                steps = self._whole().jumps(place, found.ranks[0], smooth)
+            self.curves[-1] += steps
 
     def products(self, one: int, other: int) -> list[Term]:
         if (one, other) not in self._products:
@@ -143,9 +155,8 @@ class _Screen:
     All is taken inside the domains, or a curve would be called on to stand in for a change between them.
     """
 
-    def __init__(self, table: Table, codings: list[Coding], domains: Indices) -> None:
-        self.size = min(len(table), _SCREENED_ROWS)
-        self.rows = np.sort(np.random.default_rng(0).permutation(len(table))[: self.size])
+    def __init__(self, table: Table, codings: list[Coding], domains: Indices, most: int) -> None:
+        self.size, self.rows = min(len(table), most), evenly(np.arange(len(table)), most)
         self.absent = {place: gaps[self.rows] for place, gaps in table.missing.items()}
         self.domains = compact(domains[self.rows] * (5 * domains.max() < self.size))
         counts = np.bincount(self.domains)
@@ -210,22 +221,33 @@ class _Screen:
         return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
 
     def jumps(self, place: int, ranks: Rows, smooth: list[Term]) -> list[Term]:
-        """Steps at the thresholds where some column jumps, which no spline can follow."""
-        seen = np.flatnonzero(~self.absent.get(place, np.zeros(self.size, bool)))
-        order, found = seen[np.argsort(ranks[self.rows[seen]])], list[Term]()
-        rows, responses = self.rows[order], self.responses[self.owner != place][:, order]
+        """Steps at the thresholds where some column jumps, which no spline can follow.
+
+        In a staircase no one step stands out. It shows in that what is left of a column is alike at close values.
+        """
+        seen = np.random.default_rng(0).permutation(np.flatnonzero(~self.absent.get(place, np.zeros(self.size, bool))))
+        order, found = seen[np.argsort(ranks[self.rows[seen]], kind="stable")], list[Term]()
+        rows, left = self.rows[order], self.responses[self.owner != place].take(order, axis=1)
         domains = self.domains[order] == np.unique(self.domains[order])[1:, None]  # their borders look like jumps
-        while len(found) < _MOST_JUMPS and len(responses):
-            axes = np.linalg.qr(
-                np.vstack([domains, *(term.at(rows) for term in smooth + found)]).T.astype(np.float64)
-            ).Q
-            left = responses - responses @ axes @ axes.T
-            sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=0)[:-1] ** 2).sum(axis=1)
-            shares = (left.cumsum(axis=1)[:, :-1] ** 2 / (np.vecdot(left, left)[:, None] + 1e-9)).max(axis=0)
-            shares *= (np.diff(ranks[rows]) > 0) * (sizes > max(3, len(rows) / 200)) / np.maximum(sizes, 1)
-            if -np.log1p(-min(shares.max(), 0.99)) * (len(rows) - axes.shape[1]) < _JUMP + 2 * np.log(len(left)):
+        axes = linalg.orth(np.vstack([domains, *(term.at(rows) for term in smooth)]).T.astype(np.float64), 1e-5).T
+        left -= left @ axes.T.astype(np.float32) @ axes.astype(np.float32)
+        sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=1)[:, :-1] ** 2).sum(axis=0)
+        is_threshold = np.diff(ranks[rows]) > 0
+        while len(found) < _MOST_JUMPS and len(left := left[np.vecdot(left, left) > _EXACT * len(rows)]):
+            squares, usable = np.vecdot(left, left), is_threshold & (sizes > _LEAST_STEP)
+            shares = left.cumsum(axis=1)[:, :-1] ** 2 / squares[:, None] * (usable / np.maximum(sizes, _LEAST_STEP))
+            gains = -np.log1p(-shares.max(axis=1, initial=0).clip(0, 0.99)) * (len(rows) - len(axes))
+            alike = (np.vecdot(left[:, 1:], left[:, :-1]) / squares * len(rows) + len(axes)) / np.sqrt(len(rows))
+            is_rough = (alike > (0 if found else _ROUGH)) & (gains > _JUMP / 2) & (self.chance == 0)
+            if not (wanted := is_rough | (gains > _JUMP + 2 * np.log(len(self.owner)))).any():
                 break
-            found.append(Term(dummies((ranks > ranks[rows[shares.argmax()]]).astype(np.intp), 2), None, shares.max()))
+            left, best = left[wanted], shares[wanted].max(axis=0)
+            step = dummies((ranks > ranks[rows[best.argmax()]]).astype(np.intp), 2)
+            axis = step[0, rows] - axes @ step[0, rows] @ axes
+            axis /= np.linalg.norm(axis)
+            axes, sizes = np.vstack([axes, axis]), sizes - axis.cumsum()[:-1] ** 2
+            left -= np.outer(left @ axis, axis)
+            found.append(Term(step, None, best.max()))
         return found
 
     def is_wavy(self, place: int, broad: list[Term], fine: Term) -> bool:

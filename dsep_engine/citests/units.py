@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dsep_engine.citests.ordering import changes_by_chance
 from dsep_engine.citests.table import Indices, Table
-from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats
+from dsep_engine.data.columns import IDENTIFIER, MAX_LEVELS, Column, Floats, are_whole
 from dsep_engine.data.dataset import Dataset
 
 LEAST_UNITS = 20  # where no name says that labels are units
@@ -23,13 +24,13 @@ def by_labels(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Indice
         if IDENTIFIER.fullmatch(name) or 1.5 * labels.max() < len(labels):
             yield name, 0, labels
     for name, bit, column in _columns(table, dataset):
-        head, is_named = column.values[:100], IDENTIFIER.fullmatch(name)
-        if (head != head.round()).any() or (np.isnan(column.values).any() and not is_named):
+        is_named = IDENTIFIER.fullmatch(name)
+        if not are_whole(column.values) or (np.isnan(column.values).any() and not is_named):
             continue
         labels = labelled(column)
         count = int(labels.max()) + 1
         together = np.count_nonzero(np.diff(labels)) < count
-        scattered = count > MAX_LEVELS and not _is_measured(column.values, np.bincount(labels))
+        scattered = count > MAX_LEVELS and _are_labels(column.values, np.bincount(labels))
         many = count >= max(LEAST_UNITS, len(labels) / count) and (together or scattered)
         if 1.5 * count <= len(labels) and (many or (count >= 5 and is_named)):
             yield name, bit, labels
@@ -41,7 +42,7 @@ def by_runs(table: Table, dataset: Dataset, keys: int) -> Indices | None:
     for _, bit, column in _columns(table, dataset):
         values = np.nan_to_num(column.values, nan=np.finfo(np.float64).max)
         changes = values[1:] != values[:-1]
-        if not keys & bit and changes.mean() < 0.6 and changes.sum() < 0.6 * _changes_by_chance(values):
+        if not keys & bit and changes.mean() < 0.6 and changes.sum() < 0.6 * changes_by_chance(values):
             traits.append(changes)
     found, best, ends = None, 0.5, np.zeros(len(table) - 1, np.bool_)
     for changes in sorted(traits, key=np.count_nonzero):
@@ -64,11 +65,6 @@ def _columns(table: Table, dataset: Dataset) -> Iterator[tuple[str, int, Column]
             yield name, 0, column.at(table.positions)
 
 
-def _changes_by_chance(values: Floats) -> float:
-    counts = np.unique(values, return_counts=True)[1]
-    return float(len(values) - counts @ counts / len(values))
-
-
-def _is_measured(values: Floats, counts: Indices) -> bool:
-    """Amounts heap up on some values and leave gaps among others. Labels are consecutive, or about equally common."""
-    return bool(counts.std() > counts.mean() and len(counts) < 0.8 * np.ptp(values))
+def _are_labels(values: Floats, counts: Indices) -> bool:
+    """Labels are consecutive, or about equally common. Amounts and weights heap up, or mostly stand once."""
+    return bool(len(counts) >= 0.8 * np.ptp(values) or (counts.std() <= counts.mean() and np.mean(counts == 1) < 0.25))

@@ -13,9 +13,9 @@ from dsep_engine.citests.ordering import MOST_CODES
 from dsep_engine.citests.residuals import Features, Fits
 from dsep_engine.citests.table import Indices, Table, compact, midranks
 from dsep_engine.data.columns import Floats
-from dsep_engine.values.sets import members
+from dsep_engine.values.sets import members, singletons
 
-_LEAST_BAND = 4
+_LEAST_BAND, _FEW_CODES = 4, 12
 _JUMPS = 1.7  # runs that both sides share count 1.5 times as much if equally long, and twice if of any length
 _WIDENING = 1.5
 _TRENDING = 0.3  # the span of a straight line is 0.35 of its rows
@@ -23,12 +23,12 @@ _FINE = 600  # coordinates in which the regressors' share is worked out; in wide
 
 
 def layout(table: Table, rows: Indices, keys: int, *, fine: bool = False) -> Floats:
-    """Orthonormal rows that span the levels and trends of these variables, and if `fine` their codes and waves."""
+    """Orthonormal rows that span the levels and trends of these variables, and if `fine` more codes and waves."""
     blocks = [np.ones((1, len(rows)))]
     for place in members(keys):
         values = table.columns[place].values[rows]
         distinct = np.unique(values)
-        if table.columns[place].levels or (fine and len(distinct) <= min(MOST_CODES, len(rows) / 5)):
+        if table.columns[place].levels or len(distinct) <= min(MOST_CODES if fine else _FEW_CODES, len(rows) / 5):
             blocks.append(values == distinct[1:, None])
         else:
             # Time may act through any smooth drift, so far as the rows can tell that from a series' own wandering.
@@ -49,6 +49,7 @@ class Bands:
     def __init__(self, table: Table, rows: Indices, values: Rows) -> None:
         assert table.dependence is not None
         found, self.size = table.dependence, len(rows)
+        self.masks = found.keys, found.stretches
         self.units = None if found.units is None else compact(found.units[rows])
         self.fixed = layout(table, rows, found.keys).astype(np.float32)
         widths, free, self.means = [], [], None
@@ -60,9 +61,8 @@ class Bands:
             widths += _by_size(np.sort(counts)[::-1])
             free += widths
         self.order, self.excess = None, _JUMPS if found.jumps else 1
-        if found.clock is not None:
-            order = np.lexsort([found.clock[rows], *([] if self.units is None else [self.units])])
-            self.order = order if (np.diff(order) < 0).any() else slice(None)
+        if found.span:
+            self.order = slice(None) if self.units is None else np.argsort(self.units, kind="stable")
             self.length = fft.next_fast_len(self.size, real=True)
             waves = _widening(self.length, max(_LEAST_BAND + len(self.fixed), round(self.size / 4 / found.span)))
             if found.span > _TRENDING * self.size and self.units is None and waves[0] > 2:
@@ -94,7 +94,7 @@ class Bands:
         banded = np.add.reduceat(np.square(turned), self.starts, axis=1)
         return np.column_stack([banded, np.maximum(totals - banded.sum(axis=1), 0)])
 
-    def inflation(self, found: Features, fits: Fits) -> Floats:
+    def inflation(self, found: Features, fits: Fits, sides: Indices) -> Floats:
         """For each two groups of features, how many times more their products vary than over independent rows."""
         turned, fixed = self._turned(found.values), found.values @ self.fixed.T
         totals = np.vecdot(found.values, found.values)
@@ -116,6 +116,10 @@ class Bands:
         shares = layout_part.sum(axis=1)
         uneven = 0.3 * (self.units is not None or self.excess > 1)  # a narrow band of units is never quite flat
         variance = density * (free + uneven) @ density.T + against + against.T + np.outer(shares, shares) / self.size
+        # Two columns in long stretches may coincide by chance, so between them the layout counts as noise.
+        is_key, in_stretches = (singletons(sides.repeat(2)) & np.uint64(mask) != 0 for mask in self.masks)
+        doubtful, crowding = np.outer(is_key, in_stretches), whole / np.maximum(self.free, 0.5) @ whole.T
+        variance = np.where(doubtful | doubtful.T, crowding, variance)
         return 1 + np.maximum(variance * (self.size - fits.ranks[found.fit]) - 1, 0) * self.excess
 
 

@@ -46,7 +46,7 @@ def conditioned(requests: Requests, required: dict[int, int]) -> Requests:
 
 
 def well_formed(requests: Requests) -> np.ndarray:
-    return requests.given & (singletons(requests.x) | singletons(requests.y)) == 0
+    return requests.given & requests.sides == 0
 
 
 class Determinism:
@@ -76,7 +76,7 @@ class Determinism:
 
     def closure(self, requests: Requests) -> Masks:
         given = requests.given.copy()
-        partial = (given | singletons(requests.x) | singletons(requests.y)) & np.uint64(self.incomplete) != 0
+        partial = (given | requests.sides) & np.uint64(self.incomplete) != 0
         for place, related in enumerate(self.relations):
             if len(related.owner):
                 # A relation seen only in the complete rows may be one that fails elsewhere.

@@ -23,7 +23,7 @@ def g_squared(table: Table, requests: Requests, *, ordered: int = 0) -> Results:
     Between two of the `ordered` variables, part of the level goes to a test for a trend.
     """
     counted, results = _Counts(table, requests), blank(len(requests))
-    scaled = (singletons(requests.x) | singletons(requests.y)) & ~np.uint64(ordered) == 0
+    scaled = requests.sides & ~np.uint64(ordered) == 0
     measures = np.zeros((6, len(requests)))
     for rows, which, strata in counted.batches(requests):
         measures[:, rows] = counted.measured(requests[rows], which, strata, trends=bool(scaled.any()))
@@ -48,7 +48,7 @@ class _Counts:
     """The distinct rows of a table, with their numbers of cases."""
 
     def __init__(self, table: Table, requests: Requests) -> None:
-        used = int(np.bitwise_or.reduce(requests.given | singletons(requests.x) | singletons(requests.y)))
+        used = int(np.bitwise_or.reduce(requests.involved))
         cells = table.cells(used)
         first, self.weights = examples(cells), np.bincount(cells, table.cases).round().astype(np.float64)
         self.codes = np.zeros((len(table.columns), len(first)), np.intp)
@@ -128,7 +128,7 @@ class _Counts:
         rarity = (totals * self.inverse(counts).sum(axis=1) - 1) * np.sqrt(self.inverse(totals) / 6)
         rarity, varies = np.minimum(rarity, spare / 2), np.sign(spare)
         # Statements on the same variables share their joint entropy.
-        every = requests.given | singletons(x) | singletons(y)
+        every = requests.involved
         _, first, same = np.unique(every, return_index=True, return_inverse=True)
         step = max(_BATCH // (totals.shape[1] * int(self.sizes.max()) ** 2), 1)
         parts = (first[start : start + step] for start in range(0, len(first), step))

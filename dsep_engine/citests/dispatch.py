@@ -59,8 +59,9 @@ def run(
 ) -> Results:
     """Test the statements in pieces, until the budget is spent. `advance` hears how many are done."""
     budget, results = budget or Budget(), blank(len(requests), Skip.LATE)
-    # Small sets have the most power, so they go first. Statements with one set share their work, so they stay together.
-    waiting, size = np.lexsort((requests.given, np.bitwise_count(requests.given))), _first_piece(table, requests, test)
+    # Small sets have the most power, so they go first. Statements on the same rows, or with one set, share their work.
+    counts, size = np.bitwise_count(requests.given & ~np.uint64(table.contexts)), _first_piece(table, requests, test)
+    waiting = np.lexsort((requests.given, counts, requests.involved & table.incomplete, counts > 1))
     # The user's own function may not be safe in threads.
     if callable(test) or not (test == "kernel" or threads_pay(len(table))):
         jobs = jobs or 1
@@ -121,8 +122,7 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
         put(results, rows, flexible(table, turned, mean_only=mean_only))
     if table.dependence and table.dependence.span and table.dependence.units is None:
         # Shared trends leave the levels nothing to tell. Steps can show a dependence, but add no worth to its absence.
-        sides = singletons(requests.x) | singletons(requests.y)
-        plain = requests.given | sides & np.uint64(table.categorical | table.contexts) == 0
+        plain = requests.given | requests.sides & np.uint64(table.categorical | table.contexts) == 0
         if len(rows := np.flatnonzero(plain & np.isnan(results["log_p"]) & (results["inflation"] > 1))):
             worth = results["effective_rows"][rows]
             put(results, rows, flexible(table.derived(steps_of), requests[rows]))
@@ -134,23 +134,17 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
 def _methods(table: Table, requests: Requests) -> Indices:
     methods = np.full(len(requests), _FLEXIBLE)
     if not table.dependence:
-        involved = requests.given | singletons(requests.x) | singletons(requests.y)
-        methods[involved & ~np.uint64(table.categorical) == 0] = _G2
-        methods[involved & ~np.uint64(table.derived(plain_columns)) == 0] = _GAUSSIAN
+        methods[requests.involved & ~np.uint64(table.categorical) == 0] = _G2
+        methods[requests.involved & ~np.uint64(table.derived(plain_columns)) == 0] = _GAUSSIAN
     return methods
 
 
 def _on_complete_rows(table: Table, requests: Requests, method: Callable[[Table, Requests], Results]) -> Results:
-    if not table.missing:
-        return method(table, requests) if len(table) >= MIN_ROWS and len(requests) else blank(len(requests))
     results = blank(len(requests))
-    involved = requests.given | singletons(requests.x) | singletons(requests.y)
-    gaps = involved & np.uint64(sum(1 << place for place in table.missing))
-    for rows in groups(gaps):
-        lacking = [table.missing[place] for place in members(int(gaps[rows[0]]))]
-        complete = np.flatnonzero(~np.any(lacking, axis=0)) if lacking else range(len(table))
-        if len(complete) >= MIN_ROWS:
-            put(results, rows, method(table.at(np.asarray(complete)) if lacking else table, requests[rows]))
+    for rows in groups(gaps := requests.involved & table.incomplete):
+        part = table.at(np.flatnonzero(table.complete(int(gaps[rows[0]])))) if gaps[rows[0]] else table
+        if len(part) >= MIN_ROWS:
+            put(results, rows, method(part, requests[rows]))
     return results
 
 

@@ -57,7 +57,7 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
     is_context &= singletons(requests.x) & np.uint64(table.contexts) == 0
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
     # Curves of the sides themselves follow the given set too closely for a fit, so one side at most may bring them.
-    sides, count = singletons(requests.x) | singletons(requests.y), np.bitwise_count(requests.given)
+    sides, count = requests.sides, np.bitwise_count(requests.given)
     scales = _mask(place for place, found in enumerate(terms.codings) if found.is_scale)
     wavy = _mask(place for place, shapes in enumerate(terms.shapes) if shapes) & ~scales
     shares[((sides & wavy != 0) & (count > 0)) | ((sides & scales != 0) & (count > 1)), 3] = 0
@@ -76,7 +76,7 @@ def _mask(places: Iterable[int]) -> np.uint64:
 
 def _usable_rows(table: Table, terms: Terms, requests: Requests) -> Iterator[tuple[Indices, Indices]]:
     """Groups of statements, each with the rows that it can use. Choosing rows by the given set biases no test."""
-    sides, given = singletons(requests.x) | singletons(requests.y), requests.given
+    sides, given = requests.sides, requests.given
     rules = [(contains(sides | given, place), gaps) for place, gaps in table.missing.items()]
     # A wild cell says nothing of the given variable's true value.
     rules += [(contains(given, place), each.wild) for place, each in enumerate(terms.codings) if each.wild is not None]
@@ -189,7 +189,7 @@ class _Sample:
 
     def stacks(self, requests: Requests, jobs: list[Job]) -> Iterator[list[Job]]:
         """Sets to fit together: enough to spread the cost of each NumPy call, and few enough to stay in the cache."""
-        sides, start, width = (singletons(requests.x) | singletons(requests.y)), 0, 0
+        sides, start, width = requests.sides, 0, 0
         for end, (places, _) in enumerate(jobs, 1):
             width += sum(self.widths[place] for place in members(int(np.bitwise_or.reduce(sides[places]))))
             if width >= min(_STACKED, _STACKED_CELLS / self.size) or end == len(jobs):
@@ -221,7 +221,7 @@ class _Sample:
         parts[:, 4] = (sizes @ sizes.T)[a, b]
         parts[:, 5] = found.misfit[a] * found.misfit[b]
         parts[:, 6] = 1 if self.bands is None else self.bands.inflation(found, fits, keys % 64)[a, b]
-        parts[(singletons(requests.x) | singletons(requests.y)) & self.labels != 0, 6] = 1  # do the units differ?
+        parts[requests.sides & self.labels != 0, 6] = 1  # do the units differ?
 
         results = blank(len(x))
         results["skip"][free > MIN_ROWS - 2] = Skip.DETERMINED

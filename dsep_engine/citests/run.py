@@ -20,7 +20,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts, weigh
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import TestOptions
-from dsep_engine.values.sets import contains, mask_of, members, singletons
+from dsep_engine.values.sets import contains, mask_of, members
 
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
@@ -125,7 +125,7 @@ def _local_requests(dataset: Dataset, max_given: int | None, required: Mapping[i
     names = dataset.variables
     shift = names.index(str(dataset.shift)) if dataset.reference_is_open else None
     requests = schedules.within_domains(len(names), max_given, mask_of(dataset.context, names), shift)
-    sides = singletons(requests.x) | singletons(requests.y)
+    sides = requests.sides
     barred = (sides | requests.given) & np.uint64(mask_of(dataset.mediators[:1], names)) != 0
     if shift is not None:  # a variable that some source lacks is tested within sources, against the reference alone
         lacking = sum(1 << place for place, contexts in required.items() if contexts & ~(1 << shift))
@@ -156,7 +156,7 @@ def _across_references(
     """Test once the statements that split the rows in the same way under every choice of reference."""
     shift = dataset.variables.index(str(dataset.shift))
     sources = np.uint64((1 << len(dataset.variables)) - (2 << shift))  # their contexts follow the shift
-    mentioned = (requests.given | singletons(requests.x) | singletons(requests.y)) & sources
+    mentioned = requests.involved & sources
     whole = (mentioned if np.bitwise_count(sources) == 1 else requests.given & sources) == sources
     common = (mentioned == 0) | (whole & (requests.given >> np.uint64(shift) & np.uint64(1) != 0))
     results = blank(len(requests))

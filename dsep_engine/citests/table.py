@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.data.columns import Column, Floats
-from dsep_engine.values.sets import Masks, members
+from dsep_engine.values.sets import Masks, members, singletons
 
 Indices = NDArray[np.intp]
 Results = NDArray[np.void]
@@ -77,6 +77,14 @@ class Requests:
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
         return zip(self.x.tolist(), self.y.tolist(), self.given.tolist(), strict=True)
+
+    @cached_property
+    def sides(self) -> Masks:
+        return singletons(self.x) | singletons(self.y)
+
+    @property
+    def involved(self) -> Masks:
+        return self.given | self.sides
 
     def swapped(self, where: NDArray[np.bool_]) -> Requests:
         return Requests(np.where(where, self.y, self.x), np.where(where, self.x, self.y), self.given)
@@ -187,6 +195,10 @@ class Table:
         """For each incomplete variable, the rows that lack it."""
         gaps = ((place, np.isnan(column.values)) for place, column in enumerate(self.columns))
         return {place: gap for place, gap in gaps if gap.any()}
+
+    @property
+    def incomplete(self) -> np.uint64:
+        return np.uint64(sum(1 << place for place in self.missing))
 
     def complete(self, mask: int) -> NDArray[np.bool_]:
         """The rows that have all these variables."""

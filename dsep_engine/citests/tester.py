@@ -8,7 +8,6 @@ import numpy as np
 from dsep_engine.citests.design import Determinism, conditioned, well_formed
 from dsep_engine.citests.table import Requests, Results, Skip, blank, put
 from dsep_engine.data.columns import Floats
-from dsep_engine.values.sets import singletons
 
 
 @dataclass
@@ -47,7 +46,7 @@ class Tester:
 
     def ask(self, requests: Requests) -> Floats:
         requests = conditioned(Requests(requests.x, requests.y, requests.given | np.uint64(self.held)), self.required)
-        sides = singletons(requests.x) | singletons(requests.y)
+        sides = requests.sides
         testable = well_formed(requests) & (sides & ~np.uint64(self.untested) != 0)
         margins = np.full(len(requests), np.nan)
         closed = requests[testable]

@@ -50,11 +50,9 @@ def originals(columns: Sequence[Floats]) -> Indices | None:
 
 
 def _hashed(values: Floats, place: int) -> NDArray[np.uint64]:
-    bits = np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64) + np.uint64(place + 1)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> np.uint64(31)
-        bits *= np.uint64(factor)
-    return bits
+    from pandas.util import hash_array
+
+    return hash_array(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64) + np.uint64(place + 1))
 
 
 def _pairs(keys: NDArray[np.generic]) -> float:

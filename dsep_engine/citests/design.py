@@ -1,6 +1,8 @@
 """What the layout of the data implies: contexts a test must condition on, determined variables, crossed contexts."""
 
+from functools import reduce
 from itertools import combinations
+from operator import or_
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from dsep_engine.citests.linear import TOLERANCE, batches, correlations, gathere
 from dsep_engine.citests.table import Design, Requests, Table, examples
 from dsep_engine.data.dataset import Dataset, unseen_levels
 from dsep_engine.values.limits import MIN_ROWS
-from dsep_engine.values.sets import Masks, contains, members, singletons
+from dsep_engine.values.sets import Masks, members, singletons
 
 _CROSSED_LEVEL = 0.001  # dropping assumption 3 is always safe, so any doubt counts against it
 
@@ -17,7 +19,6 @@ _CROSSED_LEVEL = 0.001  # dropping assumption 3 is always safe, so any doubt cou
 def required_contexts(table: Table) -> dict[int, int]:
     """For each variable that whole domains lack, the contexts that pick out the rows which have it."""
     discrete, required = table.contexts & table.categorical, {}
-    cells = table.cells(discrete) if table.missing else None
     for place, gaps in table.missing.items():
         if table.contexts >> place & 1 or gaps.all():
             continue
@@ -28,25 +29,12 @@ def required_contexts(table: Table) -> dict[int, int]:
             if hidden.sum() >= MIN_ROWS:
                 unexplained &= ~hidden
                 mask |= 1 << context
-        assert cells is not None
-        lacking = np.bincount(cells, unexplained)
+        lacking = np.bincount(cells := table.cells(discrete), unexplained)
         if ((lacking == np.bincount(cells)) & (lacking >= MIN_ROWS)).any():
             mask = discrete
         if mask:
             required[place] = mask
     return required
-
-
-def conditioned(requests: Requests, required: dict[int, int]) -> Requests:
-    """The statements with the contexts that their variables require added to the given set."""
-    given = requests.given.copy()
-    for place, mask in required.items():
-        given[(requests.x == place) | (requests.y == place) | contains(requests.given, place)] |= np.uint64(mask)
-    return Requests(requests.x, requests.y, given)
-
-
-def well_formed(requests: Requests) -> np.ndarray:
-    return requests.given & requests.sides == 0
 
 
 class Determinism:
@@ -57,18 +45,15 @@ class Determinism:
     """
 
     def __init__(self, table: Table) -> None:
-        self.incomplete = sum(1 << place for place in table.missing)
-        size = len(table)
+        self.incomplete, size = table.incomplete, len(table)
         if table.categorical.bit_count() == len(table.columns) and not table.missing:
             table = table.at(examples(table.cells(table.categorical)))  # the distinct rows show every relation
         design = table.design
         whole = ~np.isin(design.owner, list(table.missing))
         self.relations = [_related(design.values if whole.all() else design.values[whole], design.owner[whole], size)]
-        measured = [place for place, gaps in table.missing.items() if not gaps.all()]
-        if measured:
-            complete = ~np.any([table.missing[place] for place in measured], axis=0)
-            if complete.sum() >= 3 * len(design.owner):
-                self.relations.append(_related(design.values[:, complete], design.owner, int(complete.sum())))
+        measured = sum(1 << place for place, gaps in table.missing.items() if not gaps.all())
+        if measured and (complete := table.complete(measured)).sum() >= 3 * len(design.owner):
+            self.relations.append(_related(design.values[:, complete], design.owner, int(complete.sum())))
         discrete = members(table.contexts & table.categorical)
         self.contexts = sum(1 << place for place in discrete if design.values[design.owner == place].any())
         first = examples(table.cells(self.contexts))
@@ -76,11 +61,11 @@ class Determinism:
 
     def closure(self, requests: Requests) -> Masks:
         given = requests.given.copy()
-        partial = (given | requests.sides) & np.uint64(self.incomplete) != 0
+        partial = requests.involved & self.incomplete != 0
         for place, related in enumerate(self.relations):
             if len(related.owner):
                 # A relation seen only in the complete rows may be one that fails elsewhere.
-                allowed = np.where(partial | (place == 0), ~np.uint64(0), np.uint64(self.incomplete))
+                allowed = np.where(partial | (place == 0), ~np.uint64(0), self.incomplete)
                 given |= _spanned(related, given) & allowed
         if self.contexts.bit_count() > 1:
             masks, places = np.unique(given & np.uint64(self.contexts), return_inverse=True)
@@ -94,9 +79,8 @@ class Determinism:
 
     def involved(self) -> int:
         """The variables in some such relation."""
-        linear = {int(place) for related in self.relations for place in related.owner}
-        fixed = (self._fixed(self.contexts & ~(1 << place)) for place in members(self.contexts))
-        return sum(1 << place for place in linear.union(*map(members, fixed)))
+        linear = [1 << int(place) for related in self.relations for place in related.owner]
+        return reduce(or_, linear + [self._fixed(self.contexts & ~(1 << at)) for at in members(self.contexts)], 0)
 
 
 def _related(values: np.ndarray, owner: np.ndarray, rows: int) -> Design:

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled
 from dsep_engine.citests.plain import plain_columns
 from dsep_engine.citests.rows import steps_of, with_dependence
-from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, midranks, put
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, flagged, groups, midranks, put
 from dsep_engine.citests.tails import chi2_at, log_chi2
 from dsep_engine.data.columns import Column, Floats
 from dsep_engine.data.dataset import Dataset
@@ -37,16 +36,11 @@ _PIECE_SECONDS = 0.5
 def table_for(dataset: Dataset, test: Test) -> Table:
     """The data as this test takes them. The default looks for dependent rows, and the others heed only --cluster."""
     columns = tuple(dataset.columns.values())
-    if test == "rank":
-        columns = tuple(_normal_scores(column) if column.kind == "continuous" else column for column in columns)
+    if test == "rank":  # on normal scores, partial correlation is right for any monotone transform of normal data
+        columns = tuple(Column(special.ndtri(midranks(c.values))) if c.kind == "continuous" else c for c in columns)
     contexts, is_default = mask_of(dataset.context, dataset.variables), test in DEFAULTS
     table = Table(columns, contexts, curved=test not in ("gaussian", "rank"), cases=dataset.cases)
     return with_dependence(table, dataset, search=is_default) if is_default or dataset.options.cluster else table
-
-
-def _normal_scores(column: Column) -> Column:
-    """Ranks on the normal scale, where partial correlation stays right for any monotone transform of normal data."""
-    return replace(column, values=special.ndtri(midranks(column.values)))
 
 
 def run(
@@ -111,7 +105,7 @@ def _run_piece(table: Table, requests: Requests, test: Test) -> Results:
 def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
     """Partial correlation and G² where they are plainly right, and the flexible test everywhere else."""
     results, methods = blank(len(requests)), _methods(table, requests)
-    ordered = sum(1 << at for at, c in enumerate(table.columns) if c.scale != "nominal" or len(c.levels) == 2)
+    ordered = flagged(column.scale != "nominal" or len(column.levels) == 2 for column in table.columns)
     for code, method in ((_GAUSSIAN, pooled), (_G2, partial(g_squared, ordered=ordered & ~table.contexts))):
         if len(rows := np.flatnonzero(methods == code)):
             put(results, rows, _on_complete_rows(table, requests[rows], method))

@@ -7,7 +7,7 @@ the given set, so the spread need not be constant. The parts share the level, an
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 
 import numpy as np
@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from dsep_engine.citests.coding import Rows
 from dsep_engine.citests.linear import TOLERANCE
-from dsep_engine.citests.residuals import Features, Fits, Model, Side, scale_rows
-from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, groups, is_constant
+from dsep_engine.citests.residuals import Features, Fits, Model, Side
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, flagged, groups, is_constant
 from dsep_engine.citests.tails import chi2_at, least_of, log_beta, log_chi2, smallest
 from dsep_engine.citests.terms import Term, Terms, width_of
 from dsep_engine.citests.worth import Bands
 from dsep_engine.data.columns import Floats
+from dsep_engine.data.thinning import evenly
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.sets import Masks, contains, members, singletons
 
@@ -31,7 +32,7 @@ _MEAN_SHARES = np.array([1.0, 0.1, 0, 0, 0])
 _CONTRASTS = 0.4
 _TOLD_APART = 0.005
 _UNSEEN = 0.15  # of the structure that a fit found in a feature, as much again may remain
-_STEADY = 100  # rows
+_STEADY, _SCALE_ROWS = 100, 1024  # rows
 _MOST_VARYING = 1000  # products of three features in one test
 _STACKED, _STACKED_CELLS = 128, 200_000  # features of the sets fitted together, and those times the rows
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
@@ -58,20 +59,16 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
     # Curves of the sides themselves follow the given set too closely for a fit, so one side at most may bring them.
     sides, count = requests.sides, np.bitwise_count(requests.given)
-    scales = _mask(place for place, found in enumerate(terms.codings) if found.is_scale)
-    wavy = _mask(place for place, shapes in enumerate(terms.shapes) if shapes) & ~scales
+    scales = np.uint64(flagged(found.is_scale for found in terms.codings))
+    wavy = np.uint64(flagged(terms.shapes)) & ~scales
     shares[((sides & wavy != 0) & (count > 0)) | ((sides & scales != 0) & (count > 1)), 3] = 0
     # Few whole numbers may be codes, of which the trend is only one contrast.
-    codes = scales & _mask(place for place, column in enumerate(table.columns) if column.scale == "numeric")
+    codes = scales & np.uint64(flagged(column.scale == "numeric" for column in table.columns))
     for part, side in ((1, requests.y), (2, requests.x)):
         shares[(singletons(side) & codes != 0) & (shares[:, part] > 0), part] = _CONTRASTS
-    discrete = scales | _mask(place for place, found in enumerate(terms.codings) if not found.is_number)
+    discrete = scales | np.uint64(flagged(not found.is_number for found in terms.codings))
     _judge(results, parts, varying, shares, sides & ~discrete == 0)
     return results
-
-
-def _mask(places: Iterable[int]) -> np.uint64:
-    return np.uint64(sum(1 << place for place in places))
 
 
 def _usable_rows(table: Table, terms: Terms, requests: Requests) -> Iterator[tuple[Indices, Indices]]:
@@ -93,7 +90,7 @@ def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
     """Each number that is constant at some levels of a context, with that context and those rows."""
     found = []
     for context in members(table.contexts & table.categorical):
-        strata = [rows for rows in table.strata(1 << context) if len(rows) >= MIN_ROWS]
+        strata = [rows for rows in groups(table.cells(1 << context)) if len(rows) >= MIN_ROWS]
         for place in members((1 << len(table.columns)) - 1 & ~table.categorical):
             held = [rows for rows in strata if is_constant(table.columns[place].values[rows])]
             if 0 < len(held) < len(strata):
@@ -130,7 +127,8 @@ class _Sample:
         }
         needed = [term for _, chosen in jobs for term in chosen]
         needed = list(dict.fromkeys(needed + [term for lead, shape, _ in sides.values() for term in lead + shape]))
-        self.places = _numbered(needed)
+        ends = accumulate(term.width for term in needed)
+        self.places = {term: range(end - term.width, end) for term, end in zip(needed, ends, strict=True)}
         self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in needed])
         if len(rows) < len(table):  # or a constant would be told from a varying column by rounding alone
             self.values[1:] -= self.values[1:].mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
@@ -146,10 +144,10 @@ class _Sample:
             for place, (lead, shape, clipped) in sides.items()
         }
         self.widths = {place: len(side.lead) + len(side.shape) + 1 for place, side in self.sides.items()}
-        self.tamed = sum(1 << place for place, term in enumerate(terms.tamed) if term)
+        self.tamed = flagged(terms.tamed)
         given = members(int(np.bitwise_or.reduce(requests.given[asked])))
         self.modifiers, self.modified = _modifiers(terms, [*given], rows)
-        self.scale_rows = scale_rows(self.size)
+        self.scale_rows = evenly(np.arange(self.size), _SCALE_ROWS)
         self.bands = Bands(table, rows, self.values) if table.dependence else None
         self.labels = np.uint64(table.dependence.labels if table.dependence else 0)
         self.balance = np.ones(len(table.columns))
@@ -232,11 +230,6 @@ class _Sample:
         results["effective_rows"] = self.size * np.minimum(self.balance[requests.x], self.balance[requests.y])
         given = requests.given[:, None] & self.modified != 0
         return parts, _varying(found, self.modifiers, given, x, y, parts, results), results
-
-
-def _numbered(terms: list[Term]) -> dict[Term, range]:
-    ends = accumulate(term.width for term in terms)
-    return {term: range(end - term.width, end) for term, end in zip(terms, ends, strict=True)}
 
 
 def _modifiers(terms: Terms, places: list[int], rows: Indices) -> tuple[Rows, Masks]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups, put
-from dsep_engine.citests.tails import chi2_of, log_beta
+from dsep_engine.citests.tails import log_beta
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import Masks, singletons
 
@@ -95,7 +95,8 @@ def _judged(residual: Floats, width: int, free: Floats, size: int) -> Results:
         z = np.arctanh(np.sqrt(explained)) * np.sqrt(df_left - 1)
         results["statistic"], log_p = z * z, np.log(2) + special.log_ndtr(-z)
     else:
-        results["statistic"], log_p = chi2_of(explained, df, df_left), log_beta(explained, df, df_left)
+        bartlett = -(df_left + df / 2 - 1) * np.log1p(-explained)  # the likelihood ratio, with his correction
+        results["statistic"], log_p = bartlett, log_beta(explained, df, df_left)
     results["log_p"] = np.where(usable, log_p, np.nan)
     return results
 

@@ -33,21 +33,16 @@ def on_rows(table: Table) -> list[str]:
     return [" ".join([*table.remarks, *worth])] * bool(table.remarks)
 
 
-def on_results(results: Results) -> Iterator[str]:
-    """Count the facts by test, and the tests that gave none by reason."""
+def on_tests(results: Results, table: Table, test: Test) -> Iterator[str]:
+    """Count the facts by test, and the tests that gave none by reason. Say what those that ran take for granted."""
     failed = np.isnan(results["log_p"])
-    if used := [f"{n:,} {METHOD_NAMES[code]}" for code, n in enumerate(np.bincount(results["test"][~failed])) if n]:
-        yield f"Tests: {', '.join(used)}."
-    skipped = results[failed]
-    if len(skipped):
-        reasons, counts = np.unique(skipped["skip"], return_counts=True)
+    used = {METHOD_NAMES[code]: count for code, count in enumerate(np.bincount(results["test"][~failed])) if count}
+    if used:
+        yield f"Tests: {', '.join(f'{count:,} {name}' for name, count in used.items())}."
+    if failed.any():
+        reasons, counts = np.unique(results["skip"][failed], return_counts=True)
         causes = "; ".join(f"{count:,} had {_REASONS[reason]}" for reason, count in zip(reasons, counts, strict=True))
-        yield f"{len(skipped):,} tests could not be run and give no fact: {causes}."
-
-
-def on_assumptions(results: Results, table: Table, test: Test) -> Iterator[str]:
-    """What the tests that were run take for granted."""
-    used = {METHOD_NAMES[code] for code in np.flatnonzero(np.bincount(results["test"][~np.isnan(results["log_p"])]))}
+        yield f"{failed.sum():,} tests could not be run and give no fact: {causes}."
     if not used:
         return
     forms = [
@@ -98,7 +93,7 @@ def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]
             yield f"domain {dataset.domains.levels[int(labels[rows[0]])]}", rows
     elif contexts := table.contexts & table.categorical:
         columns = {dataset.variables[place]: table.columns[place] for place in members(contexts)}
-        for rows in table.strata(contexts):
+        for rows in groups(table.cells(contexts)):
             codes = {name: column.values[rows[0]] for name, column in columns.items()}
             if not np.isnan(list(codes.values())).any():
                 yield " and ".join(f"{name} = {columns[name].levels[int(code)]}" for name, code in codes.items()), rows

@@ -30,6 +30,19 @@ def sort_keys(table: Table) -> int:
     return keys
 
 
+def joint_keys(table: Table, unused: list[Floats]) -> int:
+    """Columns that change seldom and together, and never return to a combination: one key, spelt in several."""
+    codes = [np.unique(values, return_inverse=True)[1] for values in [c.values for c in table.columns] + unused]
+    changes = [int(np.count_nonzero(np.diff(each))) for each in codes]
+    keys, mask, total, cells = 0, 0, 0, np.zeros(len(table), np.intp)
+    for place in np.argsort(changes, kind="stable").tolist():
+        if 0 < changes[place] < min(MOST_CODES, len(table) / _LEAST_STEPS):
+            cells = np.unique(cells * len(table) + codes[place], return_inverse=True)[1]
+            mask, total, steps = mask | 1 << place, total + changes[place], int(np.count_nonzero(np.diff(cells)))
+            keys = mask if steps == cells.max() and steps <= 0.75 * total else keys
+    return keys & (1 << len(table.columns)) - 1
+
+
 def in_stretches(values: Floats) -> bool:
     """Whether a column keeps its values in long runs, or is sorted up in some stretches and down in others."""
     steps = np.diff(values := values[~np.isnan(values)])

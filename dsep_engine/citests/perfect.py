@@ -5,14 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from dsep_engine.citests import schedule as schedules
-from dsep_engine.citests.design import conditioned, well_formed
 from dsep_engine.citests.table import Requests
 from dsep_engine.data.columns import Floats
 from dsep_engine.data.names import listed
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.sets import mask_of, singletons
+from dsep_engine.values.sets import mask_of
 
 
 def perfect_facts(
@@ -49,8 +48,8 @@ def perfect_facts(
         return ~graph.connects(requests.x, requests.y, requests.given, np.zeros_like(requests.given))
 
     def ask(requests: Requests) -> Floats:
-        requests = conditioned(requests, required)
-        testable = well_formed(requests) & ((singletons(requests.x) | singletons(requests.y)) & ~untested != 0)
+        requests = requests.conditioned(required)
+        testable = requests.well_formed & (requests.sides & ~untested != 0)
         asked.append(requests[testable])
         return np.where(testable, np.where(separated(requests), 1.0, -1.0), np.nan)
 

@@ -4,7 +4,6 @@ Many sets are fitted at once, on the regressors of them all. So each row of an a
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from dsep_engine.data.columns import Floats
 
 _RIDGE = 1e-8
 _CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise
-_SCALE_ROWS = 1024
 _CHANCE = 12  # a link counts if its chi-square is past this
 _HARMLESS, _SLIGHT = 0.2, 0.6  # and by how many standard deviations it could move a test
 _REFITS = 4
@@ -253,11 +251,6 @@ def _regressed(left: Rows, curves: Rows, along: Floats) -> tuple[Floats, Floats]
     crossed = np.vecdot(curves, left[:, None]).astype(np.float64)
     slopes = np.linalg.solve(products, crossed[..., None]).swapaxes(1, 2)
     return slopes, np.vecdot(slopes[:, 0], crossed)
-
-
-@lru_cache(64)
-def scale_rows(size: int) -> Indices:
-    return np.sort(np.random.default_rng(0).permutation(size)[:_SCALE_ROWS])
 
 
 def _scales(left: Rows) -> tuple[Rows, Rows]:

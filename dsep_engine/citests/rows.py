@@ -8,8 +8,8 @@ from scipy import fft
 
 from dsep_engine.citests.copies import originals
 from dsep_engine.citests.linear import unit_rows
-from dsep_engine.citests.ordering import grows, in_stretches, sort_keys
-from dsep_engine.citests.table import Dependence, Indices, Table, midranks
+from dsep_engine.citests.ordering import grows, in_stretches, joint_keys, sort_keys
+from dsep_engine.citests.table import Dependence, Indices, Table, flagged, midranks
 from dsep_engine.citests.units import LEAST_UNITS, by_labels, by_runs, labelled
 from dsep_engine.citests.worth import layout
 from dsep_engine.data.columns import Column, Floats, are_whole
@@ -60,15 +60,17 @@ def _other_orders(table: Table, dataset: Dataset) -> Iterator[tuple[str, Indices
 
 def _examined(table: Table, dataset: Dataset) -> Table:
     """With the units and the series that the rows show in this order."""
-    remarks, units = [], table.dependence and table.dependence.units
+    remarks, units = [], table.dependence.units if table.dependence else None
     keys, own = sort_keys(table), 0
     if growing := any(grows(table.columns[at].values) for at in members(keys & ~table.categorical & ~table.contexts)):
         keys &= table.categorical | table.contexts
     if units is None and (marked := _units(table, dataset, keys)):
         units, own, sign = marked
         remarks.append(_on_units(units, sign))
-    if units is not None:
-        keys &= ~own & (table.contexts | sum(1 << at for at, c in enumerate(table.columns) if len(c.levels) < 8))
+    if units is None:
+        keys |= joint_keys(table, [column.values[table.positions] for column in dataset.unused.values()])
+    else:
+        keys &= ~own & (table.contexts | flagged(len(column.levels) < 8 for column in table.columns))
     scores = _scores(table, keys, own, fine=True)
     if units is None and (blocks := _blocks(scores)):
         units = blocks[0]
@@ -92,7 +94,7 @@ def _examined(table: Table, dataset: Dataset) -> Table:
 
 def _survey_layout(table: Table, keys: int) -> int:
     """The columns that lay out a survey, as regions do. There are none if the others wander as a series does."""
-    keys |= sum(in_stretches(column.values) << place for place, column in enumerate(table.columns))
+    keys |= flagged(in_stretches(column.values) for column in table.columns)
     others = _scores(table, keys, 0)
     is_series = not len(others) or _autocorrelations(others)[:, 1].max() > 0.8 or _span(others) > len(table) / 15
     return 0 if is_series or any(column.kind == "time" for column in table.columns) else keys & ~table.contexts
@@ -140,33 +142,31 @@ def _units(table: Table, dataset: Dataset, keys: int) -> tuple[Indices, int, str
         ignored = bit | _twins(table, labels)
         if _are_units(_scores(table, fixed & ~bit, ignored), labels):
             return labels, bit, f"Rows that share one {name} are one unit"
-    if (runs := by_runs(table, dataset, keys)) is None:
+    if (runs := by_runs(table, dataset, keys)) is None or not _are_units(_scores(table, fixed, 0), runs, 0):
         return None
-    scores, ends = _scores(table, fixed, 0), np.diff(runs) > 0
-    if not _are_units(scores, runs):
-        return None
-    steps = np.diff(scores) ** 2 * len(table)  # about 2 between unrelated rows
-    if (steps[:, ends].mean(axis=1) < np.minimum(1, 2 * steps[:, ~ends].mean(axis=1))).any():
-        return None  # a series goes on from one run into the next
     return runs, 0, f"Some columns keep their values in runs of about {np.median(np.bincount(runs)):.0f} rows"
 
 
 def _twins(table: Table, labels: Indices) -> int:
     """The variables that are these labels on another scale, as a logarithm is, and so say nothing about them."""
-    order, twins = np.argsort(labels, kind="stable"), 0
-    rises = np.diff(labels[order]) > 0
-    for place, column in enumerate(table.columns):
-        signs = np.sign(np.diff(column.values[order]))
-        seen = ~np.isnan(signs)
-        twins |= any(np.array_equal(way * signs[seen], rises[seen]) for way in (1, -1)) << place
-    return twins
+    order = np.argsort(labels, kind="stable")
+    rises, signs = np.diff(labels[order]) > 0, (np.sign(np.diff(column.values[order])) for column in table.columns)
+    return flagged(any((np.isnan(sign) | (way * sign == rises)).all() for way in (1, -1)) for sign in signs)
 
 
-def _are_units(scores: Floats, labels: Indices) -> bool:
-    """Whether rows with one label are more alike than those with the next, as a smooth effect would not make them."""
+def _are_units(scores: Floats, labels: Indices, most_series: float = 0.4) -> bool:
+    """Whether rows with one label are more alike than those with the next, as a smooth effect would not make them.
+
+    In at most the share `most_series` of the columns, a series may go on from one label's run into the next.
+    """
     counts = np.bincount(labels)
     if not 2 < len(counts) < len(labels) - 2:
         return False
+    if (ends := np.diff(labels) != 0).sum() < len(counts):
+        steps = np.diff(scores) ** 2 * len(labels)  # about 2 between unrelated rows
+        goes_on = steps[:, ends].mean(axis=1) < np.minimum(1, 2 * steps[:, ~ends].mean(axis=1))
+        if goes_on.sum() > most_series * len(scores):
+            return False
     means = np.reshape([np.bincount(labels, row) / counts for row in scores], (-1, len(counts)))
     within = np.maximum(1 - means**2 @ counts, 1e-12) / (len(labels) - len(counts))
     weights = 1 / (1 / counts[1:] + 1 / counts[:-1])
@@ -187,13 +187,13 @@ def _blocks(scores: Floats) -> tuple[Indices, str] | None:
     correlations = _autocorrelations(scores)
     if (alike := correlations[:, 1] > _sure(scores) / np.sqrt(length)).any():
         sizes = (np.diff(scores[alike]) ** 2).mean(axis=0) * length  # about 2 between unrelated rows
-        steps = (sizes - sizes.mean()) / (sizes.std() or 1)
+        steps = np.minimum((sizes - sizes.mean()) / (sizes.std() or 1), 4)  # a few rare values make no runs
         runs = np.arange(2, length // 5 + 1)
         jumps = np.array([steps[run - 1 :: run].sum() / np.sqrt((length - 1) // run * (1 - 1 / run)) for run in runs])
         if len(runs) and np.any(sure := jumps > _SURE + 1 + 6 / np.sqrt(length // runs)):
             run = runs[np.argmax(jumps * sure)]
-            if sizes[run - 1 :: run].mean() > 2 * _SLIGHT:
-                return np.arange(length) // run, f"The rows come in runs of {run} that are alike, as if from one unit"
+            if sizes[run - 1 :: run].mean() > 2 * _SLIGHT and _are_units(scores, labels := np.arange(length) // run):
+                return labels, f"The rows come in runs of {run} that are alike, as if from one unit"
     peaks = correlations[:, 1:-1] - np.maximum(correlations[:, :-2], correlations[:, 2:]).clip(0)
     column, lag = np.unravel_index(peaks[:, : length // 2].argmax(), (len(peaks), length // 2))
     if peaks[column, lag] <= max(2 * _SLIGHT, (_sure(scores) + 1.5) / np.sqrt(length)):

@@ -1,7 +1,6 @@
 """From data to facts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +10,7 @@ from dsep_engine.citests import dispatch, notes, schedule as schedules
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
 from dsep_engine.citests.tester import ResultCache, Tester
-from dsep_engine.citests.weights import WEIGHINGS
+from dsep_engine.citests.weights import weighed
 from dsep_engine.data.cells import label
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.names import listed
@@ -25,9 +24,11 @@ from dsep_engine.values.sets import contains, mask_of, members
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
     """The facts under the first choice of reference domain, with those under the others as alternatives."""
+    from tqdm import tqdm
+
     shared = ResultCache() if len(datasets) > 1 else None
-    with _progress(options.progress) as advance:
-        first, *others = (_facts(dataset, options, budget, shared, advance) for dataset in datasets)
+    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False, disable=None if options.progress else True) as bar:
+        first, *others = (_facts(dataset, options, budget, shared, bar.update) for dataset in datasets)
     if others:
         choices = ", ".join(str(dataset.reference) for dataset in datasets)
         note = (
@@ -35,17 +36,6 @@ def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget)
         )
         first = replace(first, alternatives=tuple(others), notes=(*first.notes, note))
     return first
-
-
-@contextmanager
-def _progress(shown: bool) -> Iterator[Callable[[int], object]]:
-    if not shown:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False, disable=None) as bar:
-        yield bar.update
 
 
 def _facts(
@@ -99,8 +89,8 @@ def _facts(
     details |= {
         name: results[name][ran] for name in ("statistic", "df", "rows", "log_p", "effective_rows", "unexplained")
     }
-    remarks += [*notes.on_results(results), *notes.on_assumptions(results, table, options.test)]
-    related = sum(1 << place for place in {at for _, found in runs for at in members(found.determinism.involved())})
+    remarks += notes.on_tests(results, table, options.test)
+    related = sum({1 << place for _, found in runs for place in members(found.determinism.involved())})
     remarks += notes.on_columns(dataset, table, runs[0][1].required, related)
     requests = requests[ran]
     facts = Facts(
@@ -118,7 +108,7 @@ def _facts(
         reference=None if dataset.is_local and dataset.reference_is_open else dataset.reference,
         notes=tuple(remarks),
     )
-    return WEIGHINGS[options.weights](facts, options.alpha)
+    return weighed(facts, options.weights, options.alpha)
 
 
 def _local_requests(dataset: Dataset, max_given: int | None, required: Mapping[int, int]) -> Requests:

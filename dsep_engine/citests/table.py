@@ -1,6 +1,7 @@
 """What every test takes and returns."""
 
-from collections.abc import Callable, Iterator
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, reduce
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsep_engine.data.columns import Column, Floats
-from dsep_engine.values.sets import Masks, members, singletons
+from dsep_engine.values.sets import Masks, contains, members, singletons
 
 Indices = NDArray[np.intp]
 Results = NDArray[np.void]
@@ -43,6 +44,11 @@ def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
 def put(results: Results, rows: NDArray[Any], found: Results) -> None:
     """`results[rows] = found`, as plain bytes: NumPy would copy field by field, several times slower."""
     results.view(_BYTES)[rows] = found.view(_BYTES)
+
+
+def flagged(flags: Iterable[object]) -> int:
+    """The bit mask of the places that are true."""
+    return sum(1 << place for place, flag in enumerate(flags) if flag)
 
 
 def groups(*keys: NDArray[Any]) -> Iterator[Indices]:
@@ -86,17 +92,25 @@ class Requests:
     def involved(self) -> Masks:
         return self.given | self.sides
 
+    @property
+    def well_formed(self) -> NDArray[np.bool_]:
+        return self.given & self.sides == 0
+
+    def conditioned(self, required: Mapping[int, int]) -> Requests:
+        """With the contexts that each variable requires added to the given set."""
+        given, involved = self.given.copy(), self.involved
+        for place, mask in required.items():
+            given[contains(involved, place)] |= np.uint64(mask)
+        return replace(self, given=given)
+
     def swapped(self, where: NDArray[np.bool_]) -> Requests:
         return Requests(np.where(where, self.y, self.x), np.where(where, self.x, self.y), self.given)
 
     def first_copies(self) -> Indices:
         """For each statement, the position where it first stands."""
-        keys = self.given, (self.x * 64 + self.y).astype(np.int16)
-        order = np.lexsort(keys)
-        fresh = np.r_[True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0)][: len(order)]
-        first = np.empty_like(order)
-        first[order] = order[fresh][np.cumsum(fresh) - 1]
-        return first
+        keys = np.unique(self.given, return_inverse=True)[1] * 4096 + self.x * 64 + self.y
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        return first[places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +155,6 @@ class Dependence:
         """About how many rows are worth one, at worst."""
         return max(self.span / 2, 1 if self.units is None else np.bincount(self.units)[self.units].mean())
 
-    def at(self, rows: NDArray[Any]) -> Dependence:
-        return self if self.units is None else replace(self, units=self.units[rows])
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -166,12 +177,10 @@ class Table:
         return len(self.columns[0].values)
 
     def at(self, rows: NDArray[Any]) -> Table:
-        cases = None if self.cases is None else self.cases[rows]
-        columns, dependence = (
-            tuple(column.at(rows) for column in self.columns),
-            self.dependence and self.dependence.at(rows),
-        )
-        part = replace(self, columns=columns, cases=cases, dependence=dependence, kept=self.positions[rows])
+        cases, found = None if self.cases is None else self.cases[rows], self.dependence
+        found = replace(found, units=found.units[rows]) if found and found.units is not None else found
+        columns = tuple(column.at(rows) for column in self.columns)
+        part = replace(self, columns=columns, cases=cases, dependence=found, kept=self.positions[rows])
         if "design" in self.__dict__:
             part.__dict__["design"] = Design(self.design.values[:, rows], self.design.owner)
         return part
@@ -188,7 +197,7 @@ class Table:
 
     @cached_property
     def categorical(self) -> int:
-        return sum(1 << place for place, column in enumerate(self.columns) if column.levels)
+        return flagged(column.levels for column in self.columns)
 
     @cached_property
     def missing(self) -> dict[int, NDArray[np.bool_]]:
@@ -235,10 +244,6 @@ class Table:
             span *= levels
         cells = compact(codes.astype(np.intp))
         return self.__dict__.setdefault("_cells", cells) if mask == self.categorical else cells
-
-    def strata(self, mask: int) -> list[Any]:
-        """The rows of each such combination."""
-        return list(groups(self.cells(mask))) if mask else [slice(None)]
 
 
 def examples(codes: Indices) -> Indices:

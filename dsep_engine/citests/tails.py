@@ -31,11 +31,6 @@ def log_beta(explained: Floats, df: Floats, df_left: Floats) -> Floats:
         return np.where(tail > _TINY, np.log(tail), far)
 
 
-def chi2_of(explained: Floats, df: Floats, df_left: Floats) -> Floats:
-    """The same test as a likelihood ratio with Bartlett's correction."""
-    return -(df_left + df / 2 - 1) * np.log1p(-np.clip(explained, 0, 1 - 1e-15))
-
-
 def smallest(log_ps: Floats, shares: Floats) -> Floats:
     """Šidák's combination along the last axis: each test has its share of the level, and one that is NaN has none."""
     shares = shares * ~np.isnan(log_ps)

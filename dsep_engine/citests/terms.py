@@ -26,7 +26,7 @@ _WAVY = 0.03  # the least share of some column that a wave must explain
 _ROUGH = 3.5  # standard deviations of the correlation between neighbours
 _FEW_JUMPS, _MOST_JUMPS = 4, 24
 _JUMP = 14  # a chi-square that the best of all thresholds seldom reaches by chance
-_LEAST_STEP = 0.5  # the squared length of what a step adds to the other terms
+_LEAST_STEP = 0.5  # rows that a step sets apart, beyond the other terms, at the thin ends of a staircase
 _EXACT = 1e-5  # the share left of a column that is all but a function of this one
 _WAVES, _FEW_CODES = 8, 16
 _SPARE_ROWS = 2000  # with more, a curve that shows in no column is too slight to matter
@@ -234,8 +234,9 @@ class _Screen:
         sizes = np.arange(1, len(rows)) - (axes.cumsum(axis=1)[:, :-1] ** 2).sum(axis=0)
         is_threshold = np.diff(ranks[rows]) > 0
         while len(found) < _MOST_JUMPS and len(left := left[np.vecdot(left, left) > _EXACT * len(rows)]):
-            squares, usable = np.vecdot(left, left), is_threshold & (sizes > _LEAST_STEP)
-            shares = left.cumsum(axis=1)[:, :-1] ** 2 / squares[:, None] * (usable / np.maximum(sizes, _LEAST_STEP))
+            least = _LEAST_STEP if len(found) >= _FEW_JUMPS else max(3, len(rows) / 200)
+            squares, weights = np.vecdot(left, left), is_threshold * (sizes > least) / np.maximum(sizes, least)
+            shares = left.cumsum(axis=1)[:, :-1] ** 2 / squares[:, None] * weights
             gains = -np.log1p(-shares.max(axis=1, initial=0).clip(0, 0.99)) * (len(rows) - len(axes))
             alike = (np.vecdot(left[:, 1:], left[:, :-1]) / squares * len(rows) + len(axes)) / np.sqrt(len(rows))
             is_rough = (alike > (0 if found else _ROUGH)) & (gains > _JUMP / 2) & (self.chance == 0)

@@ -1,11 +1,11 @@
 """One table's way through a schedule: each statement is tested once, under the rules of the design."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dsep_engine.citests.design import Determinism, conditioned, well_formed
+from dsep_engine.citests.design import Determinism
 from dsep_engine.citests.table import Requests, Results, Skip, blank, put
 from dsep_engine.data.columns import Floats
 
@@ -45,16 +45,14 @@ class Tester:
     memory: ResultCache = field(default_factory=ResultCache)
 
     def ask(self, requests: Requests) -> Floats:
-        requests = conditioned(Requests(requests.x, requests.y, requests.given | np.uint64(self.held)), self.required)
-        sides = requests.sides
-        testable = well_formed(requests) & (sides & ~np.uint64(self.untested) != 0)
-        margins = np.full(len(requests), np.nan)
-        closed = requests[testable]
-        closed = conditioned(Requests(closed.x, closed.y, self.determinism.closure(closed)), self.required)
+        requests = replace(requests, given=requests.given | np.uint64(self.held)).conditioned(self.required)
+        testable = requests.well_formed & (requests.sides & ~np.uint64(self.untested) != 0)
+        margins, asked = np.full(len(requests), np.nan), requests[testable]
+        closed = replace(asked, given=self.determinism.closure(asked)).conditioned(self.required)
         margins[testable] = self.memory.recall(closed, self._test)["log_p"] - np.log(self.alpha)
         return margins
 
     def _test(self, requests: Requests) -> Results:
-        results, sound = blank(len(requests), Skip.DETERMINED), well_formed(requests)
+        results, sound = blank(len(requests), Skip.DETERMINED), requests.well_formed
         put(results, sound, self.test(requests[sound]))
         return results

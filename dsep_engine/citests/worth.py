@@ -19,6 +19,7 @@ _LEAST_BAND, _FEW_CODES = 4, 12
 _JUMPS = 1.7  # runs that both sides share count 1.5 times as much if equally long, and twice if of any length
 _WIDENING = 1.5
 _TRENDING = 0.3  # the span of a straight line is 0.35 of its rows
+_CACHED = 200_000  # numbers
 _FINE = 600  # coordinates in which the regressors' share is worked out; in wider bands it hardly matters
 
 
@@ -77,7 +78,9 @@ class Bands:
         self.free = np.append(free, max(self.size - sum(free), 0))  # the last band holds the rest
         self.fixed_share = self._energies(self.fixed_parts, np.ones(len(self.fixed))).sum(axis=0)
         self.narrow = np.flatnonzero((np.array(widths) <= _FINE) & (self.starts <= 2 * _FINE))
-        within = self._turned(values)[:, : 3 * _FINE] - values @ self.fixed.T @ self.fixed_parts[:, : 3 * _FINE]
+        few_at_once = np.array_split(values, min(values.size // _CACHED + 1, len(values)))
+        within = np.vstack([self._turned(part)[:, : 3 * _FINE].copy() for part in few_at_once])
+        within -= values @ self.fixed.T @ self.fixed_parts[:, : 3 * _FINE]
         fine = np.split(within, self.starts[1:], axis=1)
         self.products = np.array([fine[band] @ fine[band].T / self.size for band in self.narrow], np.float64)
 

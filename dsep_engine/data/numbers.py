@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from dsep_engine.data.cells import NO_LABEL, NO_VALUE, BadCell, Cells
 
 _GROUPED = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|\d+)(?:[{1}]\d*)?|[{1}]\d+)(?:e[-+]?\d+)?|[-+]?inf"
@@ -45,8 +43,8 @@ def read_numbers(cells: Cells, missing: Collection[str], marks: Marks, *, wanted
         return None
     if not wanted and "none" in cells.texts and {"1"} <= {*texts.values()} <= {*"123456789"}:  # no children, say
         return None
-    mark = _decimal_mark(texts, fits, marks)
-    return [value_of(texts[place], mark) if place in texts else np.nan for place in range(len(cells.texts))]
+    plain = _PLAIN[_decimal_mark(texts, fits, marks)]
+    return [float(texts.get(place, "nan").translate(plain)) for place in range(len(cells.texts))]
 
 
 def _are_strays(cells: Cells, words: list[int], numbers: list[int]) -> bool:
@@ -72,10 +70,6 @@ def bare(cell: str) -> str:
 def marks_of(text: str) -> set[str]:
     """The decimal marks under which this is a number."""
     return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
-
-
-def value_of(text: str, mark: str) -> float:
-    return float(text.translate(_PLAIN[mark]))
 
 
 def _decimal_mark(texts: Mapping[int, str], fits: Mapping[int, set[str]], marks: Marks) -> str:

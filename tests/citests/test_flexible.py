@@ -150,3 +150,10 @@ def test_many_categories_are_merged_as_a_side_and_kept_apart_when_given():
     facts = run_tests(pd.DataFrame(sides, columns=[*"xy"]).assign(shop=shop), categorical="shop", variables="x,y,shop")
     assert [str(fact.statement) for fact in facts if fact.independent] == ["x _||_ y | shop"]
     assert facts.details["df"].max() < 20 and facts.details["rows"].max() < len(shop)
+
+
+@pytest.mark.parametrize("rows", [500, 8000])
+def test_a_staircase_is_adjusted_for(rows):
+    z, a, b = np.random.default_rng(0).normal(size=(3, rows))
+    facts = run_tests(pd.DataFrame({"x": np.floor(2 * z) + 0.3 * a, "y": np.floor(2 * z) + 0.3 * b, "z": z}))
+    assert [str(fact.statement) for fact in facts if fact.details["log_p"] > np.log(0.01)] == ["x _||_ y | z"]

@@ -163,3 +163,46 @@ def test_uneven_units_without_a_label_are_not_overrated():
     effect = 1 + (np.bincount(labels)[labels].mean() - 1) * 0.5**2
     facts = run_tests(independent(units(labels), count=10), max_given=0)
     assert np.median(facts.details["effective_rows"]) == pytest.approx(ROWS / effect, rel=0.25)
+
+
+def test_a_survey_in_runs_by_region_keeps_its_power():
+    rng = np.random.default_rng(0)
+    region, coast = (np.repeat(rng.integers(count, size=runs), ROWS // runs) for count, runs in ((3, 12), (2, 10)))
+    frame = independent(lambda rng: rng.normal(size=ROWS) + 0.5 * region, count=2)
+    frame = frame.assign(region=np.array([*"NES"])[region], coast=coast)
+    ordered, shuffled = (run_tests(each, max_given=0) for each in (frame, frame.sample(frac=1, random_state=0)))
+    assert "in order by region, coast" in on_rows(ordered) and not on_rows(shuffled)
+    ours, full = ({(f.x, f.y): f.details["log_p"] for f in facts} for facts in (ordered, shuffled))
+    assert ours["x0", "region"] < 0.3 * full["x0", "region"] < -7
+    # So few runs coincide by chance.
+    assert full["region", "coast"] < -10 and ours["region", "coast"] > np.log(0.01)
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        {"day": pd.date_range("2020-01-01", periods=ROWS).strftime("%d/%m/%Y")},
+        {"rownames": np.arange(ROWS)},
+        {"week": np.arange(ROWS)},
+    ],
+)
+def test_a_shuffled_series_is_put_back_in_order(stamps):
+    frame = independent(series, count=3).assign(**stamps)
+    ordered, shuffled = (run_tests(each, max_given=0) for each in (frame, frame.sample(frac=1, random_state=0)))
+    assert f"in the order of {next(iter(stamps))}" in on_rows(shuffled)
+    worth = [fact.details["effective_rows"] for fact in shuffled if fact.y != "week"]
+    assert worth == pytest.approx(ordered.details["effective_rows"], rel=0.3)
+
+
+def test_a_survey_weight_is_no_label():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(2500, size=3000)
+    frame = pd.DataFrame(rng.normal(size=(2500, 2))[cells] + rng.normal(size=(3000, 2)), columns=["a", "b"])
+    assert not on_rows(run_tests(frame.assign(weight=rng.lognormal(11, 0.5, 2500).round()[cells]), max_given=0))
+
+
+def test_smooth_series_that_rise_throughout_are_no_sort_keys():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame((300 + rng.normal(size=(ROWS, 4)).cumsum(axis=0)).cumsum(axis=0))
+    facts = run_tests(frame.assign(index_of_prices=np.arange(ROWS) // 3), max_given=0)
+    assert "as a series" in on_rows(facts) and (facts.details["log_p"] > -8).all()

@@ -1,6 +1,5 @@
 """What every test takes and returns."""
 
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum

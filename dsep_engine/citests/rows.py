@@ -154,7 +154,7 @@ def _twins(table: Table, labels: Indices) -> int:
     return flagged(any((np.isnan(sign) | (way * sign == rises)).all() for way in (1, -1)) for sign in signs)
 
 
-def _are_units(scores: Floats, labels: Indices, most_series: float = 0.4) -> bool:
+def _are_units(scores: Floats, labels: Indices, most_series: float = 1 / 3) -> bool:
     """Whether rows with one label are more alike than those with the next, as a smooth effect would not make them.
 
     In at most the share `most_series` of the columns, a series may go on from one label's run into the next.

@@ -22,7 +22,7 @@ from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.limits import MIN_ROWS
 from dsep_engine.values.parallel import side_by_side, threads_pay, workers
-from dsep_engine.values.sets import mask_of, members, singletons
+from dsep_engine.values.sets import mask_of, members
 
 Test = str | Callable[[Floats, Floats, Floats], float]
 TESTS = ("auto", "gaussian", "rank", "g2", "mixed", "kernel")
@@ -111,9 +111,7 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
             put(results, rows, _on_complete_rows(table, requests[rows], method))
     methods[results["skip"] * np.isnan(results["log_p"]) == Skip.SPARSE] = _FLEXIBLE
     if len(rows := np.flatnonzero(methods == _FLEXIBLE)):
-        rest = requests[rows]
-        turned = rest.swapped(singletons(rest.x) & np.uint64(table.contexts) != 0)
-        put(results, rows, flexible(table, turned, mean_only=mean_only))
+        put(results, rows, flexible(table, requests[rows], mean_only=mean_only))
     if table.dependence and table.dependence.span and table.dependence.units is None:
         # Shared trends leave the levels nothing to tell. Steps can show a dependence, but add no worth to its absence.
         plain = requests.given | requests.sides & np.uint64(table.categorical | table.contexts) == 0

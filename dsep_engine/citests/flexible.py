@@ -6,9 +6,8 @@ the leading features that varies with a given variable. Each part's variance fol
 the given set, so the spread need not be constant. The parts share the level, and the first has most of it.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +38,9 @@ _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the mi
 
 
 def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Results:
-    """Test each statement on its complete rows. Where one side is a context, that is `y`."""
+    """Test each statement on its complete rows."""
+    x, y, is_turned = requests.x, requests.y, singletons(requests.x) & np.uint64(table.contexts) != 0
+    requests = Requests(np.where(is_turned, y, x), np.where(is_turned, x, y), requests.given)  # a context is y
     terms, results = table.derived(Terms), blank(len(requests))
     parts, varying = np.zeros((len(requests), _MEASURES, 4)), np.zeros((len(requests), 2))
     for alike, rows in _usable_rows(table, terms, requests):
@@ -54,8 +55,7 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
             for stack in sample.stacks(requests, batch):
                 places = np.concatenate([places for places, _ in stack])
                 parts[places], varying[places], results[places] = sample.measure(requests, stack)
-    is_context = singletons(requests.y) & np.uint64(table.contexts) != 0
-    is_context &= singletons(requests.x) & np.uint64(table.contexts) == 0
+    is_context = np.bitwise_count(requests.sides & np.uint64(table.contexts)) == 1
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
     # Curves of the sides themselves follow the given set too closely for a fit, so one side at most may bring them.
     sides, count = requests.sides, np.bitwise_count(requests.given)
@@ -99,11 +99,6 @@ def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
 
 
 Job = tuple[Indices, list[Term]]
-Known = tuple[bytes, dict[Term, range], Floats]
-
-
-def _recent_products(table: Table) -> deque[Known]:
-    return deque(maxlen=8)
 
 
 def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
@@ -122,27 +117,16 @@ class _Sample:
     def __init__(self, table: Table, terms: Terms, rows: Indices, requests: Requests, jobs: list[Job]) -> None:
         self.terms, self.size = terms, len(rows)
         asked = np.concatenate([places for places, _ in jobs])
-        sides = {
+        self.places: dict[Term, range] = {}
+        self._at(term for _, chosen in jobs for term in chosen)
+        self.sides = {
             place: self._side(table, place) for place in {*requests.x[asked].tolist(), *requests.y[asked].tolist()}
         }
-        needed = [term for _, chosen in jobs for term in chosen]
-        needed = list(dict.fromkeys(needed + [term for lead, shape, _ in sides.values() for term in lead + shape]))
-        ends = accumulate(term.width for term in needed)
-        self.places = {term: range(end - term.width, end) for term, end in zip(needed, ends, strict=True)}
-        self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in needed])
+        self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in self.places])
         if len(rows) < len(table):  # or a constant would be told from a varying column by rounding alone
             self.values[1:] -= self.values[1:].mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-        self.products = self._products(table.derived(_recent_products), rows.tobytes())
-        self.sides = {
-            place: Side(
-                self._at(lead),
-                self._at(shape),
-                clipped,
-                terms.codings[place].is_spiked,
-                bool(table.contexts >> place & 1),
-            )
-            for place, (lead, shape, clipped) in sides.items()
-        }
+        blocks = (self.values[:, start : start + 512].astype(np.float64) for start in range(0, self.size, 512))
+        self.products = np.asarray(sum(block @ block.T for block in blocks)) / self.size
         self.widths = {place: len(side.lead) + len(side.shape) + 1 for place, side in self.sides.items()}
         self.tamed = flagged(terms.tamed)
         given = members(int(np.bitwise_or.reduce(requests.given[asked])))
@@ -151,39 +135,30 @@ class _Sample:
         self.bands = Bands(table, rows, self.values) if table.dependence else None
         self.labels = np.uint64(table.dependence.labels if table.dependence else 0)
         self.balance = np.ones(len(table.columns))
-        for place in sides.keys() & members(table.contexts & table.categorical):
+        for place in self.sides.keys() & members(table.contexts & table.categorical):
             # Two equal domains count in full; a small domain counts about four times its rows.
             counts = np.bincount(table.columns[place].values[rows].astype(np.intp))
             least = counts[counts > 0].min() / self.size
             self.balance[place] = 4 * least * (1 - least) * (self.size - counts.max() >= MIN_ROWS)
 
-    def _products(self, recent: deque[Known], rows: bytes) -> Floats:
-        """The mean cross-products of the regressors. A recent sample of the same rows has most of them."""
-        products, is_new = np.zeros((len(self.values),) * 2), np.ones(len(self.values), bool)
-        if alike := [known for known in recent.copy() if known[0] == rows]:
-            _, places, known = max(alike, key=lambda known: width_of(known[1].keys() & self.places.keys()))
-            shared = [term for term in self.places if term in places]
-            here, there = self._at(shared), [place for term in shared for place in places[term]]
-            products[np.ix_(here, here)], is_new[here] = known[there][:, there], False
-        if is_new.any():
-            crossed = np.zeros((is_new.sum(), len(is_new)))
-            for start in range(0, self.size, 512):
-                block = self.values[:, start : start + 512].astype(np.float64)
-                crossed += (block if is_new.all() else block[is_new]) @ block.T
-            products[is_new], products[:, is_new] = crossed / self.size, crossed.T / self.size
-            recent.append((rows, self.places, products))
-        return products
+    def _side(self, table: Table, place: int) -> Side:
+        terms, found, is_context = self.terms, self.terms.codings[place], bool(table.contexts >> place & 1)
+        lead = [terms.straight[place] if found.merged is None else Term(found.merged), *terms.tamed[place]]
+        shape, curves = terms.shapes[place], terms.curves[place]
+        if is_context:
+            lead, shape = [lead[-1], *curves[:2]], [term for term in curves[2:] if term.worth]
+        is_clipped = found.is_number and not (found.is_scale or is_context)
+        return Side(self._at(lead), self._at(shape), is_clipped, found.is_spiked, is_context)
 
-    def _side(self, table: Table, place: int) -> tuple[list[Term], list[Term], bool]:
-        terms, found = self.terms, self.terms.codings[place]
-        straight, tamed, shapes = terms.straight[place], terms.tamed[place], terms.shapes[place]
-        if table.contexts >> place & 1:
-            curves = terms.curves[place]
-            return [tamed or straight, *curves[:2]], [term for term in curves[2:] if term.worth], False
-        return [terms.merged[place] or straight, *filter(None, [tamed])], shapes, found.is_number and not found.is_scale
-
-    def _at(self, terms: list[Term]) -> list[int]:
-        return [place for term in terms for place in self.places[term]]
+    def _at(self, terms: Iterable[Term]) -> list[int]:
+        """The places of these terms' regressors. A new term takes the next ones."""
+        found: list[int] = []
+        for term in terms:
+            if term not in self.places:
+                start = next(reversed(self.places.values()), range(0)).stop
+                self.places[term] = range(start, start + term.width)
+            found += self.places[term]
+        return found
 
     def stacks(self, requests: Requests, jobs: list[Job]) -> Iterator[list[Job]]:
         """Sets to fit together: enough to spread the cost of each NumPy call, and few enough to stay in the cache."""

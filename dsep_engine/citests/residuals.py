@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
@@ -120,13 +121,14 @@ class Fits:
         kept = np.ones(len(first), bool)
         if len(twins := starts[clipped & (counts > 1)]):
             both = (twins[:, None] + (0, 1)).ravel()
-            misfit = _misfit(self._sampled(left, both), self._sampled(index, both), scale[both]).reshape(-1, 2)
+            misfit = _misfit(self._sampled(left)[both], self._sampled(index)[both], scale[both]).reshape(-1, 2)
             kept[twins + ((misfit[:, 0] <= misfit[:, 1]) & (self.members[fit[twins]] > 0))] = False
         counts, gain = np.where(clipped, 1, counts), np.zeros(len(first))
         if len(narrow := np.flatnonzero(kept & (counts[side] <= _BENT) & (self.members[fit] > 1))):
             tame = left[narrow]
             if len(wild := np.flatnonzero(pulled[narrow])):
-                cut, at = _clipped(tame[wild], 3 * _CLIP * scale[narrow[wild]]), fit[narrow[wild]]
+                bound, at = 3 * _CLIP * scale[narrow[wild], None], fit[narrow[wild]]
+                cut = tame[wild].clip(-bound, bound)
                 tame[wild] = cut - self.fitted(self.coordinates(cut, at), at)
             bent, links, gains = self._links(tame, index[narrow], coordinates[narrow], fit[narrow])
             if len(bent := narrow[bent]):
@@ -144,7 +146,7 @@ class Fits:
         rows = np.flatnonzero(kept)
         cut, sizes = clipped[side[rows]], at[1::2][clipped]
         values[leads[~cut]], bound = left[rows[~cut]], bounds[rows[cut], None].astype(np.float32)
-        values[leads[cut]] = residuals = _clipped(left[rows[cut]], bound[:, 0])
+        values[leads[cut]] = residuals = left[rows[cut]].clip(-bound, bound)
         # The square tells a change of spread best, and the absolute value is the less skewed.
         values[sizes] = np.abs(residuals, out=residuals) * (residuals / bound + 1)
         shaped = np.arange(len(group)) >= (at[1::2] + clipped)[group // 2]
@@ -166,9 +168,8 @@ class Fits:
         white = root.astype(np.float32) @ values
         return Features(white, root @ products @ root.T, groups, widths, fits.repeat(2), unexplained, misfit)
 
-    def _sampled(self, values: Rows, rows: Indices | None = None) -> Rows:
-        values = values if len(self.sample) == self.size else values.take(self.sample, axis=1)
-        return values if rows is None else values[rows]
+    def _sampled(self, values: Rows) -> Rows:
+        return values if len(self.sample) == self.size else values.take(self.sample, axis=1)
 
     def _links(self, left: Rows, index: Rows, coordinates: Floats, fit: Indices) -> tuple[Indices, Rows, Floats]:
         """Which residuals follow a curve of their fit, as when a sum levels off; that curve, and its share."""
@@ -213,14 +214,9 @@ def _each_times(rows: NDArray[np.floating], matrices: Floats, fit: Indices) -> F
     return (stack.reshape(len(stack), -1, rows.shape[-1]) @ matrices).reshape(*stack.shape[:-1], -1)[fit, slot]
 
 
-def _clipped(values: Rows, bounds: Rows) -> Rows:
-    """In place, each row to its own bound."""
-    return np.minimum(np.maximum(values, -bounds[:, None], out=values), bounds[:, None], out=values)
-
-
 def _misfit(left: Rows, index: Rows, scale: Rows) -> Rows:
     """How much each residual follows its fit, in size or sign. It decides between a number and its tamed scale."""
-    left, index = _clipped(left, 2 * _CLIP * scale), _squashed(index)
+    left, index = (left / scale[:, None]).clip(-2 * _CLIP, 2 * _CLIP), _squashed(index)
     trends = np.stack([index, square := index * index, square * index, np.abs(left), left], axis=1)
     trends -= trends.mean(axis=2, keepdims=True)
     squares, products = np.vecdot(trends, trends) + 1e-15, np.vecdot(trends[:, 3:, None], trends[:, None, :3])
@@ -229,19 +225,12 @@ def _misfit(left: Rows, index: Rows, scale: Rows) -> Rows:
 
 def _squashed(index: Rows) -> Rows:
     """Fitted values, whose mean is about 0, brought smoothly between -1 and 1."""
-    squares = index * index
-    squares += (4 * np.vecdot(index, index) / index.shape[1] + 1e-20)[:, None]
-    return np.divide(index, np.sqrt(squares, out=squares), out=squares)
+    return index / np.sqrt(index * index + (4 * np.vecdot(index, index) / index.shape[1] + 1e-20)[:, None])
 
 
 def _powers(index: Rows, degree: int) -> Rows:
     """Chebyshev's polynomials of each fitted value, from the second."""
-    index = _squashed(index)
-    twice, powers = 2 * index, np.empty((len(index), degree - 1, index.shape[1]), np.float32)
-    before, last = np.ones(1, np.float32), index
-    for power in powers.swapaxes(0, 1):
-        before, last = last, np.subtract(np.multiply(twice, last, out=power), before, out=power)
-    return powers
+    return chebvander(_squashed(index), degree).swapaxes(1, 2)[:, 2:]
 
 
 def _regressed(left: Rows, curves: Rows, along: Floats) -> tuple[Floats, Floats]:

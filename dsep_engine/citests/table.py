@@ -102,9 +102,6 @@ class Requests:
             given[contains(involved, place)] |= np.uint64(mask)
         return replace(self, given=given)
 
-    def swapped(self, where: NDArray[np.bool_]) -> Requests:
-        return Requests(np.where(where, self.y, self.x), np.where(where, self.x, self.y), self.given)
-
     def first_copies(self) -> Indices:
         """For each statement, the position where it first stands."""
         keys = np.unique(self.given, return_inverse=True)[1] * 4096 + self.x * 64 + self.y
@@ -121,11 +118,8 @@ class Design:
 
     def widths(self, masks: Masks) -> Indices:
         """The number of regressors in each set of variables."""
-        counts = np.bitwise_count(masks).astype(np.intp)
-        for variable, width in enumerate(np.bincount(self.owner).tolist()):
-            if width > 1:
-                counts += (width - 1) * (masks >> np.uint64(variable) & np.uint64(1)).astype(np.intp)
-        return counts
+        widths = enumerate(np.bincount(self.owner).tolist())
+        return sum((width * contains(masks, variable) for variable, width in widths), np.zeros(len(masks), np.intp))
 
     def places(self, masks: Masks) -> Indices:
         """The regressors of equally wide sets, one set a column."""

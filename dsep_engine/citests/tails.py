@@ -15,7 +15,7 @@ def log_chi2(statistic: Floats, df: Floats) -> Floats:
     array([   -3., -2000.])
     """
     a, x = np.where(df > 0, df / 2, np.nan), np.maximum(statistic, 0) / 2
-    tail = np.where(df > 0, special.gammaincc(a, x), np.nan)  # older SciPy gives 1 for (NaN, 0)
+    tail = special.gammaincc(a, x)
     with np.errstate(all="ignore"):
         # The first steps of the continued fraction are exact to rounding where the tail underflows.
         far = a * np.log(x) - x - special.gammaln(a) - np.log(x + 1 - a - (1 - a) / (x + 3 - a))

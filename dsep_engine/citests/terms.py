@@ -63,26 +63,23 @@ class Terms:
         ]
         self.one = Term(np.ones((1, len(table)), np.float32))
         self.straight = [Term(found.straight) for found in self.codings]
-        self.tamed = [None if found.tamed is None else Term(found.tamed) for found in self.codings]
-        self.merged = [None if found.merged is None else Term(found.merged) for found in self.codings]
+        self.tamed = [[] if found.tamed is None else [Term(found.tamed)] for found in self.codings]
         self.curves: list[list[Term]] = []
         self.shapes: list[list[Term]] = []
         self._screen = _Screen(table, self.codings, domains, _SCREENED_ROWS)
         self._whole = cache(partial(_Screen, table, self.codings, domains, len(table)))
-        self._products: dict[tuple[int, int], list[Term]] = {}
-        self._optional: dict[int, tuple[list[Term], list[Term]]] = {}
+        self._products, self._optional = cache(self._paired), cache(self._ranked)
         for place, found in enumerate(self.codings):
             self._add_curves(place, found)
 
     def _add_curves(self, place: int, found: Coding) -> None:
         terms = [Term(tier) for tier in found.curves]
-        first = [self.one, self.straight[place], *filter(None, [self.tamed[place]])]
+        first = [self.one, self.straight[place], *self.tamed[place]]
         is_code = found.levels is not None and self._screen.is_code(place, found.levels, [*first, *terms[:3]])
         if found.levels is not None and is_code:
             count = int(found.levels.max()) + (place not in self._screen.absent)
             terms = [*terms[:2], Term(dummies(found.levels, count))]
-        worths = self._screen.worths((place,), first, terms)
-        self.curves.append([Term(term.left, None, worth) for term, worth in zip(terms, worths, strict=True)])
+        self.curves.append(self._screen.weighed((place,), first, terms))
         if found.is_scale or found.ranks is None:
             self.shapes.append(self.curves[-1])
             return
@@ -98,22 +95,17 @@ class Terms:
                 steps = self._whole().jumps(place, found.ranks[0], smooth)
             self.curves[-1] += steps
 
-    def products(self, one: int, other: int) -> list[Term]:
-        if (one, other) not in self._products:
-            a, b = self.codings[one], self.codings[other]
-            sides = [np.vstack([side.smooth, *side.curves[:2]]) for side in (a, b)]
-            tiers = [Term(a.straight, b.straight)]
-            if a.is_number or b.is_number:
-                tiers.append(Term(sides[0], sides[1]))
-            tiers = [term for term in tiers if term.width <= min(_MOST_REQUIRED / 2, self._screen.size / 4)]
-            first = [self.one]
-            for place in (one, other):
-                first += [self.straight[place], *filter(None, [self.tamed[place]])]
-                first += [term for rank, term in enumerate(self.curves[place]) if term.worth or rank < 2]
-            worths = self._screen.worths((one, other), first, tiers)
-            found = zip(tiers, worths, strict=True)
-            self._products[one, other] = [Term(term.left, term.right, worth) for term, worth in found if worth]
-        return self._products[one, other]
+    def _paired(self, one: int, other: int) -> list[Term]:
+        a, b = self.codings[one], self.codings[other]
+        tiers = [Term(a.straight, b.straight)]
+        if a.is_number or b.is_number:
+            tiers.append(Term(*(np.vstack([side.smooth, *side.curves[:2]]) for side in (a, b))))
+        tiers = [term for term in tiers if term.width <= min(_MOST_REQUIRED / 2, self._screen.size / 4)]
+        first = [self.one]
+        for place in (one, other):
+            first += [self.straight[place], *self.tamed[place]]
+            first += [term for rank, term in enumerate(self.curves[place]) if term.worth or rank < 2]
+        return [term for term in self._screen.weighed((one, other), first, tiers) if term.worth]
 
     def given(self, mask: int, rows: int) -> list[Term] | None:
         """The terms for a set: a constant, each member's straight part, and the rest. None if they are too many."""
@@ -122,27 +114,22 @@ class Terms:
         required = width_of(chosen)
         if required > min(_MOST_REQUIRED, rows / 2 + 1):
             return None
-        chosen += [term for place in places if (term := self.tamed[place])]
-        if mask not in self._optional:
-            self._optional[mask] = self._ranked(places)
-        rooms = (
-            min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required),
-            min(rows / 12, _MOST_SPARE),
-        )
-        used = 0
-        for terms, room in zip(self._optional[mask], (rooms[0], rooms[1] * (rows < _SPARE_ROWS)), strict=True):
+        chosen += [term for place in places for term in self.tamed[place]]
+        for_useful = min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required)
+        for_spare, used = min(rows / 12, _MOST_SPARE) if rows < _SPARE_ROWS else 0, 0
+        for terms, room in zip(self._optional(*places), (for_useful, for_spare), strict=True):
             for term in terms:
                 if used + term.width <= room:
                     chosen.append(term)
                     used += term.width
         return chosen
 
-    def _ranked(self, places: list[int]) -> tuple[list[Term], list[Term]]:
+    def _ranked(self, *places: int) -> tuple[list[Term], list[Term]]:
         """The terms that matter, the best first, and the other curves, the simplest first."""
         strength, is_apart = self._screen.strength, self._screen.is_apart
         paired = sorted(sorted(places, key=strength.__getitem__)[-_PAIRED:])
         useful = [term for place in places for term in self.curves[place] if term.worth]
-        useful += [term for pair in combinations(paired, 2) for term in self.products(*pair)]
+        useful += [term for pair in combinations(paired, 2) for term in self._products(*pair)]
         strongest = sorted(places, key=lambda place: -strength[place])
         curves = [self.curves[place][: 1 if is_apart[place] else 3] for place in strongest]
         spare = [term for tier in zip_longest(*curves) for term in tier if term and not term.worth]
@@ -211,14 +198,15 @@ class _Screen:
         gains = share - df / (df + free)
         return gains * (real & others & (gains > self.harmless))
 
-    def worths(self, places: tuple[int, ...], first: list[Term], tiers: list[Term]) -> list[float]:
+    def weighed(self, places: tuple[int, ...], first: list[Term], tiers: list[Term]) -> list[Term]:
         if not tiers:
             return []
         explained, dfs = self._explained([first, *([term] for term in tiers)])
         count = max(int(np.searchsorted(np.cumsum(dfs), self.size / 2)), 2)
         explained[count:], dfs[count:] = 0, 0  # these would leave nothing to compare with
         worths = self._gains(places, explained, dfs).max(axis=1, initial=0) / np.maximum(dfs[1:], 1)
-        return np.maximum.accumulate(worths[::-1])[::-1].tolist()  # a tier builds on those before it
+        # A tier builds on those before it.
+        return [Term(term.left, term.right, worths[at:].max()) for at, term in enumerate(tiers)]
 
     def jumps(self, place: int, ranks: Rows, smooth: list[Term]) -> list[Term]:
         """Steps at the thresholds where some column jumps, which no spline can follow.
@@ -267,9 +255,7 @@ class _Screen:
         if (df := len(counts) - 1 - dfs[0]) < 1:
             return False
         between = means**2 @ counts
-        found = self._gains((place,), np.array([explained[0], np.maximum(between - explained[0], 0)]), np.r_[dfs, df])[
-            0
-        ]
+        found = self._gains((place,), np.vstack([explained, np.maximum(between - explained, 0)]), np.r_[dfs, df])[0]
         if len(counts) > _FEW_CODES:
             within = (self.squares - between) / max(self.size - len(counts), 1)
             steps = np.diff(means) ** 2 / (1 / counts[1:] + 1 / counts[:-1])

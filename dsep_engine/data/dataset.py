@@ -77,9 +77,9 @@ class Dataset:
         def part(value: Any) -> Any:
             if isinstance(value, Mapping):
                 return {name: column.at(rows) for name, column in value.items()}
-            return (
-                value[rows] if isinstance(value, np.ndarray) else value.at(rows) if isinstance(value, Column) else value
-            )
+            if isinstance(value, Column):
+                return value.at(rows)
+            return value[rows] if isinstance(value, np.ndarray) else value
 
         return replace(self, **{name: part(value) for name, value in vars(self).items()})
 

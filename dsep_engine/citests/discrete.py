@@ -1,6 +1,6 @@
 """Tests on counts: G², and Mantel's test for a trend between ordered categories."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -55,7 +55,6 @@ class _Counts:
         for place in members(used):
             self.codes[place] = compact(table.columns[place].values[first].astype(np.intp))
         self.sizes, self.total = self.codes.max(axis=1) + 1, int(self.weights.sum())
-        self.inverse, self.n_log_n = (_tabled(formula, self.total, len(table)) for formula in (_inverse, _n_log_n))
         # A joint table pays if it is well filled, and its totals are fewer than the rows that would be counted.
         self.extents = self.sizes + (self.sizes > 1)
         self.is_joint = self.sizes.prod(dtype=float) <= 2 * len(first)
@@ -123,25 +122,25 @@ class _Counts:
         a, b = places.reshape(2, -1)
         counts = self._tallied(strata, keys // 64, keys % 64)
         totals = counts.sum(axis=1)
-        single, spare = self.n_log_n(counts).sum(axis=(1, 2)), np.maximum((counts > 0).sum(axis=1) - 1.0, 0)
+        single, spare = _n_log_n(counts).sum(axis=(1, 2)), np.maximum((counts > 0).sum(axis=1) - 1.0, 0)
         # Williams's series fails for levels seen once or twice, hence the cap.
-        rarity = (totals * self.inverse(counts).sum(axis=1) - 1) * np.sqrt(self.inverse(totals) / 6)
+        rarity = (totals * _inverse(counts).sum(axis=1) - 1) * np.sqrt(_inverse(totals) / 6)
         rarity, varies = np.minimum(rarity, spare / 2), np.sign(spare)
         # Statements on the same variables share their joint entropy.
         every = requests.involved
         _, first, same = np.unique(every, return_index=True, return_inverse=True)
         step = max(_BATCH // (totals.shape[1] * int(self.sizes.max()) ** 2), 1)
         parts = (first[start : start + step] for start in range(0, len(first), step))
-        joint = [self.n_log_n(self._tallied(strata, which[at], x[at], y[at])).sum(axis=(1, 2)) for at in parts]
-        entropy_in_strata = self.n_log_n(totals).sum(axis=1) - single
+        joint = [_n_log_n(self._tallied(strata, which[at], x[at], y[at])).sum(axis=(1, 2)) for at in parts]
+        entropy_in_strata = _n_log_n(totals).sum(axis=1) - single
         statistic = np.concatenate(joint)[same] + entropy_in_strata[a] - single[b]
-        entropy = self.n_log_n(totals.sum(axis=1)) - self.n_log_n(counts.sum(axis=2)).sum(axis=1)
+        entropy = _n_log_n(totals.sum(axis=1)) - _n_log_n(counts.sum(axis=2)).sum(axis=1)
         share = (entropy_in_strata / np.maximum(entropy, 1e-9)).clip(0, 1)
         trend = np.zeros(len(x))
         if trends:
             scores = np.arange(counts.shape[1], dtype=np.float64)
             sums, products = scores @ counts, self.codes * self.weights @ self.codes.T
-            means = sums * self.inverse(totals)
+            means = sums * _inverse(totals)
             squares = (scores**2 @ counts - sums * means) / np.sqrt(np.maximum(totals - 1, 1))
             trend = (products[x, y] - np.vecdot(sums[a], means[b])) ** 2 / (np.vecdot(squares[a], squares[b]) + 1e-9)
         pairs = (spare, spare), (varies * totals, varies), (rarity, rarity)
@@ -156,8 +155,3 @@ def _inverse(counts: Indices) -> Floats:
 
 def _n_log_n(counts: Indices) -> Floats:
     return np.log(np.maximum(counts, 1.0)) * counts
-
-
-def _tabled(formula: Callable[[Indices], Floats], total: int, rows: int) -> Callable[[Indices], Floats]:
-    """Looking up is faster than computing, unless a few rows stand for a great many cases."""
-    return formula(np.arange(total + 1)).take if total <= rows else formula

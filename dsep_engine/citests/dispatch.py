@@ -14,7 +14,7 @@ from dsep_engine.citests.kernel import kernel
 from dsep_engine.citests.linear import pooled
 from dsep_engine.citests.plain import plain_columns
 from dsep_engine.citests.rows import steps_of, with_dependence
-from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, flagged, groups, midranks, put
+from dsep_engine.citests.table import Indices, Requests, Results, Skip, Table, blank, flagged, groups, midranks
 from dsep_engine.citests.tails import chi2_at, log_chi2
 from dsep_engine.data.columns import Column, Floats
 from dsep_engine.data.dataset import Dataset
@@ -66,9 +66,8 @@ def run(
             taken, waiting = waiting[: size * workers(jobs)], waiting[size * workers(jobs) :]
             parts, start = np.split(taken, range(size, len(taken), size)), time.monotonic()
             outcomes = side_by_side([partial(_run_piece, table, requests[part], test) for part in parts], jobs)
-            for part, outcome in zip(parts, outcomes, strict=True):
-                put(results, part, outcome)
-                advance(len(part))
+            results[taken] = np.concatenate(outcomes)
+            advance(len(taken))
             if test not in DEFAULTS:  # their last digits depend on the piece, and must not on the clock
                 pace = min(_PIECE_SECONDS, budget.remaining / 4) / (time.monotonic() - start + 1e-3)
                 size *= int(np.clip(pace, 1, 8))
@@ -108,16 +107,16 @@ def _default(table: Table, requests: Requests, *, mean_only: bool) -> Results:
     ordered = flagged(column.scale != "nominal" or len(column.levels) == 2 for column in table.columns)
     for code, method in ((_GAUSSIAN, pooled), (_G2, partial(g_squared, ordered=ordered & ~table.contexts))):
         if len(rows := np.flatnonzero(methods == code)):
-            put(results, rows, _on_complete_rows(table, requests[rows], method))
+            results[rows] = _on_complete_rows(table, requests[rows], method)
     methods[results["skip"] * np.isnan(results["log_p"]) == Skip.SPARSE] = _FLEXIBLE
     if len(rows := np.flatnonzero(methods == _FLEXIBLE)):
-        put(results, rows, flexible(table, requests[rows], mean_only=mean_only))
+        results[rows] = flexible(table, requests[rows], mean_only=mean_only)
     if table.dependence and table.dependence.span and table.dependence.units is None:
         # Shared trends leave the levels nothing to tell. Steps can show a dependence, but add no worth to its absence.
         plain = requests.given | requests.sides & np.uint64(table.categorical | table.contexts) == 0
         if len(rows := np.flatnonzero(plain & np.isnan(results["log_p"]) & (results["inflation"] > 1))):
             worth = results["effective_rows"][rows]
-            put(results, rows, flexible(table.derived(steps_of), requests[rows]))
+            results[rows] = flexible(table.derived(steps_of), requests[rows])
             results["effective_rows"][rows] = worth
     results["test"] = methods
     return results
@@ -136,7 +135,7 @@ def _on_complete_rows(table: Table, requests: Requests, method: Callable[[Table,
     for rows in groups(gaps := requests.involved & table.incomplete):
         part = table.at(np.flatnonzero(table.complete(int(gaps[rows[0]])))) if gaps[rows[0]] else table
         if len(part) >= MIN_ROWS:
-            put(results, rows, method(part, requests[rows]))
+            results[rows] = method(part, requests[rows])
     return results
 
 

@@ -7,7 +7,9 @@ the given set, so the spread need not be constant. The parts share the level, an
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +38,8 @@ _MOST_VARYING = 1000  # products of three features in one test
 _STACKED, _STACKED_CELLS = 128, 200_000  # features of the sets fitted together, and those times the rows
 _MEASURES = 7  # of a part: its sum of squares, two ranks, two variances, the misfit and the inflation
 
+type Job = tuple[Indices, list[Term], int]  # the statements with one set, its terms, and the width of the straight ones
+
 
 def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Results:
     """Test each statement on its complete rows."""
@@ -49,12 +53,11 @@ def flexible(table: Table, requests: Requests, *, mean_only: bool = False) -> Re
         results["skip"][alike], jobs = Skip.SPARSE, []
         for same in groups(requests.given[alike]):
             if chosen := terms.given(int(requests.given[alike[same[0]]]), len(rows)):
-                jobs.append((alike[same], chosen))
+                jobs.append((alike[same], *chosen))
         for batch in _batches(jobs):
-            sample = _Sample(table, terms, rows, requests, batch)
-            for stack in sample.stacks(requests, batch):
-                places = np.concatenate([places for places, _ in stack])
-                parts[places], varying[places], results[places] = sample.measure(requests, stack)
+            sample = _Sample(table, rows, requests, batch)
+            for places, fit, models in sample.stacks():
+                parts[places], varying[places], results[places] = sample.measure(requests[places], fit, models)
     is_context = np.bitwise_count(requests.sides & np.uint64(table.contexts)) == 1
     shares = np.where(is_context[:, None], _MEAN_SHARES if mean_only else _CONTEXT_SHARES, _SHARES)
     # Curves of the sides themselves follow the given set too closely for a fit, so one side at most may bring them.
@@ -98,13 +101,10 @@ def _held_constant(table: Table) -> list[tuple[int, int, NDArray[np.bool_]]]:
     return found
 
 
-Job = tuple[Indices, list[Term]]
-
-
 def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
     """Sets that have enough terms in common to share their cross-products."""
-    together = width_of({term for _, terms in jobs for term in terms})
-    if len(jobs) > 1 and (together > 1000 or together**2 > 2 * sum((width_of(t) + 10) ** 2 for _, t in jobs)):
+    together = width_of({term for _, terms, _ in jobs for term in terms})
+    if len(jobs) > 1 and (together > 1000 or together**2 > 2 * sum((width_of(t) + 10) ** 2 for _, t, _ in jobs)):
         yield from _batches(jobs[: len(jobs) // 2])
         yield from _batches(jobs[len(jobs) // 2 :])
     elif jobs:
@@ -114,23 +114,19 @@ def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
 class _Sample:
     """The regressors and sides of some statements, on the rows that are complete for them."""
 
-    def __init__(self, table: Table, terms: Terms, rows: Indices, requests: Requests, jobs: list[Job]) -> None:
-        self.terms, self.size = terms, len(rows)
-        asked = np.concatenate([places for places, _ in jobs])
-        self.places: dict[Term, range] = {}
-        self._at(term for _, chosen in jobs for term in chosen)
-        self.sides = {
-            place: self._side(table, place) for place in {*requests.x[asked].tolist(), *requests.y[asked].tolist()}
-        }
+    def __init__(self, table: Table, rows: Indices, requests: Requests, jobs: list[Job]) -> None:
+        self.terms, self.size, self.places = table.derived(Terms), len(rows), dict[Term, range]()
+        self.asked = [places for places, _, _ in jobs]
+        self.models = [Model(self._at(terms), int(requests.given[at[0]]).bit_count(), wide) for at, terms, wide in jobs]
+        self.used = [int(np.bitwise_or.reduce(requests.sides[places])) for places in self.asked]
+        self.sides = {place: self._side(table, place) for place in members(reduce(or_, self.used))}
         self.values = np.concatenate([term.at(None if len(rows) == len(table) else rows) for term in self.places])
         if len(rows) < len(table):  # or a constant would be told from a varying column by rounding alone
             self.values[1:] -= self.values[1:].mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
         blocks = (self.values[:, start : start + 512].astype(np.float64) for start in range(0, self.size, 512))
         self.products = np.asarray(sum(block @ block.T for block in blocks)) / self.size
-        self.widths = {place: len(side.lead) + len(side.shape) + 1 for place, side in self.sides.items()}
-        self.tamed = flagged(terms.tamed)
-        given = members(int(np.bitwise_or.reduce(requests.given[asked])))
-        self.modifiers, self.modified = _modifiers(terms, [*given], rows)
+        given = reduce(or_, (int(requests.given[places[0]]) for places in self.asked))
+        self.modifiers, self.modified = _modifiers(self.terms, [*members(given)], rows)
         self.scale_rows = evenly(np.arange(self.size), _SCALE_ROWS)
         self.bands = Bands(table, rows, self.values) if table.dependence else None
         self.labels = np.uint64(table.dependence.labels if table.dependence else 0)
@@ -150,7 +146,7 @@ class _Sample:
         is_clipped = found.is_number and not (found.is_scale or is_context)
         return Side(self._at(lead), self._at(shape), is_clipped, found.is_spiked, is_context)
 
-    def _at(self, terms: Iterable[Term]) -> list[int]:
+    def _at(self, terms: list[Term]) -> list[int]:
         """The places of these terms' regressors. A new term takes the next ones."""
         found: list[int] = []
         for term in terms:
@@ -160,25 +156,22 @@ class _Sample:
             found += self.places[term]
         return found
 
-    def stacks(self, requests: Requests, jobs: list[Job]) -> Iterator[list[Job]]:
-        """Sets to fit together: enough to spread the cost of each NumPy call, and few enough to stay in the cache."""
-        sides, start, width = requests.sides, 0, 0
-        for end, (places, _) in enumerate(jobs, 1):
-            width += sum(self.widths[place] for place in members(int(np.bitwise_or.reduce(sides[places]))))
-            if width >= min(_STACKED, _STACKED_CELLS / self.size) or end == len(jobs):
-                yield jobs[start:end]
+    def stacks(self) -> Iterator[tuple[Indices, Indices, list[Model]]]:
+        """Statements, the number of each one's model, and those models.
+
+        They are enough to spread the cost of each NumPy call, and few enough to stay in the cache.
+        """
+        start = width = 0
+        for end, used in enumerate(self.used, 1):
+            width += sum(len(self.sides[at].lead) + len(self.sides[at].shape) + 1 for at in members(used))
+            if width >= min(_STACKED, _STACKED_CELLS / self.size) or end == len(self.used):
+                asked = self.asked[start:end]
+                yield np.concatenate(asked), np.arange(len(asked)).repeat([*map(len, asked)]), self.models[start:end]
                 start, width = end, 0
 
-    def _model(self, given: int, chosen: list[Term]) -> Model:
-        count = given.bit_count()
-        return Model(self._at(chosen), count, width_of(chosen[: 1 + count + (given & self.tamed).bit_count()]))
-
-    def measure(self, requests: Requests, jobs: list[Job]) -> tuple[Floats, Floats, Results]:
-        """For the statements of these sets: the measures of four parts, those of the fifth, and the rows used."""
-        models = [self._model(int(requests.given[places[0]]), chosen) for places, chosen in jobs]
+    def measure(self, requests: Requests, fit: Indices, models: list[Model]) -> tuple[Floats, Floats, Results]:
+        """For each statement: the measures of four parts, those of the fifth, and the rows used."""
         fits = Fits(self.values, self.products, models, self.scale_rows)
-        fit = np.repeat(np.arange(len(jobs)), [len(places) for places, _ in jobs])
-        requests = requests[np.concatenate([places for places, _ in jobs])]
         keys, at = np.unique(np.concatenate([fit * 64 + requests.x, fit * 64 + requests.y]), return_inverse=True)
         (x, y), sides = at.reshape(2, -1), (keys % 64).tolist()
         found = fits.features([self.sides[place] for place in sides], keys // 64)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups, put
+from dsep_engine.citests.table import Design, Indices, Requests, Results, Skip, Table, blank, groups
 from dsep_engine.citests.tails import log_beta
 from dsep_engine.data.columns import Floats
 from dsep_engine.values.sets import Masks, singletons
@@ -70,7 +70,7 @@ def pooled(table: Table, requests: Requests) -> Results:
     for rows, (given, x, y) in batches(design, requests.given, singletons(requests.x), singletons(requests.y)):
         stack = gathered(matrix, np.vstack([given, x, y]))
         free = size - 1 - sweep(stack, len(given))
-        put(results, rows, _judged(stack[len(given) :, len(given) :], len(x), free, size))
+        results[rows] = _judged(stack[len(given) :, len(given) :], len(x), free, size)
     return results
 
 

@@ -30,7 +30,6 @@ class Skip(IntEnum):
 
 _MEASURES = ("log_p", "statistic", "df", "effective_rows", "unexplained", "inflation")
 _RESULT = np.dtype([*((name, "f8") for name in _MEASURES), ("rows", "i8"), ("test", "i8"), ("skip", "i8")])
-_BYTES = np.dtype((np.void, _RESULT.itemsize))
 
 
 def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
@@ -38,11 +37,6 @@ def blank(count: int, skip: Skip = Skip.FEW_ROWS) -> Results:
     results = np.zeros(count, _RESULT)
     results["log_p"], results["unexplained"], results["skip"] = np.nan, 1.0, skip
     return results
-
-
-def put(results: Results, rows: NDArray[Any], found: Results) -> None:
-    """`results[rows] = found`, as plain bytes: NumPy would copy field by field, several times slower."""
-    results.view(_BYTES)[rows] = found.view(_BYTES)
 
 
 def flagged(flags: Iterable[object]) -> int:

@@ -107,8 +107,8 @@ class Terms:
             first += [term for rank, term in enumerate(self.curves[place]) if term.worth or rank < 2]
         return [term for term in self._screen.weighed((one, other), first, tiers) if term.worth]
 
-    def given(self, mask: int, rows: int) -> list[Term] | None:
-        """The terms for a set: a constant, each member's straight part, and the rest. None if they are too many."""
+    def given(self, mask: int, rows: int) -> tuple[list[Term], int] | None:
+        """The terms for a set, and the width of the straight ones, which come first. None if they are too many."""
         places = list(members(mask))
         chosen = [self.one, *(self.straight[place] for place in places)]
         required = width_of(chosen)
@@ -116,13 +116,14 @@ class Terms:
             return None
         chosen += [term for place in places for term in self.tamed[place]]
         for_useful = min((rows - required) / (3 if rows > _SHORT else 2), _MOST_OPTIONAL + 2 * required)
-        for_spare, used = min(rows / 12, _MOST_SPARE) if rows < _SPARE_ROWS else 0, 0
+        for_spare = min(rows / 12, _MOST_SPARE) if rows < _SPARE_ROWS else 0
+        straight, used = width_of(chosen), 0
         for terms, room in zip(self._optional(*places), (for_useful, for_spare), strict=True):
             for term in terms:
                 if used + term.width <= room:
                     chosen.append(term)
                     used += term.width
-        return chosen
+        return chosen, straight
 
     def _ranked(self, *places: int) -> tuple[list[Term], list[Term]]:
         """The terms that matter, the best first, and the other curves, the simplest first."""

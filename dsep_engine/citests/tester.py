@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dsep_engine.citests.design import Determinism
-from dsep_engine.citests.table import Requests, Results, Skip, blank, put
+from dsep_engine.citests.table import Requests, Results, Skip, blank
 from dsep_engine.data.columns import Floats
 
 
@@ -54,5 +54,5 @@ class Tester:
 
     def _test(self, requests: Requests) -> Results:
         results, sound = blank(len(requests), Skip.DETERMINED), requests.well_formed
-        put(results, sound, self.test(requests[sound]))
+        results[sound] = self.test(requests[sound])
         return results

@@ -3,6 +3,7 @@
 python benchmarks/citests_calibration.py scenarios   each named test, and the default against contexts
 python benchmarks/citests_calibration.py kinds       the default on the tables of citests_kinds.py, by their length
 python benchmarks/citests_calibration.py edges --samples 20   what `discover` proves on those tables
+python benchmarks/citests_calibration.py power       the default beside `gaussian`, where that is the best test
 
 Every scenario tests X against Y given all its other columns. `effect` is 0 under the null.
 """
@@ -13,7 +14,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from citests_kinds import KINDS, contexts_of
+from citests_kinds import KINDS, contexts_of, several
 from scipy.special import expit
 
 from dsep_engine import Engine, run_tests
@@ -194,8 +195,17 @@ def edges(arguments):
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
+def power(arguments):
+    print("| Rows | auto | gaussian |\n|---|---|---|")
+    for n in arguments.rows:
+        rng = np.random.default_rng([arguments.seed, n])
+        samples = [several(rng, 2.5 / n**0.5, n) for _ in range(arguments.samples[0])]
+        shares = [rejected([log_p_of(data, test) for data in samples]) for test in ("auto", "gaussian")]
+        print(f"| {n:,} | {' | '.join(shares)} |", flush=True)
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (scenarios, kinds, edges)}
+    studies = {study.__name__: study for study in (scenarios, kinds, edges, power)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--samples", type=int, nargs="+", default=[1000], help="one number, or one for each of --rows")

@@ -20,6 +20,7 @@ _RIDGE = 1e-8
 _CLIP = 2.0  # in mean absolute residuals: 1.6 standard deviations of normal noise
 _CHANCE = 12  # a link counts if its chi-square is past this
 _HARMLESS, _SLIGHT = 0.2, 0.6  # and by how many standard deviations it could move a test
+_STEEP = 0.02  # the share of a residual that its link explains
 _REFITS = 4
 _BENT = 4  # more dummies than this are fitted without a link
 
@@ -132,8 +133,8 @@ class Fits:
                 tame[wild] = cut - self.fitted(self.coordinates(cut, at), at)
             bent, links, gains = self._links(tame, index[narrow], coordinates[narrow], fit[narrow])
             if len(bent := narrow[bent]):
-                # One side's fit suffices, and a context's link would leave only the rows where its domains overlap.
-                links[is_context[side[bent]] > 0] = 0
+                # A context's steep link would leave only the rows where its domains overlap. One side's fit suffices.
+                links[(is_context[side[bent]] > 0) & (gains > _STEEP)] = 0
                 left[bent] = tame = left[bent] - links
                 gain[bent], scale[bent] = gains, _scales(self._sampled(tame))[0]
                 squares[bent] = np.vecdot(tame, tame) / self.size

@@ -99,7 +99,7 @@ class Terms:
         a, b = self.codings[one], self.codings[other]
         tiers = [Term(a.straight, b.straight)]
         if a.is_number or b.is_number:
-            tiers.append(Term(*(np.vstack([side.smooth, *side.curves[:2]]) for side in (a, b))))
+            tiers.append(Term(np.vstack([a.smooth, *a.curves[:2]]), np.vstack([b.smooth, *b.curves[:2]])))
         tiers = [term for term in tiers if term.width <= min(_MOST_REQUIRED / 2, self._screen.size / 4)]
         first = [self.one]
         for place in (one, other):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dsep_engine.data.cells import BadCell, Cells, gaps_among, label
 from dsep_engine.data.numbers import Marks, read_numbers
 from dsep_engine.values.errors import InputError
+from dsep_engine.values.spelling import count
 
 _WORD = r"([^\W\d_]+)"
 _JOINT = re.compile(r"(?<=[^\W\d_])[\s._'’-]+(?=[^\W\d_])")
@@ -92,31 +93,27 @@ def refuse_slips(column: str, counts: Mapping[str, int], remedy: str, most: floa
     A label is taken for a typing slip in at `most` so many rows.
     """
     seen: dict[str, str] = {}
-    for text, count in counts.items():
+    for text, rows in counts.items():
         if (other := seen.setdefault(spelling_key(text), text)) != text:
             way = "letter case" if other.casefold() == text.casefold() else "spacing or punctuation"
             raise InputError(
                 f"column {column!r} has the labels {other!r} and {text!r}, which differ only in {way}. "
                 f"Write them alike or, if they really differ, {remedy}."
             )
-        for other, usual in counts.items() if count <= most else ():
-            if usual >= _RARE * count and is_typo(text, other):
+        for other, usual in counts.items() if rows <= most else ():
+            if usual >= _RARE * rows and is_typo(text, other):
                 raise InputError(
-                    f"column {column!r} has {text!r} in {_rows(count)} and {other!r} in {_rows(usual)}, which looks "
-                    f"like a typing slip. Correct it or, if they really differ, {remedy}."
+                    f"column {column!r} has {text!r} in {count(rows, 'row')} and {other!r} in {usual:,} rows, which "
+                    f"looks like a typing slip. Correct it or, if they really differ, {remedy}."
                 )
 
 
 def refuse_strays(column: str, counts: Mapping[str, int], least: int, named: Collection[str]) -> None:
     """Refuse a domain of fewer than `least` rows beside far larger ones, such as a subtotal, unless it was `named`."""
-    usual = min((count for count in counts.values() if count >= least), default=0)
-    for text, count in counts.items():
-        if count < least and usual >= _STRAY * count and text not in named:
+    usual = min((rows for rows in counts.values() if rows >= least), default=0)
+    for text, rows in counts.items():
+        if rows < least and usual >= _STRAY * rows and text not in named:
             raise InputError(
-                f"column {column!r} has {text!r} in only {_rows(count)}, too few for a domain. "
+                f"column {column!r} has {text!r} in only {count(rows, 'row')}, too few for a domain. "
                 "Correct the label, or list the domains to keep with --domains."
             )
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

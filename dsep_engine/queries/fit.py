@@ -22,8 +22,11 @@ _ROUNDING = 0.0005  # weights are kept to 0.001 nat
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Scored(Result):
-    """A graph, its loss, and the facts and assumptions that it overrules, heaviest first."""
+class BestGraph(Result):
+    """A graph, its loss, and the facts and assumptions that it overrules, heaviest first.
+
+    The least loss lies within `bounds`. Unless `exact`, the graph is only the best one found in time.
+    """
 
     graph: Graph | None
     loss: float
@@ -32,6 +35,7 @@ class Scored(Result):
     overruled: tuple[Part, ...]
     explain: bool = False
 
+    template = "fit"
     JSON = ("loss", "bounds", "exact", "graph", "overruled")
 
     def require_graph(self) -> Graph:
@@ -48,15 +52,8 @@ class Scored(Result):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class BestGraph(Scored):
-    """The least loss lies within `bounds`. Unless `exact`, `graph` is only the best one found in time."""
-
-    template = "fit"
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class GraphCheck(Scored):
-    """How the user's `graph` compares with the `best` one."""
+class GraphCheck(BestGraph):
+    """The user's `graph`, or the best member of their class, beside the `best` of all."""
 
     best: BestGraph
 

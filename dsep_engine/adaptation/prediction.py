@@ -1,7 +1,6 @@
 """Least squares on a set of features: its error in the source domains, and its predictions."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,28 +66,44 @@ def outcomes(data: Dataset, rows: Rows) -> Floats:
     return (values == np.arange(len(levels))).astype(np.float64) if levels else values
 
 
-def least_squares(data: Dataset, train: Rows, test: Rows) -> Predictor:
-    """The predictor whose error `CrossValidation` measures, for any of these rows. Each column is coded once."""
-    used, places = np.r_[train, test], np.zeros(len(data.rows), np.intp)
-    places[used] = np.arange(len(used))
+class LeastSquares:
+    """The predictor whose error `CrossValidation` measures, for any features, on fixed `train` and `test` rows."""
 
-    @cache
-    def coded(name: str) -> Floats:
-        column = data.columns[name]
-        return Coder(column.values[train], bool(column.levels))(column.values[used])
+    def __init__(self, data: Dataset, train: Rows, test: Rows) -> None:
+        self.data, self.train, self.test, self.truth = data, train, test, outcomes(data, train)
+        self._coded: dict[str, tuple[Floats, Floats]] = {}
 
-    def design(given: Given, rows: Rows) -> Floats:
-        return np.hstack([np.ones((len(rows), 1)), *(coded(name).take(places[rows], axis=0) for name in given)])
+    def predicted(self, given: Given) -> Floats:
+        x, new = self._designs(given)
+        return self._applied(x.T @ x, x.T @ self.truth, new)
 
-    def predict(given: Given, old: Rows, new: Rows) -> Floats:
-        x = design(given, old)
-        ridge = _RIDGE * len(train) * np.diag(np.arange(x.shape[1]) > 0)
-        predicted = design(given, new) @ np.linalg.solve(x.T @ x + ridge, x.T @ outcomes(data, old))
-        if data.columns[str(data.target)].levels:
-            return predicted.clip(0) / predicted.clip(0).sum(axis=1, keepdims=True)
+    def held_out(self, given: Given) -> Floats:
+        """For each training row, the prediction from the other folds. Rows are dealt out in turn."""
+        x, predicted = self._designs(given)[0], np.empty_like(self.truth)
+        squares, products = x.T @ x, x.T @ self.truth
+        for fold in range(FOLDS):
+            own, truth = np.ascontiguousarray(x[fold::FOLDS]), self.truth[fold::FOLDS]
+            predicted[fold::FOLDS] = self._applied(squares - own.T @ own, products - own.T @ truth, own)
         return predicted
 
-    return predict
+    def _designs(self, given: Given) -> tuple[Floats, Floats]:
+        for name in set(given) - set(self._coded):
+            column = self.data.columns[name]
+            coder = Coder(column.values[self.train], bool(column.levels))
+            self._coded[name] = coder(column.values[self.train]), coder(column.values[self.test])
+        x, new = (
+            np.hstack([np.ones((len(rows), 1)), *(self._coded[name][side] for name in given)])
+            for side, rows in enumerate((self.train, self.test))
+        )
+        return x, new
+
+    def _applied(self, squares: Floats, products: Floats, new: Floats) -> Floats:
+        ridge = _RIDGE * len(self.train) * np.diag(np.arange(len(squares)) > 0)
+        predicted = new @ np.linalg.solve(squares + ridge, products)
+        if self.data.columns[str(self.data.target)].levels:
+            predicted = predicted.clip(0)
+            predicted /= predicted.sum(axis=1, keepdims=True)
+        return predicted
 
 
 class Coder:

@@ -12,7 +12,7 @@ from dsep_engine.adaptation.checks.backtest import Backtest
 from dsep_engine.adaptation.checks.invariance import Invariance
 from dsep_engine.adaptation.checks.power import Sensitivity
 from dsep_engine.adaptation.checks.transfer import Transfer
-from dsep_engine.adaptation.prediction import Given, labelled_sources, least_squares
+from dsep_engine.adaptation.prediction import Given, LeastSquares, labelled_sources
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.masking import untested
@@ -155,8 +155,8 @@ class SeparatingSets(Answers[SetAnswer], Reported):
         if (data := self.data) is None:
             raise InputError("predictions need data, and these are test results. Give the data table.")
         given, grounds = self.choose(fallback)
-        rows, levels = (labelled_sources(data), np.flatnonzero(data.is_target)), data.columns[self.target].levels
-        predicted = least_squares(data, *rows)(given, *rows)
+        predicted = LeastSquares(data, labelled_sources(data), np.flatnonzero(data.is_target)).predicted(given)
+        levels = data.columns[self.target].levels
         values = np.array(levels)[predicted.argmax(axis=1)] if levels else predicted[:, 0]
         table = frame_of({f"predicted {self.target}": values}, data.rows[data.is_target])
         return table.assign(covered=coverage.covered(data, given), features=text.braced(given), grounds=grounds)

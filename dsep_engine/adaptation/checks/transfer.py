@@ -1,11 +1,11 @@
 """Where labels exist, does a predictor fitted in some domains keep its error in another?"""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, Predictor, Rows, dealt, least_squares, outcomes
+from dsep_engine.adaptation.prediction import FOLDS, Floats, Given, LeastSquares, Predictor, Rows, dealt, outcomes
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import evenly
 
@@ -37,10 +37,11 @@ class Trial:
     def __init__(self, data: Dataset, train: Rows, test: Rows, predictor: Predictor | None = None) -> None:
         self.train, self.test = dealt(train, np.asarray(data.target_values), _MAX_ROWS), evenly(test, _MAX_ROWS)
         self.truth, self.new_truth = outcomes(data, self.train), outcomes(data, self.test)
-        self.predictor = predictor or least_squares(data, self.train, self.test)
+        linear = LeastSquares(data, self.train, self.test)
+        self._held_out = cache(partial(self._cross_predicted, predictor)) if predictor else linear.held_out
+        self._predicted = (lambda given: predictor(given, self.train, self.test)) if predictor else linear.predicted
         self._size = float(np.abs(self.truth).max()) or 1.0  # squares of the raw values could overflow
         self.variance = float((self.truth / self._size).var(axis=0).sum()) or 1.0
-        self._held_out = cache(self._cross_predicted) if predictor else self._cross_predicted  # the user's may be slow
 
     def source_error(self, given: Given) -> float:
         """The cross-validated squared error, as a share of the target's variance."""
@@ -49,7 +50,7 @@ class Trial:
     def transfer(self, given: Given) -> Transfer:
         from scipy import special
 
-        at_home, abroad = self._held_out(given), self.predictor(given, self.train, self.test)
+        at_home, abroad = self._held_out(given), self._predicted(given)
         home, away = self._losses(at_home, self.truth), self._losses(abroad, self.new_truth)
         ratio, allowed = float(away.mean() / home.mean()), TOLERANCE
         if self.truth.shape[1] > 1:  # rows near a class boundary are harder, even if nothing has changed
@@ -67,10 +68,10 @@ class Trial:
         # The floor keeps the round-off of an exact fit from passing as error.
         return (((predicted - truth) / self._size) ** 2).sum(axis=1) + 1e-12 * self.variance
 
-    def _cross_predicted(self, given: Given) -> Floats:
+    def _cross_predicted(self, predictor: Predictor, given: Given) -> Floats:
         predicted, folds = np.empty_like(self.truth), np.arange(len(self.train)) % FOLDS
         for held in (folds == fold for fold in range(min(FOLDS, len(folds)))):
-            predicted[held] = self.predictor(given, self.train[~held], self.train[held])
+            predicted[held] = predictor(given, self.train[~held], self.train[held])
         return predicted
 
 

@@ -131,6 +131,5 @@ def crossed_pair(dataset: Dataset) -> tuple[str, str] | None:
         return None
     x_side, y_side, sets = zip(*statements, strict=True)
     requests = Requests(np.array(x_side), np.array(y_side), np.array(sets, np.uint64))
-    results = dispatch.run(table, requests, "mixed", None, lambda _: None)
-    crossed = np.flatnonzero(results["log_p"] > np.log(_CROSSED_LEVEL))
-    return (names[x_side[crossed[0]]], names[y_side[crossed[0]]]) if len(crossed) else None
+    is_crossed = dispatch.run(table, requests, "mixed", None, bool)["log_p"] > np.log(_CROSSED_LEVEL)
+    return next(((names[x], names[y]) for x, y, _ in requests[is_crossed]), None)

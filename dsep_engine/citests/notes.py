@@ -87,13 +87,9 @@ def on_columns(dataset: Dataset, table: Table, required: dict[int, int], related
 
 
 def _domains(dataset: Dataset, table: Table) -> Iterator[tuple[str, np.ndarray]]:
-    if dataset.domains is not None:
-        labels = dataset.domains.values[table.positions]
-        for rows in groups(labels):
-            yield f"domain {dataset.domains.levels[int(labels[rows[0]])]}", rows
-    elif contexts := table.contexts & table.categorical:
-        columns = {dataset.variables[place]: table.columns[place] for place in members(contexts)}
-        for rows in groups(table.cells(contexts)):
-            codes = {name: column.values[rows[0]] for name, column in columns.items()}
-            if not np.isnan(list(codes.values())).any():
-                yield " and ".join(f"{name} = {columns[name].levels[int(code)]}" for name, code in codes.items()), rows
+    """The rows of each domain. Without a domain column, the categorical contexts tell them."""
+    keys = {f"{dataset.variables[at]} = ": table.columns[at] for at in members(table.contexts & table.categorical)}
+    keys = keys if dataset.domains is None else {"domain ": dataset.domains.at(table.positions)}
+    for rows in groups(*(np.nan_to_num(column.values, nan=-1) for column in keys.values())) if keys else ():
+        if not any(np.isnan(column.values[rows[0]]) for column in keys.values()):
+            yield " and ".join(key + column.levels[int(column.values[rows[0]])] for key, column in keys.items()), rows

@@ -10,16 +10,18 @@ from dsep_engine.citests import dispatch, notes, schedule as schedules
 from dsep_engine.citests.design import Determinism, crossed_pair, required_contexts
 from dsep_engine.citests.table import Requests, Results, Table, blank, is_constant
 from dsep_engine.citests.tester import ResultCache, Tester
-from dsep_engine.citests.weights import weighed
 from dsep_engine.data.cells import label
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.names import listed
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
-from dsep_engine.values.facts import Facts, weigh
+from dsep_engine.values.facts import TEST_WEIGHT_CAP, Facts, weigh
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import TestOptions
 from dsep_engine.values.sets import contains, mask_of, members
+from dsep_engine.values.weighing import counted_once
+
+WEIGHTS = ("auto", "once", "p", "bic", "constant")
 
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
@@ -108,7 +110,19 @@ def _facts(
         reference=None if dataset.is_local and dataset.reference_is_open else dataset.reference,
         notes=tuple(remarks),
     )
-    return weighed(facts, options.weights, options.alpha)
+    return _weighed(facts, options.weights, options.alpha)
+
+
+def _weighed(facts: Facts, kind: str, alpha: float) -> Facts:
+    """The facts come weighed by p, with their tests' details."""
+    details = facts.details
+    if kind == "bic":  # the log Bayes factor as BIC approximates it, which favours independence more as the rows grow
+        for_independence = (details["df"] * np.log(details["rows"]) - details["statistic"]) / 2
+        weight = np.minimum(np.abs(for_independence), TEST_WEIGHT_CAP).round(3)
+        return replace(facts, independent=for_independence > 0, weight=weight)
+    if kind == "constant":
+        return replace(facts, weight=np.ones(len(facts)))
+    return facts if kind == "p" else counted_once(facts, details["log_p"], alpha)
 
 
 def _local_requests(dataset: Dataset, max_given: int | None, required: Mapping[int, int]) -> Requests:

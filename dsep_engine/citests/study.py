@@ -7,9 +7,8 @@ from typing import Any
 
 from dsep_engine.citests.dispatch import TESTS
 from dsep_engine.citests.local import local_data
-from dsep_engine.citests.run import facts_for
+from dsep_engine.citests.run import WEIGHTS, facts_for
 from dsep_engine.citests.schedule import FULL_LATTICE
-from dsep_engine.citests.weights import WEIGHTS
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.data.thinning import thinned
 from dsep_engine.data.usable import unusable

@@ -43,9 +43,8 @@ def codes_in(column: Column, series: pd.Series) -> Floats:
     """Further rows of a categorical column, in any spelling of its labels. A label that it lacks is a gap."""
     places = {name_key(level): place for place, level in enumerate(column.levels)}
     places |= {level: place for place, level in enumerate(column.levels)}
-    codes, texts = series.factorize()
-    found = [places.get(label(text), places.get(name_key(label(text)), np.nan)) for text in texts]
-    return np.array([*found, np.nan])[codes]
+    cells = Cells.of(series)
+    return cells.spread([places.get(text, places.get(name_key(text), np.nan)) for text in cells.texts])
 
 
 def read_column(

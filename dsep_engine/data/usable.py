@@ -29,10 +29,6 @@ def _fault(column: Column, labelled: np.ndarray, data: Dataset) -> str:
         return "constant in the sources"
     if len(new) > 1 and new.min() == new.max():
         return "constant in the target domain"
-    if (
-        column.levels
-        and (np.bincount(seen.astype(np.intp), minlength=len(column.levels)) == 0)[new.astype(np.intp)].mean()
-        > _MOST_NEW
-    ):
+    if column.levels and np.isin(new, seen, invert=True).mean() > _MOST_NEW:
         return "mostly categories that no source has"
     return "nested in the domain" if data.domains is not None and is_nested(column, data.domains) else ""

@@ -157,3 +157,13 @@ def test_a_staircase_is_adjusted_for(rows):
     z, a, b = np.random.default_rng(0).normal(size=(3, rows))
     facts = run_tests(pd.DataFrame({"x": np.floor(2 * z) + 0.3 * a, "y": np.floor(2 * z) + 0.3 * b, "z": z}))
     assert [str(fact.statement) for fact in facts if fact.details["log_p"] > np.log(0.01)] == ["x _||_ y | z"]
+
+
+def test_an_item_does_not_follow_a_domain_that_only_moves_its_causes():
+    rng, site, found = np.random.default_rng(0), np.arange(50_000) % 2, []
+    for _ in range(6):
+        a, b = rng.normal(size=(2, len(site))) + 1.2 * site - 0.6
+        item = np.digitize(a + b + rng.normal(size=len(site)), [-2, -0.7, 0.7, 2])
+        facts = run_tests(pd.DataFrame({"item": item, "a": a, "b": b, "site": site}), context="site")
+        found.append(log_p(facts, "item", "site", "a", "b"))
+    assert np.mean(found) > -1.5  # -1 for an exact test

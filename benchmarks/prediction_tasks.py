@@ -1,5 +1,6 @@
 """The tasks of the prediction benchmarks. Each is a table with every label, and the options that hide one domain's."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -80,17 +81,17 @@ R_TABLES = {
 CLASS_SHIFTS = ("covariate", "target", "conditional", "generalised target")
 
 
-def _graph(rng, variables, on_outcome):
+def _graph(rng, variables, on_outcome, confounding):
     while True:
-        graph = random_graph(variables, contexts=2, seed=rng)
+        graph = random_graph(variables, contexts=2, confounding=confounding, seed=rng)
         if graph.holds(Edge("C1", f"X{variables}")) == on_outcome:
             return graph
 
 
-def moved_means(seed, *, on_outcome=False, **options):
-    """Three to five variables, a fifth of whose links are confounders. Each domain moves one or two of them."""
+def moved_means(seed, *, on_outcome=False, confounding=0.2, **options):
+    """Three to five variables, some of whose links are confounders. Each domain moves one or two of them."""
     rng, variables = np.random.default_rng(seed), 3 + seed % 3
-    data = sample(_graph(rng, variables, on_outcome), context=["C1", "C2"], seed=rng, **options)
+    data = sample(_graph(rng, variables, on_outcome, confounding), context=["C1", "C2"], seed=rng, **options)
     site = np.array(SITES)[data.pop("C1") + 2 * data.pop("C2")]
     return data.rename(columns={f"X{variables}": "Y"}).assign(site=site), ROLES
 
@@ -113,7 +114,10 @@ def changed_mechanisms(seed, kind, rows=1000):
 
 
 def classes(seed, kind, rows=1000, count=2):
-    """One source. Two to four features cause the class under covariate shift, and are its effects otherwise."""
+    """One source. Two to four features cause the class under covariate shift, and are its effects otherwise.
+
+    Under the further kind "mechanism", the features cause the class and stay as they are, but its odds move.
+    """
     rng, width = np.random.default_rng(seed), 2 + seed % 3
     new = np.repeat([False, True], rows)
     centres = rng.normal(size=(count, width))
@@ -125,6 +129,9 @@ def classes(seed, kind, rows=1000, count=2):
     if kind == "covariate":
         x = scale * x + move
         y = (1.5 * x @ centres.T + rng.gumbel(size=(2 * rows, count))).argmax(axis=1)
+    elif kind == "mechanism":
+        odds = np.outer(new, rng.permutation(np.linspace(0, rng.uniform(1, 3), count)))
+        y = (1.5 * x @ centres.T + odds + rng.gumbel(size=(2 * rows, count))).argmax(axis=1)
     else:
         shares = rng.permutation(np.geomspace(1, rng.uniform(4, 9), count)) if "target" in kind else np.ones(count)
         y = np.r_[rng.choice(count, rows), rng.choice(count, rows, p=shares / shares.sum())]
@@ -156,6 +163,11 @@ def _each_domain(table, domain, y, left_out):
 def tables(shared):
     for name, *roles in TABLES:
         yield from _each_domain(pd.read_csv(shared / f"data/domains/{name}.csv"), *roles)
+
+
+def real(shared):
+    """Each group of real tables, as a function that gives its tasks."""
+    return {"shared": partial(tables, shared)} | {group: partial(r_tables, group) for group in R_TABLES}
 
 
 def r_tables(group):

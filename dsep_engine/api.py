@@ -204,7 +204,7 @@ class Engine:
         """Hide `target` in each labelled domain in turn: the error of `predict` beside that of plain models."""
         from dsep_engine.prediction.predict import compare_sources
 
-        return compare_sources(self.facts, self._target(target), self._begin(), model)
+        return compare_sources(self.facts, self._target(target), self._assumptions, self._begin(), model)
 
     def suggest(
         self,

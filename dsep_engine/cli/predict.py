@@ -7,7 +7,7 @@ import click
 from dsep_engine.cli import options
 from dsep_engine.cli.loading import engine_for
 from dsep_engine.cli.output import emit, show, write_predictions
-from dsep_engine.values.errors import InputError, NoTargetDomain
+from dsep_engine.values.errors import NoTargetDomain
 
 
 @click.command(cls=options.Command)
@@ -30,9 +30,7 @@ def predict(
     It infers which mechanisms the shift changed, corrects a model on all features accordingly, and says how far to
     trust the result. It always predicts: the time limit ends only the proofs and the comparison.
     """
-    if (target := settings["target"]) is None:
-        raise InputError("which variable is to be predicted? Name it with --target.")
-    comparing = compare or bool(report)
+    target, comparing = settings["target"], compare or bool(report)
     try:
         engine = engine_for(inputs, settings)
     except NoTargetDomain:

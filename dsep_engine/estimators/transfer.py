@@ -17,6 +17,7 @@ from dsep_engine.data.prepare import prepare
 from dsep_engine.data.reading import codes_in
 from dsep_engine.estimators.domains import DomainEstimator
 from dsep_engine.prediction.base import named_model
+from dsep_engine.prediction.known import Known
 from dsep_engine.prediction.model import Predictor, account
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
@@ -54,8 +55,8 @@ class _Transfer(DomainEstimator):
             data = prepare(pooled.frame, reading)[0]
             self._note_numbers(data)
             task = Task.of(data, target)
-            sources = Sources(task, named_model(self.estimator, bool(self._classifies())))
-            self.result_, self._predictor = None, Predictor(sources, account(sources))
+            sources = Sources(task, named_model(self.estimator, self._classifies()))
+            self.result_, self._predictor = None, Predictor(sources, account(sources, Known.of(task)))
             self.grounds_ = "estimated: all features, fitted on the sources, as there are no rows from a target domain"
             warnings.warn(f"{type(self).__name__} {self.grounds_}.", NoTargetWarning, stacklevel=2)
         else:
@@ -71,6 +72,9 @@ class _Transfer(DomainEstimator):
             self._order = np.argsort(codes)
             self.classes_ = np.array(pooled.classes[np.sort(codes)].tolist())
         return self
+
+    def _classifies(self) -> bool:
+        return isinstance(self, ClassifierMixin)
 
     def _forecast(self, X: Any) -> tuple[Floats, Floats]:
         """Rows are taken to come from the target domain, unless their `domain` names a source."""

@@ -3,10 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.prediction.coding import Coding
-from dsep_engine.prediction.logistic import tilted
 from dsep_engine.values.errors import InputError, require_known
 
 _LEAST_PROBABILITY = 1e-4
@@ -52,7 +52,7 @@ class Base:
             return self.model.predict_proba(features)
         if hasattr(self.model, "decision_function"):
             scores = self.model.decision_function(features)
-            return tilted(np.ones(1), np.c_[-scores, scores] if scores.ndim == 1 else 2 * scores)
+            return softmax(np.c_[-scores, scores] if scores.ndim == 1 else 2 * scores, axis=1)
         return np.equal.outer(self.model.predict(features), self.model.classes_) + 0.1
 
 

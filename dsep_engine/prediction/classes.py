@@ -8,7 +8,8 @@ from scipy.special import gammaln, log_softmax, logsumexp
 from dsep_engine.data.columns import Floats
 from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.effects import Effects, intercepts, labelled, usual_shares, with_first
-from dsep_engine.prediction.level import Known, Level
+from dsep_engine.prediction.known import Known
+from dsep_engine.prediction.level import Level
 from dsep_engine.prediction.logistic import tilt_to
 from dsep_engine.prediction.mechanisms import Mechanisms, all_mechanisms
 from dsep_engine.prediction.moments import Moments
@@ -19,8 +20,9 @@ from dsep_engine.prediction.spread import fit_of
 MAX_CLASSES = 20
 _ROWS = 1000
 _FORM = 0.5  # the weight of the evidence from a logistic form against a normal one
-_MAX_SCENARIOS = 4
+_MAX_SCENARIOS, _LEAST_WEIGHT = 4, 0.02
 _DRAWS = 1200
+DENSE = 0.6  # the scale of what a dense shift adds to the log probabilities
 
 
 def class_scenarios(sources: Sources, moments: Moments, known: Known) -> Account:
@@ -37,30 +39,29 @@ def class_scenarios(sources: Sources, moments: Moments, known: Known) -> Account
     for mask, each in effects.items():
         factors[masks == mask] = each.log_evidence(shares)
     level.weigh(factors, level.otherwise)
-    scenarios = [Scenario(1 - level.sparse, sources.focused, doubts=known.openness)]
-    target, fits = sources.x[evenly(moments.rows[-1], 5000)], []
+    scenarios, fits, target = [], [], sources.x[evenly(moments.rows[-1], 5000)]
+    doubted = level.weights * level.changed(len(moments.names))
     for mask in likeliest:
         chances = level.weights[masks == mask].sum(axis=0)
-        scenario = Scenario(level.sparse * chances.sum(), sources.base if mask else sources.focused)
-        if scenario.weight < 0.02:
-            scenarios[0] = replace(scenarios[0], weight=scenarios[0].weight + scenario.weight)
+        if (total := chances.sum()) * level.sparse < _LEAST_WEIGHT:
             continue
-        mean = chances @ shares / chances.sum()
-        doubt = np.average(level.changed(len(moments.names))[masks == mask], weights=level.weights[masks == mask])
-        scenario = replace(scenario, doubts=float(doubt))
+        mean, doubts = chances @ shares / total, doubted[masks == mask].sum(axis=0) / (chances + 1e-300)
+        base = sources.base if mask else sources.focused
+        scenario = Scenario(level.sparse * total, base, np.log(shares / mean), chances / total, doubts)
         if mask:
             rescaled = effects[mask].scales(mean)[0] != 1
-            level.otherwise[mask >> np.arange(len(moments.nodes)) & 1 > 0] += chances.sum() * rescaled
+            level.otherwise[mask >> np.arange(len(moments.nodes)) & 1 > 0] += total * rescaled
             scenario = effects[mask].carried_back(sources, scenario, mean)
-        if level.weights[(masks == mask) & (level.effects > 0)].sum() > chances.sum() / 2:
+        if level.weights[(masks == mask) & (level.effects > 0)].sum() > total / 2:
             scenario = replace(scenario, offset=tilt_to(scenario(target), mean))
         elif moments.anchored and len(moments.sources) > 1:
             rows = evenly(moments.rows[0], 5000)
             scenario = replace(scenario, offset=tilt_to(scenario(sources.x[rows]), sources.y[rows].mean(axis=0)))
         scenarios.append(scenario)
-        fits.append(_fit(moments, mean) if mask or len(moments.sources) > 1 else 1.0)
-    fit = np.average([1.0, *fits], weights=[1e-9, *(each.weight for each in scenarios[1:])])
-    return Account(scenarios, level, float(fit))
+        fits.append(scenario.weight * _fit(moments, mean))
+    sparse = sum(each.weight for each in scenarios)
+    dense = Scenario.uncorrected(1 - sparse, sources.focused, DENSE, known.openness)
+    return Account([dense, *scenarios], level, sum(fits) / (sparse + 1e-300))
 
 
 def _fit(moments: Moments, shares: Floats) -> float:

@@ -1,19 +1,15 @@
 """Features as one matrix of numbers, and what to put in its gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dsep_engine.adaptation.prediction import Coder, Floats, Rows
 from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.task import Task
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _LEAST_USABLE = 0.15  # of the target's rows
 _FILL_ROWS = 5000
@@ -73,8 +69,6 @@ class Coding:
 
     def frame(self, matrix: Floats, labelled: bool) -> pd.DataFrame:
         """Coded rows in the user's units. If `labelled`, in the user's columns too, with dropped ones constant."""
-        import pandas as pd
-
         columns = {name: _typed(labels or ("0",))[0] for name, labels in self.labels.items() if labelled}
         for name, coder in self.coders.items():
             block, labels = coder.centre + coder.scale * matrix[:, self.places[name]], self.labels[name]

@@ -1,5 +1,6 @@
 """Hide the outcome in each source in turn, and set our error beside that of plain models on all features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +12,12 @@ from dsep_engine.data.dataset import Dataset, among_sources
 from dsep_engine.data.thinning import evenly
 from dsep_engine.prediction.base import boosted_model
 from dsep_engine.prediction.coding import Coding
+from dsep_engine.prediction.known import Known
 from dsep_engine.prediction.model import Predictor, account
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
 from dsep_engine.render.shown import Reported
+from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 
 _ROWS = 20_000
@@ -64,7 +67,7 @@ def error_of(predicted: Floats, values: Floats, coding: Coding) -> float:
     return coding.unit * float(np.sqrt(np.mean((predicted - coding.outcomes(values)) ** 2)))
 
 
-def compare(data: Dataset, estimator: Any, budget: Budget) -> Comparison:
+def compare(data: Dataset, estimator: Any, assumptions: Sequence[Assumption], budget: Budget) -> Comparison:
     """The rounds are those of a backtest, but nothing is proved in them. The true target domain takes no part."""
     data, target = data.at(evenly(labelled_sources(data), _ROWS)), str(data.target)
     sources, classes = sources_of(data), bool(data.columns[target].levels)
@@ -72,15 +75,16 @@ def compare(data: Dataset, estimator: Any, budget: Budget) -> Comparison:
     with budget.interruptible():
         for source in waiting:
             if not budget.expired:
-                rounds.append(_round(among_sources(data, sources, source)[0], estimator))
+                shifts = data.options.domain, f"{data.options.domain}_{source}"
+                rounds.append(_round(among_sources(data, sources, source)[0], estimator, assumptions, shifts))
     is_boosted = type(estimator) is type(boosted_model(classes))
     return Comparison(target, classes, tuple(rounds), tuple(waiting[len(rounds) :]), is_boosted)
 
 
-def _round(data: Dataset, estimator: Any) -> Round:
+def _round(data: Dataset, estimator: Any, assumptions: Sequence[Assumption], shifts: Sequence[str | None]) -> Round:
     task = Task.of(data, str(data.target), labels=False)
     sources, truth = Sources(task, estimator), np.asarray(data.target_values)[task.new]
-    values, ends = Predictor(sources, account(sources)).of_rows(task, task.new)
+    values, ends = Predictor(sources, account(sources, Known.of(task, assumptions, shifts))).in_target(task)
     plain = (Sources(replace(task, goal=None), model) for model in (None, boosted_model(bool(task.outcome.levels))))
     linear, boosted = (error_of(each.base(each.x[task.new]), truth, each.coding) for each in plain)
     coverage = float(np.mean((ends < sources.coding.outcomes(truth)).sum(axis=1) == 1)) if ends.size else None

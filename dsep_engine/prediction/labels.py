@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.data.columns import Floats
-from dsep_engine.prediction.level import normalised
 from dsep_engine.prediction.logistic import logistic
 from dsep_engine.prediction.scenario import Scenario
 
@@ -16,8 +16,7 @@ _SURPRISE = 0.05  # the chance that the level is none that the unlabelled rows s
 _SLOPES = ((1e-6, 0.5), (0.5, 0.25), (1.5, 0.15), (6.0, 0.1))  # in units of the noise
 _GAINS = ((1e-6, 0.8), (0.5, 0.2))
 _NOISES = ((0.3, 0.03), (0.6, 0.12), (1.0, 0.6), (1.5, 0.15), (2.5, 0.07), (6.0, 0.03))
-# The same for log probabilities: their offset and their slopes.
-_LOGITS = (((0.2, 1e-3), 0.5), ((1.0, 1e-3), 0.3), ((1.0, 1.0), 0.15), ((2.0, 4.0), 0.05))
+_OFFSET, _SLOPE = 1.0, 1.5  # how far a surprise moves each class's log probability, and its slopes
 _MAX_SLOPES = 400
 
 
@@ -36,7 +35,7 @@ def with_labels(scenarios: Sequence[Scenario], target: Floats, x: Floats, y: Flo
         before = 0.0 if each.slopes is None else each.slopes
         updated.append(replace(each, slopes=before + slopes, offset=each.offset - centre @ slopes))
         logs.append(evidence + np.log(each.weight + 0.01))
-    weights = normalised(np.array(logs))
+    weights = softmax(np.array(logs))
     return [replace(each, weight=float(weight)) for each, weight in zip(updated, weights, strict=True)]
 
 
@@ -65,34 +64,22 @@ def _number(
             logs.append(np.log(first * second * third * priors + 1e-300) - misfit / 2)
             slopes.append(root @ vectors @ shrunk)
             scales.append(scale**2 + (values / (values + scale**2)).sum() * scale**2 / len(y))
-    weights = normalised(np.array(logs))
+    weights = softmax(np.array(logs))
     chances, settings = weights.sum(axis=0), weights.sum(axis=1)
-    level, slope = chances @ errors, np.einsum("sdk,ks->d", slopes, [settings, -weights @ errors])
+    slope = np.einsum("sdk,ks->d", slopes, [settings, -weights @ errors])
     scenario = replace(
-        scenario,
-        offset=scenario.offset + noise * level,
-        errors=noise * (errors - level),
-        chances=chances,
-        doubts=np.r_[np.broadcast_to(scenario.doubts, len(scenario.errors)), np.ones(len(near))],
-        noise=scenario.noise * float(np.sqrt(settings @ scales)),
+        scenario.given(noise * errors, chances), noise=scenario.noise * float(np.sqrt(settings @ scales))
     )
     return scenario, noise * slope[:, None], float(np.logaddexp.reduce(np.ravel(logs)))
 
 
 def _classes(scenario: Scenario, x: Floats, z: Floats, y: Floats) -> tuple[Scenario, Floats, float]:
-    """Logistic regression on top of the scenario's probabilities."""
-    predicted, classes = scenario(x), y.shape[1]
-    logs, found = [], []
-    for (offset, slope), prior in _LOGITS:
-        used = z.shape[1] if slope > 0.1 and z.shape[1] * classes <= _MAX_SLOPES else 0
-        sizes = np.r_[offset, np.full(used, slope)] / np.sqrt(2)
-        design = np.c_[np.ones(len(z)), z[:, :used]] * sizes
-        weights, evidence = logistic(design, y, predicted)
-        logs.append(np.log(prior) + evidence)
-        found.append(np.pad(weights * sizes[:, None], ((0, z.shape[1] - used), (0, 0))))
-    mean = np.tensordot(normalised(np.array(logs)), found, 1)
-    # The first setting is no change to speak of, so the odds against it tell on the outcome's mechanism.
-    spared = normalised(np.array(logs))[0]
-    odds = scenario.doubts * (1 - spared) / (1 - _LOGITS[0][1]), (1 - scenario.doubts) * spared / _LOGITS[0][1]
-    scenario = replace(scenario, offset=scenario.offset + mean[0], doubts=odds[0] / (sum(odds) + 1e-300))
-    return scenario, mean[1:], float(np.logaddexp.reduce(logs))
+    """Each of the scenario's errors competes with a surprise, which is a logistic regression on top of it."""
+    predicted, errors = scenario(x), scenario.errors
+    fits = np.log(predicted[y > 0]).sum() + errors @ y.sum(axis=0) - np.log(np.exp(errors) @ predicted.T).sum(axis=1)
+    used = z.shape[1] if z.shape[1] * y.shape[1] <= _MAX_SLOPES else 0
+    weights, evidence = logistic(np.c_[np.full(len(z), _OFFSET), _SLOPE * z[:, :used]], y, predicted)
+    logs = np.r_[np.log((1 - _SURPRISE) * scenario.chances + 1e-300) + fits, np.log(_SURPRISE) + evidence]
+    chances, slopes = softmax(logs), _SLOPE * np.pad(weights[1:], ((0, z.shape[1] - used), (0, 0)))
+    scenario = scenario.given(np.vstack([errors, _OFFSET * weights[0]]), chances)
+    return scenario, chances[-1] * slopes, float(np.logaddexp.reduce(logs))

@@ -4,48 +4,23 @@ Given that one unknown, every mechanism's intercept in the target is known, and 
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.adaptation.prediction import Floats, Rows
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.prediction.dags import Dags, descendants
+from dsep_engine.prediction.known import Known
 from dsep_engine.prediction.mechanisms import CHANGE, PRIOR_DOMAINS, Mechanisms, chance_of_change
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.task import Task
 
-DOUBT, CLASS_DOUBT = 0.14, 0.25  # new class shares are a common shift
 VOUCHED = 100.0  # how many sources the prior doubt is worth where there is a reference
 _DAGS = 1000
 _UNSEEN = 1.5  # nats that the target's rows are taken to add to a mechanism, until the level is weighed
 _DENSE, _FEW_CHANGES = 0.03, 3.5
 _DRAWS = 100
-
-
-@dataclass(frozen=True)
-class Known:
-    """What is believed before the target's rows are weighed.
-
-    `doubt` is the chance that the shift acts on the outcome, and `changes` the same for features. `effects` are the
-    log odds that the outcome causes a feature. `anchor` is a set that is proved to separate the outcome from the shift.
-    """
-
-    doubt: float
-    changes: Mapping[str, float] = field(default_factory=dict)
-    effects: Mapping[str, float] = field(default_factory=dict)
-    anchor: tuple[str, ...] | None = None
-
-    @classmethod
-    def usually(cls, task: Task) -> Self:
-        return cls(CLASS_DOUBT if task.outcome.levels else DOUBT)
-
-    @property
-    def openness(self) -> float:
-        """How far a dense shift, which acts on the outcome too, is allowed for: less if the user doubts that less."""
-        return min(1.0, self.doubt / DOUBT)
 
 
 class Level:
@@ -83,7 +58,7 @@ class Level:
             either, share = self.in_target(node, parents, max(prior, prior + (0.9 - prior) * otherwise[node]))
             logs += either[which]
             self._shares.append((share, which))
-        self.weights = normalised(logs)
+        self.weights = softmax(logs)
 
     def in_target(self, node: int, masks: Rows, prior: float, candidates: int | None = None) -> tuple[Floats, Floats]:
         """For each mask and candidate, the log density of the node's intercept, and the chance that it is new."""
@@ -116,11 +91,6 @@ class Level:
         graphs = self.graphs[cells[0]] | (rng.random(kept.shape) > kept) << self.outcome + 1
         for edge, chances, total in ((0, spared, 1 - doubt), (1, 1 - spared, doubt)):
             graphs[:, -1] = self.graphs[cells[0], -1] | edge << self.outcome + 1
-            for parents, weight in zip(graphs.tolist(), total * normalised(np.log(chances)), strict=True):
+            for parents, weight in zip(graphs.tolist(), total * chances / chances.sum(), strict=True):
                 found[Graph(names, (*parents, 0), (0,) * len(names), sigma=False)] += weight
         return found
-
-
-def normalised(logs: Floats) -> Floats:
-    weights = np.exp(logs - logs.max())
-    return weights / weights.sum()

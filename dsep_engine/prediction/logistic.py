@@ -1,6 +1,7 @@
 """Class probabilities, moved on the scale of their logarithms."""
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.data.columns import Floats
 
@@ -9,9 +10,7 @@ _NEWTON_STEPS = 25
 
 
 def tilted(probabilities: Floats, log_factors: Floats | float) -> Floats:
-    logs = np.log(np.maximum(probabilities, 1e-300)) + log_factors
-    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
+    return softmax(np.log(np.maximum(probabilities, 1e-300)) + log_factors, axis=1)
 
 
 def tilt_to(probabilities: Floats, shares: Floats) -> Floats:

@@ -13,9 +13,9 @@ from dsep_engine.prediction.moments import Moments
 
 CHANGE = 0.25  # the prior chance that a domain changes a mechanism
 PRIOR_DOMAINS = 6.0  # how many sources a prior chance is worth
-# Sizes of a change, in standard deviations of the mechanism's noise, and how often each occurs.
-SIZES = np.array([0.3, 1.0, 3.0, 10.0, 40.0])
-SHARES = np.array([0.04, 0.28, 0.57, 0.07, 0.04])
+# Sizes of a change, in standard deviations of the mechanism's noise, and how often each occurs. The last and commonest
+# is the table's own, as its furthest domain makes one or two changes. New class shares would hide part of that.
+SIZES, SHARES = (0.3, 1.0, 3.0, 10.0, 40.0), (0.01, 0.08, 0.22, 0.025, 0.015, 0.65)
 # A linear mechanism is only nearly right: its intercept seems to move a little, and more as its parents move.
 WOBBLE, MISFIT = 0.02, 0.02
 SHAPE = 0.25  # the weight of the evidence from curves, and from noise that is not normal
@@ -35,11 +35,11 @@ class Mechanisms:
     intercepts: Floats
     noise: Floats
     fit: Floats
-    anchored: bool
+    moments: Moments
 
     def weighed(self, masks: Rows, domain: int, intercepts: Floats, chance: Floats) -> tuple[Floats, Floats]:
         """The log density of candidate intercepts (masks x candidates x width), and the chance that each is new."""
-        earlier = slice(1 if self.anchored else domain)
+        earlier = slice(1 if self.moments.anchored else domain)
         before, noise = self.intercepts[masks, earlier], self.noise[masks, domain, earlier]
 
         def density(centre: Floats, variance: Floats) -> Floats:
@@ -47,7 +47,8 @@ class Mechanisms:
             return np.exp(-(squares / variance[:, None] + centre.shape[1] * np.log(variance[:, None])) / 2)
 
         kept = sum(density(before[:, place], noise[:, place]) for place in range(noise.shape[1])) / noise.shape[1]
-        moved = (density(before.mean(axis=1), noise.mean(axis=1) + size**2) for size in SIZES)
+        own = max(np.sqrt(self.moments.distances.max() / 1.5), 0.5 if self.moments.numeric[-1] else 2.0)
+        moved = (density(before.mean(axis=1), noise.mean(axis=1) + size**2) for size in (*SIZES, own))
         changed = chance * sum(share * each for share, each in zip(SHARES, moved, strict=True)) + 1e-100
         either = (1 - chance) * kept + changed
         return np.log(either), changed / either
@@ -96,10 +97,7 @@ def all_mechanisms(moments: Moments) -> list[Mechanisms]:
         apart = np.concatenate([apart, apart + ((each[:, :, None] - each[:, None]) ** 2).sum(axis=3)])
     noise = np.add.outer(1 / moments.counts, 1 / moments.counts) + WOBBLE**2 + apart * (1 / rows + MISFIT**2)
     noise = np.concatenate([noise, noise])
-    return [
-        Mechanisms(whiten, intercept, noise, fit, moments.anchored)
-        for whiten, intercept, fit in zip(whitens, intercepts, fits, strict=True)
-    ]
+    return [Mechanisms(whitens[bit], intercepts[bit], noise, fit, moments) for bit, fit in enumerate(fits)]
 
 
 def _rows(moments: Moments) -> tuple[Floats, Floats, Rows]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from dsep_engine.adaptation.prediction import Floats, Rows
+from dsep_engine.adaptation.prediction import Floats
 from dsep_engine.data.thinning import evenly
-from dsep_engine.prediction.classes import MAX_CLASSES, class_scenarios
+from dsep_engine.prediction.classes import DENSE, MAX_CLASSES, class_scenarios
+from dsep_engine.prediction.known import Known
 from dsep_engine.prediction.labels import with_labels
-from dsep_engine.prediction.level import Known
-from dsep_engine.prediction.numbers import number_scenarios, student
+from dsep_engine.prediction.numbers import number_scenarios
 from dsep_engine.prediction.scenario import Account, Scenario, average
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task
@@ -18,7 +18,9 @@ from dsep_engine.prediction.task import Task
 _ROWS = 4000
 _DRAWS = 4000
 _TAILS = (0.05, 0.95)
-_WARY = 1.0  # the extra weight, in ranges, of a shift that acts on the outcome
+_NOISE = 0.33  # how far the logarithm of the noise differs among the domains of real tables
+# Ranges also hold if a shift on the outcome is so many times likelier than it seems, unless its chance is remote.
+_WARY, _REMOTE = 300.0, 0.04
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Predictor:
         if len(labelled := evenly(task.known, _ROWS)):
             self.scenarios = with_labels(self.scenarios, target, sources.x[labelled], sources.y[labelled], self._noise)
         self.corrected = 1 - self.scenarios[0].weight
-        self.doubt = min(1.0, sum(each.weight * float(np.sum(each.chances * each.doubts)) for each in self.scenarios))
+        self.doubt = min(1.0, sum(each.weight * each.doubt for each in self.scenarios))
         old = evenly(task.train, _ROWS)
         x, predicted = sources.x[old], self.base(sources.x[old])
         self._inverse = np.linalg.inv(x.T @ x / len(old) + np.eye(x.shape[1]) / len(task.train)) / len(task.train)
@@ -55,10 +57,10 @@ class Predictor:
         gaps = self._gaps(self.coding.of_rows(task, rows))
         if is_number:
             self._hedge(target)
-            errors = self.coding.unit * self._gauge_number(target, gaps, residuals, 1 - found.fit)
+            usual, wary = self._gauge_number(target, gaps, residuals, 1 - found.fit)
         else:
-            errors = self._gauge_classes(sources, target, gaps, 1 - found.fit * self.corrected)
-        self.expected = Expected(*np.quantile(errors, [0.5, *_TAILS]).tolist())
+            usual, wary = self._gauge_classes(sources, target, gaps, 1 - found.fit * self.corrected)
+        self.expected = Expected(float(np.median(usual)), *_range(usual, wary))
 
     def __call__(self, coded: Floats, in_source: NDArray[np.bool_] | None = None) -> tuple[Floats, Floats]:
         """A column of numbers and the two ends of their 90% intervals, or class probabilities and no ends.
@@ -74,8 +76,8 @@ class Predictor:
         widening = np.sqrt(np.maximum(1 + self._added(x, gaps) / self._variance, 0.1))
         return values, values + np.outer(widening, self._ends)
 
-    def of_rows(self, task: Task, rows: Rows) -> tuple[Floats, Floats]:
-        return self(self.coding.of_rows(task, rows))
+    def in_target(self, task: Task) -> tuple[Floats, Floats]:
+        return self(self.coding.of_rows(task, task.new))
 
     def _hedge(self, target: Floats) -> None:
         """Move to the level whose root mean squared error, over that of all features, is least on average."""
@@ -101,44 +103,58 @@ class Predictor:
         powered = probabilities ** np.sqrt((8 + np.pi * self._usual_gaps) / (8 + np.pi * gaps))[:, None]
         return powered / powered.sum(axis=1, keepdims=True)
 
+    def _drawn(self, values: list[Floats], rng: np.random.Generator) -> Floats:
+        """From a value for each error of each scenario, a row of draws, and one that is wary of the outcome's shift."""
+        factor = _WARY ** (min(1.0, max(self.scenarios, key=lambda each: each.weight).doubt / _REMOTE) ** 2)
+        usual = np.hstack([each.weight * each.chances for each in self.scenarios])
+        wary = np.hstack([each.weight * each.chances * (1 + (factor - 1) * each.doubts) for each in self.scenarios])
+        return np.array([rng.choice(np.concatenate(values), _DRAWS, p=each / each.sum()) for each in (usual, wary)])
+
     def _gauge_number(self, target: Floats, gaps: Floats, residuals: Floats, misfit: float) -> Floats:
-        """Draw the truth from each scenario in turn: its level, the change of its noise, and a source residual."""
-        rng, mean = np.random.default_rng(0), average(self.scenarios, target)[:, 0]
-        errors, squares = [], []
-        wary = [each.weight * each.chances * (1 + _WARY * each.doubts) + 1e-300 for each in self.scenarios]
-        for each, chances in zip(self.scenarios, wary, strict=True):
-            count, apart = round(_DRAWS * chances.sum() / np.concatenate(wary).sum()), each(target)[:, 0] - mean
-            levels = rng.choice(each.errors, count, p=chances / chances.sum())
-            noises = each.noise * np.exp(rng.normal(0.15 * misfit, 0.03 + 0.25 * misfit, count))
-            errors.append(rng.choice(apart, count) + levels + noises * rng.choice(residuals, count))
-            squares.append(apart.var() + (apart.mean() + levels) ** 2 + (noises * self._noise) ** 2)
-        low, high = np.quantile(np.concatenate(errors), _TAILS)
-        self._ends, drawn = (min(low, 0.0), max(high, 0.0)), np.concatenate(squares)
+        """Draw the truth: a scenario and its level, the change of its noise, and a source residual."""
+        rng, mean, accounts = np.random.default_rng(0), average(self.scenarios, target), []
+        for each in self.scenarios:
+            apart = each(target) - mean
+            accounts.append(np.transpose(np.broadcast_arrays(apart.mean() + each.errors, apart.std(), each.noise)))
+        levels, slants, noises = self._drawn(accounts, rng).transpose(2, 0, 1)
+        noises *= np.exp(rng.normal(0.05 * misfit, 0.03 + _NOISE * misfit, _DRAWS))
+        low, high = _range(*levels + rng.normal(0, slants) + noises * rng.choice(residuals, _DRAWS))
+        self._ends = min(low, 0.0), max(high, 0.0)
         self._variance = max(((high - low) / 3.29) ** 2, 1e-18)  # of a normal error with this interval
-        drawn = np.maximum(drawn + self._added(target, gaps).mean(), drawn / 10)
-        return np.sqrt(drawn * rng.chisquare(len(target), len(drawn)) / len(target))  # noise averages out only so far
+        squares = levels**2 + slants**2 + (noises * self._noise) ** 2
+        squares = np.maximum(squares + self._added(target, gaps).mean(), squares / 10)
+        # A mean of squares is only as sure as its rows are many and their tails light, here and in the sources.
+        freedom = 2 / max(np.mean((residuals / self._noise) ** 4) - 1, 2) / (1 / len(target) + 1 / len(residuals))
+        return self.coding.unit * np.sqrt(squares * rng.chisquare(freedom, _DRAWS) / freedom)
 
     def _gauge_classes(self, sources: Sources, target: Floats, gaps: Floats, misfit: float) -> Floats:
-        """Each scenario's own chance that our class is wrong, scaled by how the sources bear such chances out."""
+        """The chance, under each scenario and error, that our class is wrong, scaled by how the sources bear it out."""
         seen = np.isfinite(sources.misses[:, 0])
         truth = sources.labelled[1][seen]
         held_out = truth - sources.misses[seen]
         wrong = np.sum(held_out.argmax(axis=1) != truth.argmax(axis=1))
         scale = (wrong + 1) / (np.sum(1 - held_out.max(axis=1)) + 1)
-        rng, chosen = np.random.default_rng(0), (np.arange(len(target)), average(self.scenarios, target).argmax(axis=1))
-        errors = [scale * (1 - self._softened(each(target), gaps)[chosen].mean()) for each in self.scenarios]
-        drawn = np.repeat(errors, [round(each.weight * _DRAWS) for each in self.scenarios])
-        drawn *= np.exp(rng.normal(0.1 * misfit, np.hypot(0.3 * misfit, (wrong + 1) ** -0.5), len(drawn)))
-        return rng.binomial(len(target), drawn.clip(0, 1)) / len(target)
+        rng, chosen, rates = np.random.default_rng(0), average(self.scenarios, target).argmax(axis=1), []
+        for each in self.scenarios:
+            chances, factors = self._softened(each(target), gaps), np.exp(each.errors)
+            rates.append(
+                1 - np.mean(chances[range(len(target)), chosen] * factors[:, chosen] / (factors @ chances.T), 1)
+            )
+        scales = scale * np.exp(rng.normal(0.1 * misfit, np.hypot(_NOISE * misfit, (wrong + 1) ** -0.5), _DRAWS))
+        return rng.binomial(len(target), (self._drawn(rates, rng) * scales).clip(0, 1)) / len(target)
 
 
-def account(sources: Sources, known: Known | None = None) -> Account:
+def _range(usual: Floats, wary: Floats) -> tuple[float, float]:
+    """One that holds the middle 90% of both."""
+    lows, highs = np.quantile([usual, wary], _TAILS, axis=1)
+    return float(lows.min()), float(highs.max())
+
+
+def account(sources: Sources, known: Known) -> Account:
     """With too few rows to compare the domains, there is only the model of the sources."""
-    classes, known = sources.coding.classes, known or Known.usually(sources.task)
+    classes = sources.coding.classes
     if sources.moments is not None and (classes is None or len(classes) <= MAX_CLASSES):
         return (number_scenarios if classes is None else class_scenarios)(sources, sources.moments, known)
-    plain = Scenario(1.0, sources.base, doubts=known.doubt)
-    if classes is None and len(sources.task.new):
-        errors, chances = student(np.sqrt(np.nanmean(sources.misses**2)) / 2 + 1e-9)
-        plain = replace(plain, errors=errors, chances=chances)
-    return Account([plain])
+    shifts = len(sources.task.new) > 0
+    scale = DENSE if classes is not None else np.sqrt(np.nanmean(sources.misses**2)) / 2
+    return Account([Scenario.uncorrected(1.0, sources.base, scale * shifts, known.doubt)], fit=1.0 - shifts)

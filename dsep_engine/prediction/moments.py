@@ -41,6 +41,7 @@ class Moments:
         ends = np.cumsum([0, *map(len, blocks), y.shape[1]])
         self.fixed = np.arange(ends[len(background)])
         self.nodes = [np.arange(start, end) for start, end in pairwise(ends)][len(background) :]
+        self.outcome = self.nodes[-1]
         self.numeric = [*(not coding.labels[name] for name in self.names), coding.classes is None]
         train = task.train[whole[task.train]]
         groups = {source: train[task.domain[train] == source] for source in task.sources}
@@ -56,10 +57,6 @@ class Moments:
         rows = sum(map(len, self.samples[:-1]))
         return bool(self.names) and len(self.samples[-1]) >= MIN_ROWS and rows >= 3 * self.samples[-1].shape[1] + 10
 
-    @property
-    def outcome(self) -> Rows:
-        return self.nodes[-1]
-
     @cached_property
     def means(self) -> Floats:
         return np.array([sample.mean(axis=0) for sample in self.samples])
@@ -72,6 +69,13 @@ class Moments:
     @cached_property
     def covariance(self) -> Floats:
         return np.average(self.covariances[:-1], axis=0, weights=[len(each) - 1 for each in self.samples[:-1]])
+
+    @cached_property
+    def distances(self) -> Floats:
+        """Each domain's squared Mahalanobis distance from the anchor; the target's is on the features alone."""
+        (*old, new), x = self.means - self.anchor(self.means), slice(self.outcome[0])
+        within = [each @ np.linalg.solve(self.covariance, each) for each in old]
+        return np.array([*within, new[x] @ np.linalg.solve(self.covariance[x, x], new[x])])
 
     @cached_property
     def residuals(self) -> Floats:

@@ -3,25 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.data.columns import Floats
 from dsep_engine.data.thinning import evenly
-from dsep_engine.prediction.level import Known, Level, normalised
+from dsep_engine.prediction.known import Known
+from dsep_engine.prediction.level import Level
 from dsep_engine.prediction.mechanisms import all_mechanisms
 from dsep_engine.prediction.moments import Moments
-from dsep_engine.prediction.scenario import Account, Scenario
+from dsep_engine.prediction.scenario import STEPS, Account, Scenario
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.spread import spread
 
-STEPS = 0.7 * np.sinh(np.linspace(-6.5, 6.5, 521))  # fine near 0, and reaching 230
 _CURVED = 0.9  # of a linear model's error, below which the base model has found more than lines
 _ANCHOR = 0.3  # the share of a proved set, which weighs latent confounders but not the sizes of the moves
 _DENSE = 0.75  # a heavy tail's scale lies below its spread
-
-
-def student(scale: float, freedom: float = 4.0) -> tuple[Floats, Floats]:
-    """A heavy-tailed error, as values and their chances."""
-    return scale * STEPS, normalised(np.log(np.gradient(STEPS)) - (freedom + 1) / 2 * np.log1p(STEPS**2 / freedom))
 
 
 def number_scenarios(sources: Sources, moments: Moments, known: Known) -> Account:
@@ -37,18 +33,19 @@ def number_scenarios(sources: Sources, moments: Moments, known: Known) -> Accoun
     changed = np.linalg.solve(covariance[:-1, :-1], covariance[:-1, -1])
     ratio = (covariance[-1, -1] - changed @ covariance[:-1, -1]) / noise**2
     doubts = np.average(level.changed(len(moments.names)), axis=0, weights=level.weights + 1e-300)
-    sparse = Scenario(level.sparse, sources.base, errors=grid - mean, chances=chances, doubts=doubts)
+    sparse = Scenario(level.sparse, sources.base, grid - mean, chances, doubts)
     if sources.base.raw and np.nanmean(sources.misses**2) < _CURVED * np.nanmean(sources.held_out(None) ** 2):
         # A curve holds where it is: only the part of the level that the features do not imply is added.
-        bias = moments.anchor(np.array([sources.bias(source) for source in moments.sources]))
+        misses = (sources.misses[sources.task.domain[sources.task.train] == source] for source in moments.sources)
+        bias = moments.anchor(np.array([np.nansum(each) / max(np.isfinite(each).sum(), 1) for each in misses]))
         sparse = replace(sparse, offset=mean - centre + bias)
     else:
         added = np.zeros((sources.x.shape[1], 1))
         added[moments.places, 0] = trust * (changed - slopes)
         sparse = replace(_recentred(sources, sparse), slopes=added, noise=max(ratio, 1e-6) ** (trust / 2))
         sparse = replace(sparse, offset=mean - sparse(sources.x[evenly(moments.rows[-1], 20_000)]).mean())
-    errors, chances = student(noise * _dense_size(moments, rest / noise))
-    dense = Scenario(1 - sparse.weight, sources.focused, errors=errors, chances=chances, doubts=known.openness)
+    size = noise * _dense_size(moments, rest / noise)
+    dense = Scenario.uncorrected(1 - sparse.weight, sources.focused, size, known.openness)
     return Account([dense, sparse], level, fit)
 
 
@@ -60,7 +57,7 @@ def _anchored(level: Level, anchor: tuple[str, ...] | None) -> Floats:
     node, mask = len(moments.names), np.array([sum(1 << moments.names.index(name) for name in anchor)])
     kept = level.in_target(node, mask, 0.0)[0][0]
     spared = (level.weights * (1 - level.changed(node))).sum(axis=0)
-    return chances + _ANCHOR * (spared.sum() * normalised(kept + level.log_volumes) - spared)
+    return chances + _ANCHOR * (spared.sum() * softmax(kept + level.log_volumes) - spared)
 
 
 def _recentred(sources: Sources, scenario: Scenario) -> Scenario:
@@ -84,8 +81,7 @@ def _recentred(sources: Sources, scenario: Scenario) -> Scenario:
 
 def _dense_size(moments: Moments, whiten: Floats) -> float:
     """How far a dense shift moves the outcome, in units of its noise: as far as the features, or as the sources did."""
-    apart = (moments.means[-1] - moments.anchor(moments.means))[:-1]
-    features = apart @ np.linalg.solve(moments.covariance[:-1, :-1], apart) / len(apart)
+    features = moments.distances[-1] / moments.outcome[0]
     intercepts = moments.means[:-1] @ whiten
     squares = min(features, np.sqrt(features)) + intercepts.var() * (len(intercepts) + 1)
     return _DENSE * float(np.sqrt(squares / len(intercepts)) + 1e-3)

@@ -1,31 +1,29 @@
 """From a study to its predictions: first the proofs, then the model that leans on them."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dsep_engine.adaptation.checks import coverage
+from dsep_engine.citests import Study
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.prediction.base import named_model
 from dsep_engine.prediction.comparison import Comparison, compare, error_of
 from dsep_engine.prediction.findings import Finding, findings
+from dsep_engine.prediction.known import Known
 from dsep_engine.prediction.model import Predictor, account
-from dsep_engine.prediction.proofs import HELPS, known, prove
+from dsep_engine.prediction.proofs import HELPS, prove
 from dsep_engine.prediction.result import Prediction
 from dsep_engine.prediction.sources import Sources
 from dsep_engine.prediction.task import Task, representative
 from dsep_engine.queries.ensembles import Ensembles
+from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import Facts
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from dsep_engine.citests import Study
 
 _PROVING_SHARE = 0.4
 _JUDGED = 20  # features whose mechanisms get a verdict
@@ -40,7 +38,9 @@ def predict(
     task = Task.of(sample, target, labels=labels)
     sources = Sources(task, named_model(model, bool(task.outcome.levels)))
     proofs = prove(ensembles, data, sources.ranking[0][:_JUDGED], budget.share(_PROVING_SHARE), top)
-    found = account(sources, known(task, ensembles.assumptions, proofs))
+    known = Known.of(task, [*proofs.directions(), *ensembles.assumptions], [data.shift])
+    anchor = proofs.sets.best and tuple(name for name in proofs.sets.best if name not in proofs.sets.basis.context)
+    found = account(sources, replace(known, anchor=anchor))
     predictor, truth = Predictor(sources, found), np.asarray(sample.target_values)[task.new]
     graphs = {} if found.level is None else found.level.drawn(target, str(data.shift), predictor.doubt)
     claims = findings(proofs, graphs)
@@ -62,8 +62,8 @@ def predict(
         expected=predictor.expected,
         corrected=predictor.corrected,
         doubt=predictor.doubt,
-        scored=None if np.isnan(truth).any() else error_of(predictor.of_rows(task, task.new)[0], truth, sources.coding),
-        comparison=compare(sample, sources.estimator, budget) if comparing else None,
+        scored=None if np.isnan(truth).any() else error_of(predictor.in_target(task)[0], truth, sources.coding),
+        comparison=compare(sample, sources.estimator, ensembles.assumptions, budget) if comparing else None,
         warnings=tuple(warnings),
         table=table,
         data=data,
@@ -71,11 +71,13 @@ def predict(
     )
 
 
-def compare_sources(source: Facts | Study, target: str, budget: Budget, model: Any) -> Comparison:
+def compare_sources(
+    source: Facts | Study, target: str, assumptions: Sequence[Assumption], budget: Budget, model: Any
+) -> Comparison:
     data = representative(_rows_of(source))
     column = data.columns[require_known(target, [name for name in data.columns if name not in data.context], "target")]
     data = replace(data, target=target, target_values=column.values)
-    return compare(data, named_model(model, bool(column.levels)), budget)
+    return compare(data, named_model(model, bool(column.levels)), assumptions, budget)
 
 
 def _rows_of(source: Facts | Study) -> Dataset:
@@ -85,9 +87,7 @@ def _rows_of(source: Facts | Study) -> Dataset:
 
 
 def _table(predictor: Predictor, task: Task) -> pd.DataFrame:
-    import pandas as pd
-
-    name, coding, (values, ends) = f"predicted {task.target}", predictor.coding, predictor.of_rows(task, task.new)
+    name, coding, (values, ends) = f"predicted {task.target}", predictor.coding, predictor.in_target(task)
     if coding.classes is None:
         return pd.DataFrame(coding.as_outcome(np.hstack([values, ends])), columns=[name, "low", "high"])
     classes = np.array(task.outcome.levels)[coding.classes]

@@ -1,26 +1,25 @@
 """What the engine proves about the shift: which mechanisms it changes, of which kind it is, and which sets transfer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from dsep_engine.adaptation.separate import separating_sets
+from dsep_engine.adaptation.separate import proved_sets, separating_sets
 from dsep_engine.adaptation.sets import SeparatingSets
 from dsep_engine.data.dataset import Dataset
-from dsep_engine.prediction.level import Known
-from dsep_engine.prediction.task import Task
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.queries.results import Basis
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption
 from dsep_engine.values.budget import Budget
-from dsep_engine.values.statements import Ancestor, And, Confounded, Edge, Not, Or, Separated, Statement
+from dsep_engine.values.statements import Ancestor, And, Confounded, Edge, Or, Separated, Statement
 
 SCOPE = 7  # variables, contexts included: the proofs should take no longer than the prediction
 _GROUP = 4
 _OF_EACH = ("none", "target")  # the kinds that one shifted feature refutes
-_SURE, _TESTED = 20.0, 1.0  # nats for a direction that the user states, and for one that rests on tests
+_TESTED = 1.0  # nats for a direction that rests on tests
 
 Claim = tuple[str, str]  # a topic and a name
 HELPS = ("helps", "unlabelled rows can help")
@@ -38,6 +37,15 @@ class Proofs:
     answers: dict[Claim, Answer]
     partial: bool = False
 
+    def directions(self) -> list[Assumption]:
+        """Which features the outcome is proved to cause, or not to: hard where that follows from assumptions alone."""
+        found = []
+        for (topic, _), answer in self.answers.items():
+            if topic == "effects" and answer.verdict in ("proved", "refuted"):
+                weight = math.inf if math.isinf(min(answer.bounds, key=abs)) else _TESTED
+                found.append(Assumption(answer.statement if answer.verdict == "proved" else ~answer.statement, weight))
+        return found
+
 
 def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Budget, top: int | None = None) -> Proofs:
     """One problem around the outcome answers most. The `judged` features that it lacks get problems of their own."""
@@ -45,17 +53,18 @@ def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Bu
     # No set transfers if the shift is known to act on the outcome, so that is kept from the search for one.
     acting = Edge(str(data.shift), str(data.target))
     stated = [each for each in ensembles.assumptions if each.hard and each.statement in (acting, ~acting)]
-    ensembles = replace(ensembles, assumptions=[each for each in ensembles.assumptions if each not in stated])
+    rest, options = [each for each in ensembles.assumptions if each not in stated], ensembles.options
+    ensembles = replace(ensembles, assumptions=rest, options=replace(options, probabilities=False))  # none for sets
+    unassuming = partial(_unassuming, stated, options.probabilities)
     ensemble = ensembles.within(SCOPE, list(dict.fromkeys(named))[:SCOPE], budget)
-    ensemble.start(budget)
-    sets = separating_sets(ensemble, top=top, budget=budget.share(0.4))
-    if any(each.statement == acting for each in stated):
-        sets = replace(sets, answers=[])
-    elif sets.best is not None and ensemble.data is not None and ensemble.data.is_local:
+    searched, seeking, acts = ensemble, ensemble.start(budget).share(0.4), acting in (each.statement for each in stated)
+    if not acts and ensemble.data is not None and ensemble.data.is_local and proved_sets(ensemble, seeking, top)[0]:
         # A proof is claimed only if it stands on all the tests that `separate` runs.
-        (usual := ensembles.around((), budget.share(0.6))).start(budget)
-        sets = separating_sets(usual, top=top, budget=budget.share(0.5))
-    target, shift, free = sets.target, sets.shift, _unassuming(stated, ensemble)
+        searched = ensembles.around((), budget.share(0.6))
+        seeking = searched.start(budget).share(0.5)
+    sets = separating_sets(searched, top=top, budget=seeking)
+    sets = replace(sets, answers=[]) if acts else sets
+    target, shift, free = sets.target, sets.shift, unassuming(ensemble)
     features = [name for name in ensemble.variables if name != target and name not in ensemble.facts.context]
     if not features:
         return Proofs(free.basis(), sets, {})
@@ -65,7 +74,7 @@ def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Bu
     others = [name for name in judged if name not in (*ensemble.variables, *ensemble.facts.context)]
     for group in (others[start : start + _GROUP] for start in range(0, len(others), _GROUP)):
         if not budget.expired:
-            further = _unassuming(stated, ensembles.within(SCOPE, group, budget.share(0.6)))
+            further = unassuming(ensembles.within(SCOPE, group, budget.share(0.6)))
             edges = further.answer([Edge(shift, name) for name in group], further.start(budget.share(0.6)))
             answers |= {("changes", name): edge for name, edge in zip(group, edges, strict=True)}
     if {*data.columns} <= {*ensemble.variables, *sets.unusable, *data.context}:
@@ -74,9 +83,10 @@ def prove(ensembles: Ensembles, data: Dataset, judged: Sequence[str], budget: Bu
     return Proofs(free.basis(note), sets, {key: _on_the_table(key, one) for key, one in answers.items()}, partial=True)
 
 
-def _unassuming(stated: Sequence[Assumption], ensemble: Ensemble) -> Ensemble:
+def _unassuming(stated: Sequence[Assumption], probabilities: bool, ensemble: Ensemble) -> Ensemble:
     """The same problem, assuming of the shift's edge into the outcome only what the user `stated`."""
-    free = Ensemble(ensemble.facts, [*stated, *ensemble.assumptions[1:]], None, ensemble.options, ensemble.study)
+    options = replace(ensemble.options, probabilities=probabilities)
+    free = Ensemble(ensemble.facts, [*stated, *ensemble.assumptions[1:]], None, options, ensemble.study)
     free.remarks = ensemble.remarks
     return free
 
@@ -103,36 +113,3 @@ def questions(target: str, shift: str, features: Sequence[str], context: Sequenc
         **{("effects", name): Ancestor(target, name) for name in features},
         HELPS: Or(tuple(link(target, name) for name in features for link in (Edge, Confounded))),
     }
-
-
-def known(task: Task, assumptions: Sequence[Assumption], proofs: Proofs) -> Known:
-    """The predictor's priors: what the user states, and what the engine proves from that and the tests."""
-    target, effects, changes = task.target, {}, {}
-    for claim, odds in (pair for each in assumptions for pair in _log_odds(each.statement, each.weight)):
-        if not isinstance(claim, Edge | Ancestor):
-            continue
-        if claim.x == proofs.sets.shift and (isinstance(claim, Edge) or odds < 0):
-            changes[claim.y] = 1 / (1 + math.exp(-odds))
-        elif claim.x == target and (isinstance(claim, Ancestor) or odds > 0):
-            effects[claim.y] = odds
-        elif claim.y == target and odds > 0:
-            effects[claim.x] = -odds
-    doubt = changes.pop(target, Known.usually(task).doubt)
-    for (topic, name), answer in proofs.answers.items():
-        if topic == "effects" and answer.verdict in ("proved", "refuted"):
-            odds = _SURE if math.isinf(min(answer.bounds, key=abs)) else _TESTED
-            effects.setdefault(name, math.copysign(odds, answer.confidence))
-    best = proofs.sets.best
-    return Known(
-        doubt, changes, effects, best and tuple(name for name in best if name not in proofs.sets.basis.context)
-    )
-
-
-def _log_odds(statement: Statement, weight: float) -> Iterator[tuple[Statement, float]]:
-    if isinstance(statement, And):
-        for part in statement.parts:
-            yield from _log_odds(part, weight)
-    elif isinstance(statement, Not):
-        yield statement.part, -min(weight, _SURE)
-    else:
-        yield statement, min(weight, _SURE)

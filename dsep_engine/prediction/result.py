@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dsep_engine.adaptation.sets import SeparatingSets
+from dsep_engine.data.columns import Floats
 from dsep_engine.data.dataset import Dataset
 from dsep_engine.prediction.comparison import Comparison
 from dsep_engine.prediction.findings import Finding
@@ -14,22 +15,6 @@ from dsep_engine.prediction.model import Expected, Predictor
 from dsep_engine.queries.results import Result
 from dsep_engine.render.shown import Reported
 from dsep_engine.values.errors import InputError
-
-_LIKELY = 0.5
-
-
-@dataclass(frozen=True)
-class Move:
-    """A feature's mean moved by `size` standard deviations or, for a `level`, its share by that much from `before`.
-
-    With this `chance`, the shift acts on the feature itself.
-    """
-
-    name: str
-    size: float
-    level: str | None
-    before: float
-    chance: float | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -71,7 +56,7 @@ class Prediction(Result, Reported):
     def kind(self) -> str | None:
         """The likeliest kind of shift, if the rows suffice to say. No shift at all is a case of two other kinds."""
         chances = {each.name: each.estimate for each in self.kinds if each.estimate and each.verdict != "refuted"}
-        return "none" if chances.pop("none", 0) > _LIKELY else next(iter(chances), None)
+        return "none" if chances.pop("none", 0) > 0.5 else next(iter(chances), None)
 
     @property
     def grounds(self) -> str:
@@ -79,23 +64,17 @@ class Prediction(Result, Reported):
         return self.words("grounds")
 
     @property
-    def changed(self) -> list[str]:
-        """The variables on which the shift likely acts."""
-        return [each.name for each in self.changes if (each.estimate or 0) > _LIKELY]
+    def moves(self) -> dict[str, Floats]:
+        """How far each feature's mean moved in standard deviations, or the share of each of its coded levels.
 
-    @property
-    def moves(self) -> list[Move]:
-        """The features that the shift most likely acts on come first, and then those that moved furthest."""
-        if self.data is None:
-            return []
-        chances, found = {each.name: each.estimate for each in self.changes}, []
-        for name, coder in self.predictor.coding.coders.items():
-            column = self.data.columns[name]
-            sizes = coder(column.values[self.data.is_target & ~np.isnan(column.values)]).mean(axis=0)
-            place = np.abs(sizes).argmax()
-            level = None if coder.levels is None else column.levels[int(coder.levels[place])]
-            found.append(Move(name, sizes[place], level, coder.centre[place], chances.get(name)))
-        return sorted(found, key=lambda move: (-round(move.chance or 0, 1), -abs(move.size), move.name))
+        The features that the shift most likely acts on come first, and then those that moved furthest.
+        """
+        chances, found = {each.name: round(each.estimate or 0, 1) for each in self.changes}, {}
+        if self.data is not None:
+            for name, coder in self.predictor.coding.coders.items():
+                values = self.data.columns[name].values[self.data.is_target]
+                found[name] = coder(values[~np.isnan(values)]).mean(axis=0)
+        return dict(sorted(found.items(), key=lambda move: (-chances.get(move[0], 0), -np.abs(move[1]).max())))
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each row of the target domain, indexed by its position in the data."""

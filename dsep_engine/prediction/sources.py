@@ -75,11 +75,6 @@ class Sources:
         needed = max(_CLEAR * (before - after).std() / np.sqrt(len(before)), _WORTHWHILE * before.mean())
         return self.fitted(*self.labelled, weights) if (before - after).mean() > needed else self.base
 
-    def bias(self, source: int) -> Floats:
-        """The mean held-out residual in one source."""
-        misses = self.misses[self.task.domain[self.task.train] == source]
-        return np.nansum(misses, axis=0) / max(np.isfinite(misses[:, 0]).sum(), 1)
-
     def residuals(self) -> Floats:
         """Held-out residuals of a number, without what is due to the differences between sources."""
         kept = np.isfinite(self.misses[:, 0])

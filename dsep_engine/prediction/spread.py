@@ -7,9 +7,10 @@ to the covariance, so its likelihood has a closed form.
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from dsep_engine.adaptation.prediction import Floats, Rows
-from dsep_engine.prediction.level import Level, normalised
+from dsep_engine.prediction.level import Level
 from dsep_engine.prediction.moments import Moments
 
 _MAX_CHANGES = 6
@@ -45,12 +46,12 @@ def spread(level: Level) -> tuple[Floats, float, float]:
         evidence = np.logaddexp.reduce(log_weights, axis=1)
         if np.logaddexp.reduce(evidence + np.log(shares[family])) < _ENOUGH:
             break
-        weights = normalised(log_weights + np.log(shares[family])[:, None])
+        weights = softmax(log_weights + np.log(shares[family])[:, None])
         chances = np.bincount(node, weights.sum(axis=1), len(changed))
         changed += (1 - changed) * chances
         if steps == 0:
             holds = level.graphs[:, node] == families[family, 1]
-            log_factors = np.log(holds @ normalised(evidence) + 1e-3)
+            log_factors = np.log(holds @ softmax(evidence) + 1e-3)
         cross = (paths.T * (weights * sizes).sum(axis=1)) @ levers @ covariance
         own = (weights * sizes**2).sum(axis=1) * (levers @ covariance * levers).sum(axis=1)
         covariance = covariance + cross + cross.T + (paths.T * own) @ paths

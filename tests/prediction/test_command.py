@@ -120,13 +120,25 @@ def test_compare_needs_no_target_domain_and_its_baseline_is_least_squares():
     assert found["recommendation"].startswith("Use dsep's")
 
 
+@pytest.mark.parametrize(("shift", "options"), [("site", ""), ("site_new", "--target-domain other --reference old")])
+def test_the_comparison_follows_assumptions(shift, options):
+    X, y, _ = chain(effect=3, rows=150)
+    path, errors = written(X[["b", "site"]], y), []
+    for claim in (f"y -> b and not {shift} -> y", "b -> y"):
+        found = json.loads(run(path, *ROLES, *options.split(), "--assume", claim, "--compare", "--json").stdout)
+        errors += [each["ours"] for each in found["comparison"]["rounds"] if each["domain"] == "new"]
+    assert errors[0] < 0.5 * errors[1]
+
+
 def test_the_report_opens_with_the_comparison_and_keeps_names_as_text(tmp_path):
     X, y, new = chain(effect=3, rows=60)
+    X["ward"] = np.where(np.arange(len(y)) % np.where(new, 4, 2), "east", "west")
     run(written(X.rename(columns={"b": "<script>b"}), y, new), *ROLES, "--report", "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     places = [page.index(words) for words in ("boosted, all features", "Recommendation", "What shifted", "The logic")]
     assert places == sorted(places)
     assert "SD higher" in page
+    assert "east went from 50% to 75%" in " ".join(page.split())
     assert "<script>" not in page
 
 

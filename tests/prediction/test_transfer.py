@@ -243,6 +243,12 @@ def test_classes_under_each_kind_of_shift(shift, kind):
     assert model.predict_proba(X[new]).mean(axis=0) == pytest.approx(shares, abs=slack)
 
 
+def test_class_shares_behind_moved_features_are_found_once_those_cannot_be_causes():
+    X, y, new = classes(shares=(0.2, 0.8), move=-2.0, scale=0.6, rows=2000)
+    model = dsep.TransferClassifier(assume=["y -> a", "y -> b", "y -> c"], **QUICK).fit(X, hidden(y, new))
+    assert model.predict_proba(X[new])[:, 1].mean() == pytest.approx(y[new].mean(), abs=0.05)
+
+
 def test_a_moved_cause_of_the_class_is_not_moved_back():
     rng, new = np.random.default_rng(0), np.repeat([False, True], 800)
     x = rng.normal(size=(1600, 2)) + np.outer(new, [1.5, 0])
@@ -251,6 +257,15 @@ def test_a_moved_cause_of_the_class_is_not_moved_back():
     model = dsep.TransferClassifier(**QUICK).fit(X, hidden(y, new))
     assert model.result_.kind == "covariate"
     assert np.mean(model.predict(X[new]) == plain(X, y, ~new, new, LogisticRegression())) > 0.98
+
+
+def test_ten_labels_reveal_a_change_in_the_class_that_leaves_no_trace():
+    rng, new = np.random.default_rng(0), np.repeat([False, True], 500)
+    X = pd.DataFrame(rng.normal(size=(1000, 2)), columns=["a", "b"]).assign(site=np.where(new, "new", "old"))
+    y = (2 * X["a"] + 3 * new + rng.logistic(size=1000) > 0).to_numpy() * 1
+    without, with_ten = (dsep.TransferClassifier(**QUICK).fit(X, hidden(y, new, labels)) for labels in (0, 10))
+    assert with_ten.score(X[new], y[new]) > without.score(X[new], y[new]) + 0.1
+    assert with_ten.result_.doubt > without.result_.doubt
 
 
 def test_a_classifier_without_probabilities_and_a_few_labels():

@@ -32,12 +32,17 @@ class GroupSolver(Solver):
 
     @abstractmethod
     def minimise(self, job: Job, group: list[int], stop: threading.Event) -> None:
-        """Raise the group's common lower bound until it reaches the target of one of its goals."""
+        """Raise the group's common lower bound at least until it reaches the target of one of its goals."""
 
     def work(self, job: Job, stop: threading.Event) -> None:
         while (pending := job.pending()) and not stop.is_set():
-            alone = ANY_GRAPH in pending or job.margin == INFINITE
-            self.minimise(job, [min(pending, key=job.bounds.upper.__getitem__)] if alone else pending, stop)
+            if ANY_GRAPH in pending:
+                pending = [ANY_GRAPH]
+            elif job.margin == INFINITE:  # goals with one target mostly share their best graph, and so their proof
+                ranks = {goal: (job.attempts[goal], job.target(goal)) for goal in pending}
+                first = min(ranks.values())
+                job.attempts.update(pending := [goal for goal in pending if ranks[goal] == first])
+            self.minimise(job, pending, stop)
 
 
 def race(

@@ -2,8 +2,9 @@
 
 import math
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -114,6 +115,7 @@ class Job:
     margin: int = INFINITE
     effort: float = math.inf
     loose: bool = False
+    attempts: Counter[int] = field(default_factory=Counter)  # by goal, of all solvers together
 
     def target(self, goal: int) -> int:
         """The lower bound that would finish a goal."""
@@ -125,9 +127,9 @@ class Job:
         least = self.bounds.upper[ANY_GRAPH]
         return least + self.margin if self.loose and self.bounds.lower(ANY_GRAPH) == least else -1
 
-    def pending(self) -> list[int]:
+    def pending(self, among: Sequence[int] | None = None) -> list[int]:
         bounds = self.bounds
-        goals, near = self.goals if self.effort > 0 else (), self.near
+        goals, near = () if self.effort <= 0 else self.goals if among is None else among, self.near
         upper, out_of_reach = bounds.upper, bounds.upper[ANY_GRAPH] + self.margin + 1
         return [goal for goal in goals if near < upper[goal] > bounds.lower(goal) < out_of_reach]
 

@@ -104,7 +104,7 @@ class Portfolio:
         if strategy == "ancestral":
             from dsep_engine.solvers.guided import GuidedSolver
 
-            spare = cores[1:] if problem.n > MAX_LATTICE else ()
-            return [([GuidedSolver(problem), *(LocalSearch(problem, number) for number in spare)], 1)]
+            spare = LocalSearch if problem.n > MAX_LATTICE else GuidedSolver
+            return [([GuidedSolver(problem), *(spare(problem, number) for number in cores[1:])], 1)]
         walkers: list[Solver] = [LocalSearch(problem, number) for number in cores]
         return [(walkers, 1), ([self._asp, *walkers[:-1]], CLINGO_SHARE * self.cores)]

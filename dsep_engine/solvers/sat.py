@@ -45,20 +45,19 @@ class SatSolver(GroupSolver):
         lattice = self._lattice
         new = [goal for goal in job.pending() + group if goal not in self._literals]
         self._literals |= {goal: lattice.literal(bounds.goals[goal]) for goal in new}
-        wanted = lattice.any_of(self._literals[goal] for goal in group)
         self._sat.clear_interrupt()
-        self._load(stop)
-
-        bound, weights = self._base[0], dict(self._base[1])
+        bound, weights, is_base = self._base[0], dict(self._base[1]), group == [ANY_GRAPH]
         level = 0 if job.near >= 0 else max(weights.values(), default=0) // STRATUM_RATIO
         cores: list[tuple[list[int], int]] = []
-        while not stop.is_set() and job.effort > 0 and bound < (target := min(map(job.target, group))):
-            if min(bounds.upper[goal] for goal in group) <= job.near:
-                break
+        older = len(self._counters)
+        # Cores stay valid as the group shrinks. Those of the base are wanted even if another solver has its bound.
+        while group := group * (bound < job.target(ANY_GRAPH)) if is_base else job.pending(group):
+            wanted, target = lattice.any_of(self._literals[goal] for goal in group), max(map(job.target, group))
+            self._load(stop)
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
-            satisfiable = self._solve(job, group, [wanted, *assumed], stop, real=not cores)
+            satisfiable = self._solve(job, group, [wanted, *assumed], stop, real=not (cores or level))
             if satisfiable is False:
                 core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)
@@ -73,14 +72,23 @@ class SatSolver(GroupSolver):
                 if not cores:
                     level = max((w for w in weights.values() if w <= level), default=0) // STRATUM_RATIO
                 self._relax(cores, weights)
-            else:
-                self._between_turns(job, group, stop)
-        if group == [ANY_GRAPH] and bound < INFINITE:
+            elif stop.is_set() or job.effort <= 0 or not self._goes_on(job, group, stop):
+                break
+        if not is_base:
+            self._retire(older)
+        elif bound < INFINITE:
             self._relax(cores, weights)
             self._base = bound, weights
 
-    def _between_turns(self, job: Job, group: list[int], stop: threading.Event) -> None:
+    def _goes_on(self, job: Job, group: list[int], stop: threading.Event) -> bool:
         """A subclass that limits the effort of a `_turn` works here, and renews it. The cores found are kept."""
+        return True
+
+    def _retire(self, older: int) -> None:
+        """Set the outputs of one search's own counters true. Left free, they would slow every later call."""
+        newer = [self._counters.popitem()[1] for _ in range(len(self._counters) - older)]
+        for counter in (counter for counter, limit in newer if limit == 1):
+            self._sat.append_formula([max(clause)] for clause in counter.cnf.clauses)
 
     def _load(self, stop: threading.Event) -> None:
         """Hand over the new clauses. If stopped, keep the rest for the next call."""

@@ -24,6 +24,18 @@ from dsep_engine.formats.output import write_text
 from dsep_engine.simulate import adaptation_task, simulate
 from dsep_engine.values.statements import Separated
 
+EXPERIMENTS = {
+    "sachs": (
+        *("sachs/sachs-jci-noICAM.csv", "experiment", {1: [], 4: ["PIP2"], 5: ["Mek"], 7: ["PKC"]}),
+        "PIP2 Mek PKC Raf Erk PKA p38 PLCg JNK Akt PIP3",
+    ),
+    "tunnel": (
+        "light_tunnel/pooled_9env.csv",
+        *("environment", {"reference": [], "red_mid": ["red"], "green_mid": ["green"], "blue_mid": ["blue"]}),
+        "red green blue current ir_1 vis_1 ir_2 l_11 vis_2 ir_3",
+    ),
+}
+
 
 class Bench:
     """Each keyword is an option and its default; a list takes several values."""
@@ -103,9 +115,17 @@ class Bench:
         for size in sizes:
             for seed in self.seeds():
                 world = simulate(size, seed=seed, **options)
-                tests = {"test": "gaussian", "weights": "p", "alpha": 0.01, "max_given": size - 2}
-                tests = tests if weights == "p" else {}
-                yield f"n{size}-seed{seed}", dsep.run_tests(world.data, domain=world.domain, do=world.do, **tests)
+                yield f"n{size}-seed{seed}", _tested(world.data, size, weights, domain=world.domain, do=world.do)
+
+    def experiments(self, sizes, weights="p"):
+        """Four regimes of sachs and of the light tunnel, tested in the same way."""
+        for name, (path, domain, do, columns) in EXPERIMENTS.items() if self.shared else ():
+            data = load_table(self.shared / "data" / path)
+            rows = data[data[domain].isin(list(do))]
+            randomised = {label: names for label, names in do.items() if names}
+            for size in sizes:
+                table = rows[[*columns.split()[:size], domain]]
+                yield f"n{size}-{name}", _tested(table, size, weights, domain=domain, do=randomised)
 
     def adaptation_cases(self, sizes):
         """Shared, simulated and light tunnel tasks, each with the contexts C1 and C2 and the target Y."""
@@ -117,6 +137,11 @@ class Bench:
             for name, data in tables.items():
                 roles = {"context": ["C1", "C2"], "target": "Y", "shift": "C1"}
                 yield f"n{size}-{name}", dsep.run_tests(data, **roles, test=self.test, weights="p", max_given=size - 2)
+
+
+def _tested(data, size, weights, **roles):
+    published = {"test": "gaussian", "weights": "p", "alpha": 0.01, "max_given": size - 2}
+    return dsep.run_tests(data, **roles, **(published if weights == "p" else {}))
 
 
 def _content(facts):

@@ -2,12 +2,13 @@
 
 --reference is jci's jci/asd/asp folder and --sigmasep that repository. Both get the least computation tree that the
 facts need. A peer answers --sample random queries a case and its time is extrapolated; 0 means all. Of the --regimes,
-all but the first randomise one variable. `--weights once` uses the default tests and weights, which no peer reads.
+all but the first randomise one variable; with four, --shared adds real experiments. `--weights once` uses the default
+tests and weights, which no peer reads.
 """
 
 from itertools import chain, combinations, permutations
 
-from harness import Bench, race_table
+from harness import Bench, race_table, timing
 from peers import asp_confidences, regime_tree
 
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge
@@ -20,7 +21,8 @@ for graph in bench.graphs:
     peer, races, extras = "reference" if graph == "admg" and bench.regimes == 1 else "sigmasep", {}, {}
     shape = {"cyclic": graph != "admg", "interventions": bench.regimes - 1}
     generated = bench.observational_cases(bench.sizes, bench.weights, **shape)
-    for name, facts in bench.wanted(chain(bench.shared_cases("optimum", bench.sizes), generated)):
+    real = bench.experiments(bench.sizes, bench.weights) if bench.regimes == 4 else ()
+    for name, facts in bench.wanted(chain(generated, real)):
         asked = [kind(*pair) for kind in (Ancestor, Edge) for pair in permutations(facts.variables, 2)]
         asked += [Confounded(*pair) for pair in combinations(facts.variables, 2)]
         races[name], facts = {}, getattr(facts, "facts", facts)
@@ -34,6 +36,8 @@ for graph in bench.graphs:
             asked += [Adjacent(*pair) for pair in combinations(facts.variables, 2)]
         races[name] |= bench.ours(name, facts, asked, solvers=bench.solvers, graph=graph)
         inexact = max(sum(low != high for low, high in each["bounds"].values()) for each in races[name].values())
-        extras[name] = {"Queries": len(asked), "Inexact": inexact, "Agree": bench.agree(name, races[name])}
+        *_, verdicts = bench.ours(name, facts, asked, graph=graph, exact=False).values()
+        extras[name] = {"Verdicts": timing(verdicts), "Queries": len(asked), "Inexact": inexact}
+        extras[name]["Agree"] = bench.agree(name, races[name])
     race_table(f"Seconds for all relations, `--graph {graph}`:", races, peer, extras)
 bench.finish()

@@ -34,8 +34,8 @@ from dsep_engine.values.statements import Statement
 SOLVING_SHARE = 0.85  # of the time, before graphs are sampled
 # Past so many variables, or with interventions, exact confidences get only so many seconds.
 ALL_EXACT, EXACT_SECONDS = 6, 7.0
-# Where tests count once, they get only so many conflicts too.
-ROUNDS, ROUND_EFFORT, FAIR_SHARE = 4, 5000, 0.1
+# Past so many, where tests count once, few would be reached in that time, so they get only so many conflicts too.
+MOSTLY_EXACT, ROUNDS, ROUND_EFFORT, FAIR_SHARE = 8, 4, 5000, 0.1
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ class Reasoner:
         problem, effort, rounds = self._problem, math.inf, 1
         if not self._all_exact and (problem.n > ALL_EXACT or problem.do.any()):
             budget = budget.at_most(EXACT_SECONDS)
-            effort, rounds = (ROUND_EFFORT, ROUNDS) if len(problem.pairs) else (effort, rounds)
+            if problem.n > MOSTLY_EXACT and len(problem.pairs):
+                effort, rounds = ROUND_EFFORT, ROUNDS
         unsettled = Job(self._bounds, goals).pending
         for _ in range(rounds):
             before = len(unsettled())

@@ -36,13 +36,8 @@ class GroupSolver(Solver):
 
     def work(self, job: Job, stop: threading.Event) -> None:
         while (pending := job.pending()) and not stop.is_set():
-            if ANY_GRAPH in pending:
-                pending = [ANY_GRAPH]
-            elif job.margin == INFINITE:  # goals with one target mostly share their best graph, and so their proof
-                ranks = {goal: (job.attempts[goal], job.target(goal)) for goal in pending}
-                first = min(ranks.values())
-                job.attempts.update(pending := [goal for goal in pending if ranks[goal] == first])
-            self.minimise(job, pending, stop)
+            alone = ANY_GRAPH in pending
+            self.minimise(job, [ANY_GRAPH] if alone else job.take(pending) if job.margin == INFINITE else pending, stop)
 
 
 def race(

@@ -133,6 +133,14 @@ class Job:
         upper, out_of_reach = bounds.upper, bounds.upper[ANY_GRAPH] + self.margin + 1
         return [goal for goal in goals if near < upper[goal] > bounds.lower(goal) < out_of_reach]
 
+    def take(self, goals: Sequence[int]) -> list[int]:
+        """Of the goals tried least often, those with the cheapest graph. They mostly share it, and so their proof."""
+        ranks = {goal: (self.attempts[goal], self.bounds.upper[goal]) for goal in goals}
+        first = min(ranks.values())
+        group = [goal for goal in goals if ranks[goal] == first][: 1 if first[1] == INFINITE else None]
+        self.attempts.update(group)
+        return group
+
     def prove(self, group: Iterable[int], bound: int) -> None:
         """A search ignores graphs that reach a goal's target, so it proves no more than that."""
         for goal in group:

@@ -51,13 +51,13 @@ class SatSolver(GroupSolver):
         cores: list[tuple[list[int], int]] = []
         older = len(self._counters)
         # Cores stay valid as the group shrinks. Those of the base are wanted even if another solver has its bound.
-        while group := group * (bound < job.target(ANY_GRAPH)) if is_base else job.pending(group):
+        while bound < job.target(ANY_GRAPH) if is_base else (group := job.pending(group)):
             wanted, target = lattice.any_of(self._literals[goal] for goal in group), max(map(job.target, group))
             self._load(stop)
             # A literal that costs the rest of the gap must hold in any graph of interest.
             assumed = [literal for literal, weight in weights.items() if weight > level or bound + weight >= target]
             assumed.sort(key=weights.__getitem__, reverse=True)
-            satisfiable = self._solve(job, group, [wanted, *assumed], stop, real=not (cores or level))
+            satisfiable = self._solve(job, group, [wanted, *assumed], stop, real=not cores)
             if satisfiable is False:
                 core = [literal for literal in self._trimmed_core(job) if weights.get(literal)]
                 weight = min(map(weights.__getitem__, core), default=INFINITE)

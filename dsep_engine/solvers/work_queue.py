@@ -10,7 +10,7 @@ from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.problem import INFINITE, Problem
 
-FIRST_PATIENCE = 32  # slices, after which a hard group lets the others go first
+FIRST_PATIENCE = 128  # slices, after which a hard group lets the others go first
 
 
 class WorkQueue:

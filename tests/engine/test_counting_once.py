@@ -241,3 +241,14 @@ def test_exact_confidences_stop_early_unless_all_are_asked_for(weights, monkeypa
     usual, every = (dsep.Engine(facts, probabilities=False, all_exact=flag).discover() for flag in (False, True))
     assert [answer.verdict for answer in usual] == [answer.verdict for answer in every]
     assert all(answer.exact for answer in every) and not all(answer.exact for answer in usual)
+
+
+@pytest.mark.parametrize("interventions", [0, 1])
+def test_workers_that_share_goals_and_give_way_reach_the_confidences_of_clingo(interventions, monkeypatch):
+    for name, value in {"HEAD_START": 0, "TURN": 100, "PATIENCE": 2, "AIMS": 0, "MOVES": 0}.items():
+        monkeypatch.setattr(f"dsep_engine.solvers.guided.{name}", value)
+    world = simulate(5 - interventions, interventions=interventions, density=3, rows=300, seed=2)
+    facts = dsep.run_tests(world.data, domain=world.domain, do=world.do, test="gaussian", weights="once")
+    ours, clingo = (dsep.Engine(facts, probabilities=False, jobs=3, solver=name).discover() for name in ("auto", "asp"))
+    assert [answer.bounds for answer in ours] == [answer.bounds for answer in clingo]
+    assert all(answer.exact for answer in ours)

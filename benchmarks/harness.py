@@ -158,11 +158,12 @@ def _source_hash():
 def solve(facts, statements, *, exact=True, **options):
     """Time the statements' confidences, or the least loss if there are none, building the encoding included."""
     load_solver(options["solver"])
-    start = time.perf_counter()
+    clock = time.process_time if options["jobs"] == 1 else time.perf_counter
+    start = clock()
     reasoner = Reasoner(facts, probabilities=False, all_exact=True, **options)
     answers = reasoner.answer(statements, exact=exact) if statements else []
     bounds = {str(a.statement): a.bounds for a in answers} or {"loss": reasoner.best_graph().bounds}
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     done = all(low == high for low, high in bounds.values()) if exact else all(a.verdict != "unknown" for a in answers)
     return {"seconds": seconds, "done": done, "bounds": bounds, "verdicts": [a.verdict for a in answers]}
 

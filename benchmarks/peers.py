@@ -85,17 +85,17 @@ def asp_confidence(files, facts, statement, forbidden, time_limit):
     for independent, weight, x, y, given, do in _rows(facts):
         rest = everything - given - 2**x - 2**y
         lines.append(f"{'indep' if independent else 'dep'}({min(x, y)},{max(x, y)},{given},{do},{rest},{weight}).")
-    start = time.perf_counter()
+    start = time.process_time()
     true, false = (_least_loss(files, "\n".join([*lines, side]), time_limit) for side in _sides(statement, names))
     low, high = (false[0] - true[1]) / 1000, (false[1] - true[0]) / 1000
-    return {"seconds": time.perf_counter() - start, "done": low == high, "bounds": {str(statement): [low, high]}}
+    return {"seconds": time.process_time() - start, "done": low == high, "bounds": {str(statement): [low, high]}}
 
 
 def asp_confidences(bench, label, files, facts, statements, forbidden=()):
     """All confidences, or a seeded random sample of `bench.sample` of them with the time extrapolated to all."""
     asked = random.Random(f"{bench.seed} {label}").sample(statements, len(statements))[: bench.sample or None]
     results = [
-        bench.measure(f"{label}, {each}", asp_confidence, files, facts, each, forbidden, bench.time_limit, peer=True)
+        bench.measure(f"{label}, {each}", asp_confidence, files, facts, each, forbidden, bench.peer_limit, peer=True)
         for each in asked
     ]
     return {

@@ -15,7 +15,7 @@ from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge
 
 SIGMASEP = {"admg": "hej_acyclic.pl", "cyclic": "sigma_hej_cyclic.pl", "cyclic-linear": "hej_cyclic.pl"}
 
-sizing = {"sizes": [6], "cases": 3, "sample": 10, "regimes": 1, "weights": "p"}
+sizing = {"sizes": [6], "cases": 3, "sample": 10, "regimes": 1, "weights": "p", "peer_limit": 40.0}
 bench = Bench(__doc__, peers=["reference", "sigmasep"], solvers=["auto"], graphs=["admg", "cyclic"], **sizing)
 for graph in bench.graphs:
     peer, races, extras = "reference" if graph == "admg" and bench.regimes == 1 else "sigmasep", {}, {}

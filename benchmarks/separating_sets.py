@@ -9,9 +9,8 @@ from peers import asp_confidences
 
 from dsep_engine.values.statements import Edge
 
-bench = Bench(
-    __doc__, peers=["reference"], sizes=[6, 7], cases=2, tunnel=2, sample=0, solvers=["auto", "asp"], test="gaussian"
-)
+sizing = {"sizes": [6, 7], "cases": 2, "tunnel": 2, "sample": 0, "peer_limit": 120.0}
+bench = Bench(__doc__, peers=["reference"], solvers=["auto", "asp"], test="gaussian", **sizing)
 for size in bench.sizes:
     races, extras = {}, {}
     for name, facts in bench.wanted(bench.adaptation_cases([size])):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from dsep_engine import formats
 from dsep_engine.formats.output import FilePath
 from dsep_engine.render import text
-from dsep_engine.render.shown import Shown
+from dsep_engine.render.shown import Shown, record
 from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError
 
@@ -127,8 +127,7 @@ class Comparison(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         runs = [{name: value for name, value in vars(run).items() if name != "bounds"} for run in self.runs]
-        checks = {"agree": self.agree, "disagreements": self.disagreements}
-        return checks | {"resumed": self.resumed, "solvers": self.summary(), "runs": runs}
+        return record(self, "agree", "disagreements", "resumed", solvers=self.summary(), runs=runs)
 
     def grouped(self, field: str) -> dict[str, list[Run]]:
         groups: dict[str, list[Run]] = {}

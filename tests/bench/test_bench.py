@@ -90,6 +90,7 @@ def test_a_time_out_shows_its_bounds_over_time(tmp_path, calls, monkeypatch):
     first, again = (compare({"one": CLASH}, solvers=["asp"], output=tmp_path / "runs.csv") for _ in range(2))
     assert [entry[1:] for entry in first.runs[0].trace][:2] == [(1.6, math.inf, 1), (1.7, math.inf, 1)]
     assert again.resumed == 1 and again.runs == first.runs
+    assert json.loads(json.dumps(again.to_dict(), allow_nan=False))["runs"][0]["trace"][0][1:] == [1.6, "inf", 1]
     assert "1.700 to " in repr(again).partition("Bounds over time")[2]
     assert [axes.get_title() for axes in again.plot().axes] == ["", "one, asp"]
 

@@ -2,7 +2,8 @@
 
 All have their default settings, but for alpha 0.01. On categories they use BDeu and G². BOSS and GRaSP get quicker
 functions for the same two scores. PC and FCI get the contexts as a first tier; the other two take no knowledge, so
-their edges at a context are turned away from it afterwards.
+their edges at a context are turned away from it afterwards. On categories PC and FCI try sets of at most two, and FCI
+skips its second search, of which one run on the child network took over five minutes.
 """
 
 import contextlib
@@ -69,7 +70,8 @@ def _marks(peer, rows, names, context, discrete):
     options = {"background_knowledge": knowledge, "show_progress": False, "node_names": names}
     if peer == "PC":
         return PC.pc(rows, 0.01, test, max_k=2 if discrete else None, **options).G.graph
-    with contextlib.redirect_stdout(io.StringIO()):
+    second_search = (lambda *_: None) if discrete else FCI.removeByPossibleDsep
+    with contextlib.redirect_stdout(io.StringIO()), patch.object(FCI, "removeByPossibleDsep", second_search):
         return FCI.fci(rows, test, 0.01, depth=2 if discrete else -1, **options)[0].graph
 
 

@@ -223,26 +223,31 @@ class Engine:
         ensemble = self._for_transfer(target, shift, given or ())
         return suggest(ensemble, given=given, kinds=_several(kinds, str), top=top)
 
-    def discover(self, *, explain: bool = False) -> Discovery:
-        """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
-        return discover(self._ensembles(), self._begin(), explain=explain)
+    def discover(self, *, explain: bool = False, around: str | Iterable[str] = ()) -> Discovery:
+        """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them.
+
+        With `around`, only the part on those variables and their neighbours is returned.
+        """
+        centres = [require_known(name, self._names) for name in _several(around, str)]
+        found = discover(self._ensembles(), self._begin(), explain=explain)
+        return found.around(*centres) if centres else found
 
     def drift(self) -> Drift:
         """How each changing mechanism differs across domains or time."""
-        return drift(self._whole())
+        return drift(self._ensembles(), self._begin())
 
     def relatives(self, variable: str) -> Relatives:
         """The certain and the possible parents, ancestors and Markov blanket of a variable."""
-        return relatives(self._whole(), variable)
+        return relatives(self._ensembles(), require_known(variable, self._names), self._begin())
 
     def best_graph(self, *, explain: bool = False) -> BestGraph:
         """The least loss, one graph that has it, and the facts that this graph overrules."""
-        ensemble = self._whole()
-        return best_graph(ensemble, ensemble.budget, explain=explain)
+        budget = self._begin()
+        return best_graph(self._ensembles().started(budget), budget, explain=explain)
 
     def check(self, graph: Any, *, explain: bool = False, **options: Any) -> GraphCheck:
         """Is this graph among the best? Of a PAG or CPDAG, the best member is judged."""
-        return check_graph(self._whole(), _as_graph(graph, **options), explain=explain)
+        return check_graph(self._ensembles().started(self._begin()), _as_graph(graph, **options), explain=explain)
 
     def export(self, path: FilePath) -> None:
         """Write the problem as an ASP program (.lp) or weighted CNF (.wcnf), or its facts alone (.csv, .ind)."""
@@ -264,11 +269,6 @@ class Engine:
         if key not in self._by_target:
             self._by_target[key] = Ensembles(self.facts, self._assumptions, self.options, self._sources, *key)
         return self._by_target[key]
-
-    def _whole(self) -> Ensemble:
-        ensemble = self._ensembles().whole(budget := self._begin())
-        ensemble.start(budget)
-        return ensemble
 
     def _usual(self, *, started: bool = False) -> Ensemble:
         """The ensemble whose facts are written out: with a target that for separating sets, and else the whole."""

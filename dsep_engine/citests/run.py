@@ -18,6 +18,7 @@ from dsep_engine.values.errors import InputError, require_known
 from dsep_engine.values.facts import TEST_WEIGHT_CAP, Facts, weigh
 from dsep_engine.values.limits import check_size
 from dsep_engine.values.options import TestOptions
+from dsep_engine.values.parallel import progress
 from dsep_engine.values.sets import contains, mask_of, members
 from dsep_engine.values.weighing import counted_once
 
@@ -26,10 +27,8 @@ WEIGHTS = ("auto", "once", "p", "bic", "constant")
 
 def facts_for(datasets: Sequence[Dataset], options: TestOptions, budget: Budget) -> Facts:
     """The facts under the first choice of reference domain, with those under the others as alternatives."""
-    from tqdm import tqdm
-
     shared = ResultCache() if len(datasets) > 1 else None
-    with tqdm(desc="Testing", unit=" tests", delay=1, leave=False, disable=None if options.progress else True) as bar:
+    with progress("Testing" * options.progress) as bar:
         first, *others = (_facts(dataset, options, budget, shared, bar.update) for dataset in datasets)
     if others:
         choices = ", ".join(str(dataset.reference) for dataset in datasets)

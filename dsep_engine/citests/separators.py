@@ -1,5 +1,6 @@
 """Look for a set that separates each pair of a wide table. Every test is also given the other contexts."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -23,6 +24,7 @@ class Separators:
     """Variables are numbered as in the data. `tried` has each pair's sets, with their tests' log p-values.
 
     `proposed` has, for each graph that was consulted, the sets that would separate the pair in it.
+    A pair is `unfinished` if time ran out on it, and `untestable` if some set was too large or gave no result.
     """
 
     def __init__(self, screening: Screening) -> None:
@@ -33,7 +35,7 @@ class Separators:
         self.pairs = [pair for pair in combinations(range(len(self._names)), 2) if not self._contexts.issuperset(pair)]
         self.tried: dict[Pair, dict[Given, float]] = {pair: {} for pair in self.pairs}
         self.proposed: defaultdict[Pair, list[set[Given]]] = defaultdict(list)
-        self.unfinished: set[Pair] = set()
+        self.unfinished, self.untestable = set[Pair](), set[Pair]()
         self._test((pair, frozenset()) for pair in self.pairs)
 
     def search(self, graphs: Sequence[NDArray[np.bool_]], adjacent: NDArray[np.float64]) -> None:
@@ -50,7 +52,7 @@ class Separators:
             for x, y in sorted(live, key=lambda pair: np.fmax.reduce([*self.tried[pair].values()], initial=-np.inf)):
                 near[x] += {y} - self._contexts
                 near[y] += {x} - self._contexts
-            pools = [(pair, [v for v in near[end] if v not in pair][: self._most]) for pair in live for end in pair]
+            pools = [(pair, [v for v in near[end] if v not in pair][:_MOST_GIVEN]) for pair in live for end in pair]
             self._test((pair, frozenset(s)) for pair, pool in pools for s in (zip(pool) if alone else [pool]))
         self.unfinished.update(() if graphs else live)
 
@@ -81,11 +83,14 @@ class Separators:
         return self._names[x], self._names[y], frozenset(self._names[v] for v in given | self._contexts - {x})
 
     def _test(self, wanted: Iterable[tuple[Pair, Given]]) -> None:
-        fresh = [(pair, s) for pair, s in wanted if s not in self.tried[pair] and len(s) <= self._most]
+        fresh = [(pair, given) for pair, given in wanted if given not in self.tried[pair]]
+        self.untestable.update(pair for pair, given in fresh if len(given) > self._most)
+        fresh = [(pair, given) for pair, given in fresh if len(given) <= self._most]
         questions = [self._question(*each) for each in fresh]
         for (pair, given), question, log_p in zip(fresh, questions, self._screening(questions).tolist(), strict=True):
             if question in self._screening.known:
                 self.tried[pair][given] = log_p
+                self.untestable.update([pair] * math.isnan(log_p))
             else:
                 self.unfinished.add(pair)
 

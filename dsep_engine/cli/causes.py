@@ -47,11 +47,14 @@ def query(first: str, rest: tuple[str, ...], explain: bool, **settings: Any) -> 
 @options.graph_output
 @options.plot
 @options.new_file("--drift", help="Draw how mechanisms vary by domain or time.")
+@click.option("--around", metavar="NAME", multiple=True, help="Show only this variable's neighbourhood; may repeat.")
 @options.solving
-def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settings: Any) -> None:
+def discover(
+    inputs: tuple[str, ...], explain: bool, drift: str | None, around: tuple[str, ...], **settings: Any
+) -> None:
     """Judge every causal relation, and draw the equivalence class.
 
-    The class is a PAG, or a CPDAG under --graph dag. An edge or a mark is drawn only when it is proved.
+    The class is a PAG, or a CPDAG under --graph dag. What is proved is kept apart from what is likely.
     With --domain or --time, it names the variables whose mechanisms change. --evidence orients further edges.
     """
     from dsep_engine.queries.drift import check_drift
@@ -59,7 +62,7 @@ def discover(inputs: tuple[str, ...], explain: bool, drift: str | None, **settin
     engine = engine_for(inputs, settings)
     if drift:
         check_drift(engine.facts)
-    found = engine.discover(explain=explain)
+    found = engine.discover(explain=explain, around=around)
     show(found, settings, lambda: found.pag)
     if drift and (changes := engine.drift()).mechanisms:
         changes.plot(drift)

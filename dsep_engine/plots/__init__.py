@@ -9,4 +9,4 @@ if find_spec("matplotlib") is None:
 
 from dsep_engine.plots.canvas import SUFFIXES, as_bytes, save
 from dsep_engine.plots.drift import drift
-from dsep_engine.plots.figures import cactus, discovery, graphs, separating_sets
+from dsep_engine.plots.figures import cactus, discovery, graphs, overview, separating_sets

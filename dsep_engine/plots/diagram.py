@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Polygon
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge
-from dsep_engine.plots.canvas import FONT, GREY, INK, PLAIN, Panel, shortened, text_width
+from dsep_engine.plots.canvas import BLUE, FONT, GREY, INK, PLAIN, Panel, shortened, text_width
 from dsep_engine.plots.layout import distance_to_segment, needs_ring, place
 
 _MARK = 9
@@ -21,11 +21,14 @@ _CAPTION_FONT = 8.5
 
 
 class Line(NamedTuple):
+    """The marks at the variables in `guessed` are only likely."""
+
     edge: MarkedEdge
     label: str = ""
     colour: str = INK
     style: str = "-"
     width: float = 1.3
+    guessed: tuple[str, ...] = ()
 
 
 class Diagram:
@@ -54,7 +57,9 @@ class Diagram:
         axes.set(xlim=(-width / 2, width / 2), ylim=(-self.size.imag / 2, self.size.imag / 2))
         axes.set_axis_off()
         axes.set_title(title, size=FONT + 1, **PLAIN)
-        axes.text(0, -self.size.imag / 2 - 8, caption, ha="center", va="top", size=_CAPTION_FONT, color="#555555")
+        axes.text(
+            0, -self.size.imag / 2 - 8, caption, ha="center", va="top", size=_CAPTION_FONT, color="#555555", **PLAIN
+        )
         for name, centre in self.centres.items():
             axes.add_artist(Circle(_xy(centre), self.radius, facecolor="#eef2f7", edgecolor=GREY, zorder=4))
             axes.text(
@@ -64,14 +69,14 @@ class Diagram:
         placed: list[complex] = []
         for row, (line, (start, end)) in enumerate(zip(lines, segments, strict=True)):
             step = (end - start) / abs(end - start)
-            ends = np.array(
-                [_mark(axes, start, step, line.edge.at_x, line), _mark(axes, end, -step, line.edge.at_y, line)]
-            )
+            sides = (start, step, *line.edge[::2]), (end, -step, *line.edge[1::2])
+            ends = np.array([_mark(axes, tip, inward, mark, line, name) for tip, inward, name, mark in sides])
             axes.plot(ends.real, ends.imag, color=line.colour, linestyle=line.style, linewidth=line.width)
             if line.label:
                 placed.append(_free_spot(start, end, np.delete(segments, row, axis=0), placed))
                 box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-                axes.text(*_xy(placed[-1]), line.label, ha="center", va="center", size=FONT - 2, bbox=box)
+                colour = BLUE if line.guessed else INK
+                axes.text(*_xy(placed[-1]), line.label, ha="center", va="center", size=FONT - 2, c=colour, bbox=box)
 
     def _segments(self, lines: Sequence[Line]) -> np.ndarray:
         """Each line's two ends on the rims of its nodes. Lines that join one pair run side by side."""
@@ -103,13 +108,16 @@ def _wrapped(name: str) -> list[str]:
     return [line.replace("_ ", "_") for line in lines]
 
 
-def _mark(axes: Axes, tip: complex, inward: complex, mark: Mark, line: Line) -> complex:
+def _mark(axes: Axes, tip: complex, inward: complex, mark: Mark, line: Line, name: str) -> complex:
     """Draw the mark at one end of a line, and return where the line itself starts."""
+    colour = BLUE if name in line.guessed else line.colour
     if mark == "tail":
+        if colour != line.colour:
+            axes.plot(*zip(_xy(tip), _xy(tip + 1.4 * _MARK * inward), strict=True), color=colour, linewidth=3, zorder=3)
         return tip
     if mark == "arrow":
         corners = [_xy(tip + inward * _MARK * corner) for corner in (0, 1.2 + 0.42j, 1.2 - 0.42j)]
-        axes.add_artist(Polygon(corners, facecolor=line.colour, zorder=3))
+        axes.add_artist(Polygon(corners, facecolor=colour, zorder=3))
     else:
         centre = _xy(tip + inward * _MARK / 2)
         axes.add_artist(Circle(centre, 0.42 * _MARK, facecolor="white", edgecolor=line.colour, linewidth=1.3, zorder=3))

@@ -1,5 +1,6 @@
 """The pictures, each made from plain values."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 
@@ -8,14 +9,14 @@ from matplotlib.figure import Figure
 
 from dsep_engine.graphs.marks import MarkedEdge, MarkedGraph, marked_edges
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.plots.canvas import GREY, INK, ORANGE, PLAIN, Panel, compose, confidence_text
+from dsep_engine.plots.canvas import BLUE, GREY, INK, ORANGE, PLAIN, Panel, compose, confidence_text
 from dsep_engine.plots.charts import TITLES, bars, heat_map, verdict_key
 from dsep_engine.plots.diagram import Diagram, Line
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.statements import Adjacent
 
-_MAX_BARS, _MAX_TRACES = 40, 12
+_MAX_BARS, _MAX_TRACES, _MAX_NODES = 40, 12, 70
 _MARK_KEYS = {
     "pag": "Tail: a cause of the other end. Arrowhead: not a cause. Circle: not settled.",
     "cpdag": "Arrow: a direct cause. Plain line: the direction is not settled.",
@@ -28,6 +29,29 @@ def discovery(marked: MarkedGraph, answers: Sequence[Answer]) -> Figure:
     names = list(dict.fromkeys([*marked.variables, *(name for each in answers for name in each.statement.names())]))
     maps = [heat_map(kind, some, names) for kind, some in by_kind.items() if some]
     return compose([_class_panel(marked, by_kind[Adjacent])], maps[:2], maps[2:], [verdict_key()] if maps else [])
+
+
+def overview(marked: MarkedGraph, guesses: Sequence[tuple[MarkedEdge, Answer]], context: Sequence[str]) -> Figure:
+    """The class alone, without the edges among contexts. What is only likely is in colour, with its probability."""
+    lines = {frozenset(edge[:2]): Line(edge) for edge in marked.edges}
+    for edge, answer in guesses:
+        label = "" if answer.probability is None else f"{min(answer.probability, 0.99):.2f}"
+        if (proved := lines.get(pair := frozenset(edge[:2]))) is None:
+            lines[pair] = Line(edge, label, BLUE, "--", guessed=edge[:2])
+        else:
+            marks = {proved.edge.x: proved.edge.at_x, proved.edge.y: proved.edge.at_y}
+            guessed = tuple(end for end, mark in zip(edge[:2], edge[2:], strict=True) if marks[end] != mark)
+            lines[pair] = Line(edge, label, guessed=guessed)
+    shown = [line for pair, line in lines.items() if not pair.issubset(context)]
+    linked = {name for line in shown for name in line.edge[:2]} or set(marked.variables)
+    if len(linked) > _MAX_NODES:
+        raise InputError(f"{len(linked)} linked variables are too many to draw. Choose some with --around.")
+    caption = [f"Black is proved. {_MARK_KEYS[marked.kind]}"]
+    caption += ["Blue is only likely, with its probability: the end of an edge, or a dashed edge."] * bool(guesses)
+    if alone := [name for name in marked.variables if name not in linked]:
+        caption += textwrap.wrap(f"No edge is proved or likely at {', '.join(alone)}.", 120, max_lines=3)
+    diagram = Diagram([name for name in marked.variables if name in linked], [line.edge for line in shown])
+    return compose([diagram.panel(shown, f"Equivalence class ({marked.kind.upper()})", caption)])
 
 
 def graphs(titled: Mapping[str, Graph]) -> Figure:

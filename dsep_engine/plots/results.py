@@ -11,6 +11,8 @@ from dsep_engine.values.errors import InputError
 
 def paint(result: Any, path: FilePath | None) -> Figure:
     match result.template:
+        case "discovery" if result.is_long or "survey" in result.basis.strategies:
+            figure = plots.overview(result.pag, result.guesses, result.basis.context)
         case "discovery":
             figure = plots.discovery(result.pag, result.answers)
         case "drift":

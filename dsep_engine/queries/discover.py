@@ -1,29 +1,31 @@
 """Every ancestor, edge, confounder and adjacency, and the equivalence class drawn from them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, permutations
 
 from dsep_engine.graphs.marks import Mark, MarkedEdge, MarkedGraph
 from dsep_engine.queries.answers import Answers
+from dsep_engine.queries.choice import survey_for
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.queries.explain import SOLVING_SHARE, Explanation, explain_all
 from dsep_engine.queries.results import Basis
 from dsep_engine.render import text
-from dsep_engine.solvers import compilation
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
 from dsep_engine.values.deferred import Network
+from dsep_engine.values.errors import require_known
 from dsep_engine.values.options import SolveOptions
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Or, Relation, Statement
 
 _MARKS: dict[str, Mark] = {"proved": "tail", "refuted": "arrow", "open": "circle", "unknown": "circle"}
 _LEFT_TO_RIGHT = ("tail", "circle", "arrow")
+_GUESSED: dict[str, tuple[Mark, Mark]] = {"->": ("tail", "arrow"), "<->": ("arrow", "arrow"), "--": ("tail", "tail")}
 _LIKELY = 0.7
-_ALWAYS_QUICK, _PATIENCE = 7, 1 / 24  # variables; and a share of the time limit
+_PAGE = 8  # variables
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -52,6 +54,37 @@ class Discovery(Answers[Answer]):
         """The causes and confounders that are likely without a proof."""
         return [a for a in self.about("~>", "->", "<->") if a.verdict in ("open", "unknown") and _is_likely(a)]
 
+    @property
+    def is_long(self) -> bool:
+        """Whether tables of the answers would overrun a page."""
+        return len(self.pag.variables) > _PAGE
+
+    @property
+    def guesses(self) -> list[tuple[MarkedEdge, Answer]]:
+        """For each pair that proofs leave unsettled, a likely direction, confounder or adjacency; likeliest first."""
+        settled = {frozenset(edge[:2]) for edge in self.pag.edges if edge.symbol in ("-->", "<->")}
+        best: dict[frozenset[str], tuple[MarkedEdge, Answer]] = {}
+        for symbol, marks in _GUESSED.items():
+            for answer in (a for a in self.about(symbol) if a.verdict in ("open", "unknown") and _is_likely(a)):
+                x, y = answer.statement.names()
+                best.setdefault(frozenset((x, y)), (MarkedEdge(x, y, *marks), answer))
+        return sorted((best[pair] for pair in best.keys() - settled), key=lambda each: (each[1].rank, each[0]))
+
+    def around(self, *names: str) -> Discovery:
+        """The part on these variables and on those that are proved or likely to be adjacent to one of them."""
+        centres = {require_known(name, self.pag.variables) for name in names}
+        links = [{*edge[:2]} for edge in (*self.pag.edges, *(edge for edge, _ in self.guesses))]
+        near = centres.union(*(link for link in links if link & centres))
+        edges = tuple(edge for edge in self.pag.edges if near.issuperset(edge[:2]))
+        variables = tuple(name for name in self.pag.variables if name in near)
+        return replace(
+            self,
+            answers=[answer for answer in self if near.issuperset(answer.statement.names())],
+            explanations=[why for why in self.explanations if near.issuperset(why.answer.statement.names())],
+            pag=MarkedGraph(variables, edges, self.pag.kind, tuple(filter(near.issuperset, self.undecided))),
+            changing=tuple(name for name in self.changing if name in near),
+        )
+
     def about(self, *symbols: str) -> list[Answer]:
         """The answers on these relations, such as "~>", likeliest first."""
         return sorted((a for a in self if getattr(a.statement, "symbol", "") in symbols), key=lambda a: a.rank)
@@ -70,37 +103,20 @@ def _behind(edge: MarkedEdge, known: Mapping[Statement, Answer]) -> tuple[Answer
 
 
 def discover(ensembles: Ensembles, budget: Budget, *, explain: bool = False) -> Discovery:
-    """Solve the table as one, or survey it if it is wide or its verdicts drag."""
-    study, notes = ensembles.surveyable, []
-    if study is None or not study.is_wide:
-        ensemble = ensembles.whole(budget)
-        ensemble.start(budget)
-        patience = min(_PATIENCE * max(ensembles.options.time_limit, 60), budget.remaining / 3)
-        quick = study is None or len(ensemble.variables) <= _ALWAYS_QUICK or not compilation.compiled()
-        if quick or _settles(ensemble, budget.at_most(patience)) or budget.cancelled:
-            return _solved_whole(ensemble, explain)
-        notes.append(f"The table as one problem was not settled in {round(patience, 1):g} s; --schedule all insists.")
-    from dsep_engine.queries.survey import Survey
-
-    assert study is not None
-    survey = Survey(ensembles, study, budget.share(SOLVING_SHARE if explain else 1.0))
-    data, answers = study.data, [survey.answer(each) for each in _relations(study.data.variables)]
+    survey = survey_for(ensembles, budget.share(SOLVING_SHARE if explain else 1.0), _relations)
+    if survey is None:
+        return _solved_whole(ensembles.started(budget), explain)
+    names, context, answers = survey.variables, survey.context, [*map(survey.answer, _relations(survey.variables))]
     causes = [a.statement for a in answers if isinstance(a.statement, Edge) and a.verdict == "proved"]
-    changing = {edge.y for edge in causes if edge.x in data.context}
+    changing = {edge.y for edge in causes if edge.x in context}
     reasons = partial(survey.explain, budget=budget) if explain else None
-    return _found(
-        data.variables, data.context, answers, changing, ensembles.options, reasons, partial(survey.basis, *notes)
-    )
+    return _found(names, context, answers, changing, ensembles.options, reasons, survey.basis)
 
 
 def _relations(names: Sequence[str]) -> list[Relation]:
     pairs, ordered = list(combinations(names, 2)), list(permutations(names, 2))
     kinds = (Adjacent, pairs), (Ancestor, ordered), (Edge, ordered), (Confounded, pairs)
     return [kind(*pair) for kind, some in kinds for pair in some]
-
-
-def _settles(ensemble: Ensemble, budget: Budget) -> bool:
-    return all(a.verdict != "unknown" for a in ensemble.answer(_relations(ensemble.variables), budget, exact=False))
 
 
 def _solved_whole(ensemble: Ensemble, explain: bool) -> Discovery:

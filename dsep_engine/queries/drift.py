@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.choice import survey_for
+from dsep_engine.queries.discover import discover
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.queries.results import Result
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.deferred import Frame, frame_of
 from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Facts
@@ -51,15 +54,19 @@ def check_drift(source: Facts | Study) -> Dataset:
     return source.data
 
 
-def drift(ensemble: Ensemble) -> Drift:
+def drift(ensembles: Ensembles, budget: Budget) -> Drift:
     """Each variable is regressed on those neighbours that it is proved not to cause."""
     from dsep_engine.evidence import mechanism_of
     from dsep_engine.queries.evidence import Outline
 
-    data = check_drift(ensemble.facts if ensemble.study is None else ensemble.study)
-    outline, mechanisms = Outline(ensemble, ensemble.budget), []
+    data, mechanisms = check_drift(ensembles.source), []
+    if survey_for(ensembles, budget):
+        found, system = discover(ensembles, budget), [name for name in data.variables if name not in data.context]
+        outline, basis = Outline(data.context, system, {a.statement: a.verdict for a in found}), found.basis
+    else:
+        outline, basis = Outline.of(ensemble := ensembles.started(budget), budget), ensemble.basis()
     for name in filter(outline.changing, outline.system):
         neighbours = [other for other in outline.system if other != name and outline.adjacent(other, name) == "proved"]
         causes = [other for other in neighbours if outline.ancestor(name, other) == "refuted"]
         mechanisms.append(mechanism_of(data, name, causes))
-    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=ensemble.basis())
+    return Drift(mechanisms=tuple(filter(None, mechanisms)), basis=basis)

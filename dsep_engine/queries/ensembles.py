@@ -54,6 +54,7 @@ class Ensembles:
     target: str | None = None
     shift: str | None = None
     _made: dict[tuple[str, ...] | None, Ensemble] = field(default_factory=dict, init=False)
+    survey: Any = field(default=None, init=False)  # the latest, which `survey_for` keeps here
 
     def __post_init__(self) -> None:
         if self.target is not None and not isinstance(self.source, Facts):
@@ -68,24 +69,23 @@ class Ensembles:
     def surveyable(self) -> Study | None:
         """The study, unless an option calls for one problem on all its variables."""
         study, options = self.source, self.options
-        if (
-            isinstance(study, Facts)
-            or options.rules
-            or study.data.target
-            or (study.data.indicators and len(study.choices) > 1)
-        ):
+        if isinstance(study, Facts) or options.rules or GRAPH_CLASSES[options.graph].asp_only:
             return None
-        contexts_come_first = not study.data.context or (options.jci or study.options.jci) in (None, "12", "123")
-        usual = (
-            study.options.schedule == "auto" and study.options.weights in ("auto", "once") and not study.data.options.do
-        )
-        return study if usual and contexts_come_first and not GRAPH_CLASSES[options.graph].asp_only else None
+        data, jci = study.data, options.jci or study.options.jci
+        usual = study.picks_tests and study.options.weights in ("auto", "once") and not data.target
+        contexts_come_first = not data.context or jci in (None, "12", "123")
+        return study if usual and contexts_come_first and not (data.indicators and len(study.choices) > 1) else None
 
     def whole(self, budget: Budget) -> Ensemble:
         if None not in self._made:
             study = None if isinstance(self.source, Facts) else self.source.whole()
             self._made[None] = self._ensemble(study, self.assumptions, self.options, budget)
         return self._made[None]
+
+    def started(self, budget: Budget) -> Ensemble:
+        """The whole, at the start of a call that this budget covers."""
+        (ensemble := self.whole(budget)).start(budget)
+        return ensemble
 
     def around(self, names: Iterable[str], budget: Budget) -> Ensemble:
         """An ensemble that holds these variables. With a target, that for separating sets serves wherever it can."""
@@ -131,7 +131,7 @@ class Ensembles:
         return EvidenceEnsemble(facts, assumptions, self.target, options, study, self.evidence)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_made": {}}  # solvers stay on their own machine
+        return vars(self) | {"_made": {}, "survey": None}  # solvers stay on their own machine
 
 
 def _carried(assumptions: Sequence[Assumption], scope: Sequence[str]) -> tuple[list[Assumption], list[str]]:

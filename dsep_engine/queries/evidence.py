@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 from dsep_engine.evidence import SOURCES, Pair, Source, pair_of, read_source
 from dsep_engine.evidence.changes import MIN_GROUPS
@@ -20,18 +20,24 @@ Names = tuple[str, str]
 Said = dict[tuple[Source, Names], list[Assumption]]
 
 
+@dataclass
 class Outline:
     """The verdicts on every adjacency and ancestry. Contexts are those of the first choice of reference."""
 
-    def __init__(self, ensemble: Ensemble, budget: Budget) -> None:
-        self.context = ensemble.facts.context
-        self.system = [name for name in ensemble.variables if name not in self.context]
-        shared: list[Statement] = [Adjacent(*pair) for pair in combinations(self.system, 2)]
-        shared += [Ancestor(*pair) for pair in permutations(self.system, 2)]
+    context: Sequence[str]
+    system: Sequence[str]
+    verdicts: Mapping[Statement, Verdict]
+
+    @classmethod
+    def of(cls, ensemble: Ensemble, budget: Budget) -> Outline:
+        context = ensemble.facts.context
+        system = [name for name in ensemble.variables if name not in context]
+        shared: list[Statement] = [Adjacent(*pair) for pair in combinations(system, 2)]
+        shared += [Ancestor(*pair) for pair in permutations(system, 2)]
         answers = ensemble.answer(shared, budget.share(0.7), exact=False)
-        own = [Adjacent(context, name) for context in self.context for name in self.system]
+        own = [Adjacent(*pair) for pair in product(context, system)]
         answers += ensemble.reasoners[0].answer(own, exact=False, budget=budget)
-        self.verdicts: Mapping[Statement, Verdict] = {answer.statement: answer.verdict for answer in answers}
+        return cls(context, system, {answer.statement: answer.verdict for answer in answers})
 
     def adjacent(self, x: str, y: str) -> Verdict:
         return self.verdicts.get(Adjacent(x, y)) or self.verdicts[Adjacent(y, x)]
@@ -97,7 +103,7 @@ class EvidenceEnsemble(Ensemble):
         settled, ensemble = False, self._with(found)
         with budget.interruptible():
             while not (settled or budget.expired):
-                outline = Outline(ensemble, budget.share(0.5))
+                outline = Outline.of(ensemble, budget.share(0.5))
                 heard = {names for _, names in said}
                 for names in outline.edges():
                     causes = outline.causes(names)

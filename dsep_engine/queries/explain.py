@@ -38,7 +38,7 @@ class Explanation(Shown):
     `holds` and `fails` are the best graphs in which the statement is true and false, where there are such.
     For a proof or a refutation, `reasons` is a minimal set of facts and assumptions that entails it when taken as
     hard, and `price` is what the nearest graph that disagrees overrules and the best one does not.
-    `complete` is false if time ran out first.
+    `complete` is false if time ran out first. A `surveyed` answer has only its own reasons, and no graphs.
     """
 
     answer: Answer
@@ -47,6 +47,7 @@ class Explanation(Shown):
     reasons: tuple[Part, ...] | None = None
     price: tuple[Part, ...] = ()
     complete: bool = False
+    surveyed: bool = False
 
     template = "explanation"
     JSON = ("reasons", "holds", "fails", "price", "complete")

@@ -19,6 +19,7 @@ from dsep_engine.values.errors import Contradiction
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Relation
 
 Floats = NDArray[np.float64]
+Premise = tuple[type, int, int]
 
 
 class Ground(NamedTuple):
@@ -33,6 +34,8 @@ class Ground(NamedTuple):
 
 _NOTHING = Ground()
 _NO_CHAIN = "every chain of causes between the two has a link that is refuted"
+_PLAUSIBLE = "but it holds in many of the graphs that fit all the rows"
+_NO_COLLIDERS = "every path of colliders between the two has a link that is refuted"
 _NO_DETOUR = "every longer chain of causes between the two has a link that is refuted"
 
 
@@ -43,6 +46,7 @@ class Ledger:
         self._names, self._context, self._graphs, self._margin = tuple(names), context, graphs, margin
         self.places = {name: place for place, name in enumerate(names)}
         self.notes: list[str] = []
+        self.plausible: dict[type, NDArray[np.bool_]] = {}  # what a few tests alone may not refute
         self._sides: dict[tuple[type, int, int, bool], Ground] = {}
 
     def scope(self, names: Iterable[str]) -> tuple[str, ...]:
@@ -50,6 +54,8 @@ class Ledger:
 
     def hear(self, kind: type, x: int, y: int, ground: Ground) -> None:
         x, y = (x, y) if x < y or kind in (Edge, Ancestor) else (y, x)
+        if -math.inf < ground.confidence < 0 and kind in self.plausible and self.plausible[kind][x, y]:
+            ground = Ground(0.0, ground.scope, (*ground.reasons, _PLAUSIBLE))
         key = kind, x, y, ground.confidence > 0
         if key not in self._sides or abs(ground.confidence) > abs(self._sides[key].confidence):
             self._sides[key] = ground
@@ -108,6 +114,7 @@ class Ledger:
 
     def close(self) -> None:
         """A chain is as strong as its weakest link. An ancestor is joined to its descendant by adjacent causes."""
+        self.plausible = {}
         adjacent, context = self.matrix(Adjacent), np.isin(self._names, self._context)
         for x, y in np.argwhere((adjacent > 0) & ~context).tolist():
             if context[x]:
@@ -121,9 +128,7 @@ class Ledger:
         for kind, premise in ((Edge, Adjacent), (Confounded, Adjacent), (Edge, Ancestor)):
             for x, y in np.argwhere(self.matrix(premise) < 0).tolist():
                 self.hear(kind, x, y, self.settled(premise, x, y)._replace(source=None))
-        step = reach = self.matrix(Edge).clip(max=0)
-        for middle in range(len(step)):
-            reach = np.maximum(reach, np.minimum(reach[:, [middle]], reach[middle]))
+        reach = _strongest_paths(step := self.matrix(Edge).clip(max=0))
         for x, y in np.argwhere(reach < self.matrix(Ancestor).clip(max=0)).tolist():
             if self.settled(Ancestor, x, y).confidence >= -self._margin or math.isinf(reach[x, y]):
                 self.hear(Ancestor, x, y, Ground(float(reach[x, y]), self._names, (_NO_CHAIN,)))
@@ -136,6 +141,21 @@ class Ledger:
                 reasons = (Ancestor(self._names[x], self._names[y]), _NO_DETOUR)
                 self.hear(Edge, x, y, Ground(min(cause.confidence, float(-detour)), self._names, reasons))
 
+    def blanket(self, y: int) -> list[Ground]:
+        """For each variable, whether it is connected to y given all others: adjacent, or joined through colliders."""
+        edge, confounded, adjacent, ancestor = map(self.matrix, (Edge, Confounded, Adjacent, Ancestor))
+        into, district = np.maximum(edge, confounded).clip(max=0), _strongest_paths(confounded.clip(max=0))
+        possible = np.minimum(into, np.minimum(into[y], district).max(axis=1)).max(axis=1)
+        arrow = np.minimum(adjacent, -ancestor.T)
+        shared, found = np.minimum(arrow, arrow[y]), []
+        for x, child in enumerate(shared.argmax(axis=1).tolist()):
+            both = [(Adjacent, x, child), (Adjacent, y, child), (Ancestor, child, x), (Ancestor, child, y)]
+            if max(adjacent[x, y], shared[x, child]) > 0:
+                found.append(self._following(*[(Adjacent, x, y)] if adjacent[x, y] >= shared[x, child] else both))
+            else:
+                found.append(Ground(float(possible[x]), self._names, (_NO_COLLIDERS,) * bool(possible[x])))
+        return found
+
     def _chain(self) -> None:
         proved = self.matrix(Ancestor).clip(0)
         for middle in range(len(proved)):
@@ -145,12 +165,22 @@ class Ledger:
                 self._derive(Ancestor, x, y, (Ancestor, x, middle), (Ancestor, middle, y))
                 proved[x, y] = max(self.settled(Ancestor, x, y).confidence, 0)
 
-    def _derive(self, kind: type, x: int, y: int, *premises: tuple[type, int, int], sign: int = 1) -> None:
-        grounds = [self.settled(*premise) for premise in premises]
-        confidence = sign * min(abs(ground.confidence) for ground in grounds)
-        stated = (self._stated(*premise) for premise in premises)
+    def _derive(self, kind: type, x: int, y: int, *premises: Premise, sign: int = 1) -> None:
+        ground = self._following(*premises)
+        self.hear(kind, x, y, ground._replace(confidence=sign * ground.confidence))
+
+    def _following(self, *premises: Premise) -> Ground:
+        grounds, stated = [self.settled(*each) for each in premises], [self._stated(*each) for each in premises]
         reasons = tuple(s if ground.confidence > 0 else ~s for s, ground in zip(stated, grounds, strict=True))
-        self.hear(kind, x, y, Ground(confidence, self.scope(name for g in grounds for name in g.scope), reasons))
+        confidence = min(abs(ground.confidence) for ground in grounds)
+        return Ground(confidence, self.scope(name for ground in grounds for name in ground.scope), reasons)
 
     def _stated(self, kind: type, x: int, y: int) -> Relation:
         return kind(self._names[x], self._names[y])
+
+
+def _strongest_paths(links: Floats) -> Floats:
+    """Between every two variables, the greatest value that the weakest link of a path has."""
+    for middle in range(len(links)):
+        links = np.maximum(links, np.minimum(links[:, [middle]], links[middle]))
+    return links

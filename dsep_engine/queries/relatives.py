@@ -1,11 +1,15 @@
 """The certain and the possible parents, ancestors and Markov blanket of a variable."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dsep_engine.queries.answers import Answers
+from dsep_engine.queries.choice import survey_for
 from dsep_engine.queries.ensemble import Ensemble
+from dsep_engine.queries.ensembles import Ensembles
 from dsep_engine.values.answers import Answer
+from dsep_engine.values.budget import Budget
 from dsep_engine.values.errors import require_known
 from dsep_engine.values.statements import Ancestor, Edge, Separated, Statement
 
@@ -30,15 +34,21 @@ class Relatives(Answers[Answer]):
     JSON = ("variable", *_KINDS)
 
 
-def relatives(ensemble: Ensemble, variable: str) -> Relatives:
-    require_known(variable, ensemble.variables)
-    others = [name for name in ensemble.variables if name != variable]
-
-    def wording(names: tuple[str, ...]) -> list[Statement]:
+def relatives(ensembles: Ensembles, variable: str, budget: Budget) -> Relatives:
+    def wording(names: Sequence[str], shared: Sequence[str]) -> list[Statement]:
+        others = [name for name in shared if name != variable]
         blanket = [~Separated.pair(x, variable, (z for z in names if z not in (x, variable))) for x in others]
         return [*(kind(x, variable) for kind in (Edge, Ancestor) for x in others), *blanket]
 
-    answers = ensemble.answer_each([wording(choice.variables) for choice in ensemble.choices], ensemble.budget)
+    survey = survey_for(ensembles, budget, lambda names: wording(names, names))
+    source = survey or ensembles.started(budget)
+    require_known(variable, names := source.variables)
+    others = [name for name in names if name != variable]
+    if isinstance(source, Ensemble):
+        answers = source.answer_each([wording(choice.variables, names) for choice in source.choices], budget)
+    else:
+        answers = [source.answer(kind(x, variable)) for kind in (Edge, Ancestor) for x in others]
+        answers += source.blanket(variable, dict(zip(others, wording(names, names)[len(answers) :], strict=True)))
 
     def members(group: int) -> Members:
         verdicts = dict(zip(others, (answer.verdict for answer in answers[group * len(others) :]), strict=False))
@@ -46,4 +56,4 @@ def relatives(ensemble: Ensemble, variable: str) -> Relatives:
         return Members(certain, tuple(name for name in others if verdicts[name] != "refuted"))
 
     found: dict[str, Any] = {kind: members(group) for group, kind in enumerate(_KINDS)}
-    return Relatives(answers=answers, variable=variable, basis=ensemble.basis(), **found)
+    return Relatives(answers=answers, variable=variable, basis=source.basis(), **found)

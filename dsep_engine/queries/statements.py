@@ -6,17 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from dsep_engine.queries.answers import Answers
+from dsep_engine.queries.choice import survey_for
 from dsep_engine.queries.ensemble import Ensemble
 from dsep_engine.queries.ensembles import Ensembles, jobs_apart, survives_dropping
 from dsep_engine.queries.explain import SOLVING_SHARE, explain_all
 from dsep_engine.values.answers import Answer
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.facts import Facts
-from dsep_engine.values.limits import MAX_VARIABLES
+from dsep_engine.values.limits import MAX_SURVEYED, MAX_VARIABLES
 from dsep_engine.values.parallel import side_by_side, workers
-from dsep_engine.values.statements import Statement
+from dsep_engine.values.statements import Relation, Statement
 
-_MOST_SCOPES = 12  # past this, one solve of a table that allows it is the better use of the time
+_MOST_SCOPES = 12  # past this, taking all of a table that allows it is the better use of the time
 _NOT_CARRIED = (
     "An edge found among some variables may run through others, so a local problem can refute one but never prove it. "
     "Ask about causes with ~>, or choose the variables with --variables."
@@ -31,9 +32,12 @@ def answer_all(
         groups[frozenset(statement.names())].append(statement)
     if isinstance(study := ensembles.source, Facts) or not ensembles.is_wide:
         return _answered(ensembles.whole(budget), statements, budget, explain)
-    fits = len(study.data.variables) <= MAX_VARIABLES
-    if not groups or (fits and len(groups) > _MOST_SCOPES):
-        return _answered(ensembles.whole(budget), statements, budget, explain)
+
+    def fit(some: Sequence[Statement]) -> bool:
+        return len(study.data.variables) <= (MAX_SURVEYED if _can_survey(ensembles, some) else MAX_VARIABLES)
+
+    if not groups or (fit(statements) and len(groups) > _MOST_SCOPES):
+        return _on_all(ensembles, statements, budget, explain)
     jobs, count = jobs_apart(study, ensembles.evidence, ensembles.options), len(groups)
     # With a target, most statements share one ensemble, which takes one call at a time.
     width = 1 if ensembles.target else workers(jobs)
@@ -47,8 +51,8 @@ def answer_all(
     parts = parts or [task() for task in tasks]  # after Ctrl-C these only report what is known
     found = {answer.statement: answer for part in parts for answer in part}
     doubtful = [each for each, answer in found.items() if not _carries(answer)]
-    if doubtful and fits:
-        parts.append(_answered(ensembles.whole(budget), doubtful, budget, explain))
+    if (fits := fit(doubtful)) and doubtful:
+        parts.append(_on_all(ensembles, doubtful, budget, explain))
         found |= {answer.statement: answer for answer in parts[-1]}
     found |= {each: replace(found[each], confidence=0.0, bounds=(0.0, 0.0)) for each in doubtful if not fits}
     reasons = {why.answer.statement: why for part in parts for why in part.explanations}
@@ -66,6 +70,18 @@ def answer_all(
             interrupted=budget.cancelled,
         ),
     )
+
+
+def _can_survey(ensembles: Ensembles, statements: Sequence[Statement]) -> bool:
+    return ensembles.surveyable is not None and all(isinstance(each, Relation) for each in statements)
+
+
+def _on_all(ensembles: Ensembles, statements: Sequence[Statement], budget: Budget, explain: bool) -> Answers[Answer]:
+    solving = budget.share(SOLVING_SHARE if explain else 1.0)
+    if not (_can_survey(ensembles, statements) and (survey := survey_for(ensembles, solving))):
+        return _answered(ensembles.whole(budget), statements, budget, explain)
+    answers = [survey.answer(each) for each in statements if isinstance(each, Relation)]
+    return Answers(answers=answers, explanations=survey.explain(answers * explain, budget), basis=survey.basis())
 
 
 def _carries(answer: Answer) -> bool:

@@ -29,8 +29,11 @@ from dsep_engine.values.answers import Answer
 from dsep_engine.values.assumptions import Assumption, jci_assumptions
 from dsep_engine.values.budget import Budget
 from dsep_engine.values.classes import GRAPH_CLASSES
+from dsep_engine.values.errors import InputError
 from dsep_engine.values.facts import Fact
+from dsep_engine.values.limits import MAX_SURVEYED
 from dsep_engine.values.parallel import while_time_lasts
+from dsep_engine.values.spelling import count
 from dsep_engine.values.statements import Adjacent, Ancestor, Confounded, Edge, Relation, Statement
 from dsep_engine.values.weighing import MARGIN, RAISED_MARGIN
 
@@ -40,23 +43,31 @@ if TYPE_CHECKING:
 Scope = tuple[str, ...]
 _SCOPE = 6  # variables, of which the contexts take one place
 _CONSULTED = 6  # graphs, for separating sets
-_LIKELY, _NEVER = 0.3, 0.002
+_LIKELY, _NEVER = 0.3, 0.002  # shares of the sampled graphs
+_SECOND_LOOK = 0.15  # what a confidence adds to the log odds, since the likelihood has seen the same rows
 _ROWS_A_CELL = 100  # with fewer for a pair of them, ordered categories are taken as numbers
-_SEARCHED = "a pair that none of the sets tried separates is adjacent"
+_NONE_SEPARATES, _UNTESTABLE = "no other set that was tried comes nearer", "but some sets could not be tested"
+_SEARCHED = "Assumed, since no search can try every set: a pair is adjacent if none of the likely sets separates it."
 
 
 class Survey:
-    """Sampled graphs only choose the tests and the scopes, and give the probabilities."""
+    """Sampled graphs choose the tests and the scopes, give the probabilities, and can withhold a refutation."""
 
-    def __init__(self, ensembles: Ensembles, study: Study, budget: Budget) -> None:
-        self._ensembles, self._study, self._budget = ensembles, study, budget
-        self.options, self.data = options, data = ensembles.options, study.samples[0]
-        self._jci = options.jci or study.options.jci or "123"
-        self._jci = "12" if crossed_pair(data) else self._jci
+    def __init__(self, ensembles: Ensembles, study: Study, budget: Budget, *notes: str) -> None:
+        self._ensembles, self._study, self._budget, self._notes = ensembles, study, budget, notes
+        self.options, self.variables, self.context = ensembles.options, study.data.variables, study.data.context
+        if len(self.variables) > MAX_SURVEYED:
+            raise InputError(
+                f"{len(self.variables):,} variables exceed the limit of {MAX_SURVEYED} for judging every pair. Choose "
+                "fewer with --variables, or ask `query` about causes with ~>."
+            )
+        options, sample = self.options, study.samples[0]
+        self.data = data = replace(sample, columns=dict(sorted(sample.columns.items())))  # their order must not matter
+        jci = "12" if crossed_pair(data) else options.jci or study.options.jci or "123"
         self._jobs = jobs_apart(study, ensembles.evidence, options)
         chosen = options.min_confidence
         self._margins = (RAISED_MARGIN, MARGIN) if chosen is None else (chosen, chosen)
-        self._assumed = jci_assumptions(data.variables, data.context, self._jci)
+        self._assumed = jci_assumptions(data.variables, data.context, jci)
         self._ledger = Ledger(data.variables, data.context, GRAPH_CLASSES[options.graph], self._margins[1])
         self._ledger.assume([*self._assumed, *ensembles.assumptions])
         self._screening = Screening(data, study.options, budget.share(0.8))
@@ -65,6 +76,7 @@ class Survey:
         shares = self._drawn.shares if self._drawn else np.zeros((3, *[len(data.variables)] * 2))
         self._shares = {Edge: shares[0], Confounded: shares[1], Ancestor: shares[2]}
         self._shares[Adjacent] = shares[0] + shares[0].T + shares[1]
+        self._ledger.plausible = {kind: share > _LIKELY for kind, share in self._shares.items()}
         separators.search(self._drawn.graphs[:_CONSULTED] if self._drawn else [], self._shares[Adjacent])
         self._clash = self._judge_pairs(separators)
         self._few, scopes = with_few_contexts(data, ()), list(self._scopes())
@@ -74,22 +86,35 @@ class Survey:
         self._ledger.close()
         self._unfinished = set(map(frozenset, separators.unfinished))
         exact = all(answer.exact for found in self._solved for answer in found)
-        self._is_complete = exact and len(self._solved) == len(scopes) and not self._unfinished
+        self.is_complete = exact and len(self._solved) == len(scopes) and not self._unfinished
 
     def answer(self, relation: Relation) -> Answer:
         x, y = map(self._ledger.places.__getitem__, relation.names())
-        ground = self._ledger.settled(type(relation), x, y)
+        ground, chance = self._ledger.settled(type(relation), x, y), None
+        if math.isinf(ground.confidence):
+            chance = float(ground.confidence > 0)
+        elif self._drawn is not None:
+            # The likelihood is blind to curves and to further evidence, so there the verdicts lead.
+            leads = ground.confidence > self._margins[0] or self._ensembles.evidence
+            share = min(max(float(self._shares[type(relation)][x, y]), _NEVER), 1 - _NEVER)
+            odds = share / (1 - share) * math.exp(min(max(ground.confidence, -6), 6) * (1 if leads else _SECOND_LOOK))
+            chance = round(odds / (1 + odds), 6)
+        finished = frozenset((x, y)) not in self._unfinished if isinstance(relation, Adjacent) else self.is_complete
+        return self._answer(relation, ground, finished, chance)
+
+    def blanket(self, name: str, wordings: dict[str, Statement]) -> list[Answer]:
+        """Whether each of the other variables is in the Markov blanket of this one."""
+        grounds = self._ledger.blanket(self._ledger.places[name])
+        return [self._answer(said, grounds[self._ledger.places[x]], self.is_complete) for x, said in wordings.items()]
+
+    def _answer(self, statement: Statement, ground: Ground, finished: bool, chance: float | None = None) -> Answer:
         low = high = confidence = ground.confidence
-        finished = frozenset((x, y)) not in self._unfinished if isinstance(relation, Adjacent) else self._is_complete
         if not (finished or math.isinf(confidence)):
             low, high = (confidence, math.inf) if confidence > 0 else (-math.inf, confidence or math.inf)
-        chance = None
-        if self._drawn is not None:
-            share = min(max(self._shares[type(relation)][x, y], _NEVER), 1 - _NEVER)
-            odds = share / (1 - share) * math.exp(min(max(confidence, -6), 6))
-            chance = float(confidence > 0) if math.isinf(confidence) else round(odds / (1 + odds), 6)
-        grounds: dict[str, Any] = {"scope": ground.scope, "reasons": ground.reasons, "verified": ground.verified}
-        return Answer(relation, confidence, (low, high), *self._margins, probability=chance, **grounds)
+        grounds: dict[str, Any] = {"scope": ground.scope or statement.names(), "reasons": ground.reasons}
+        return Answer(
+            statement, confidence, (low, high), *self._margins, probability=chance, verified=ground.verified, **grounds
+        )
 
     def explain(self, answers: Sequence[Answer], budget: Budget) -> list[Explanation]:
         """A verdict of a local problem is explained there."""
@@ -100,21 +125,23 @@ class Survey:
                 asked[source].append(answer.statement)
         local = {why.answer.statement: why for some in self._solve(asked, budget) for why in some.explanations}
         return [
-            replace(local.get(a.statement) or Explanation(answer=a, reasons=a.reasons, complete=True), answer=a)
+            replace(
+                local.get(a.statement) or Explanation(answer=a, reasons=a.reasons, complete=True, surveyed=True),
+                answer=a,
+            )
             for a in answers
         ]
 
     def basis(self, *notes: str) -> Basis:
         bases, data = [found.basis for found in self._solved], self.data
         method = (
-            f"Each pair had its own search for a separating set, {len(self._screening.known):,} tests in all. Causes "
-            f"come from exact solves on {len(bases):,} small scopes, and from chains of their verdicts. Probabilities "
-            "come from graphs drawn by the likelihood. --schedule adaptive solves the whole table as one instead."
+            f"Surveyed: {len(self._screening.known):,} tests in search of each pair's separating set, and exact solves "
+            f"on {count(len(bases), 'small scope')}. --schedule adaptive solves the table as one problem instead."
         )
         clashes = filter(None, [self._clash, *(basis.clash for basis in bases)])
-        remarks = self._screening.remarks
+        remarks = self._screening.table.remarks if self._screening.known else ()
         return Basis(
-            variables=data.variables,
+            variables=self.variables,
             context=data.context,
             facts=len(self._screening.known) + sum(basis.facts for basis in bases),
             graph_class=self.options.graph,
@@ -125,11 +152,11 @@ class Survey:
             rules=False,
             margin=self._margins[1],
             raised_margin=self._margins[0],
-            unchecked=f"Assumed, since no search can try every set: {_SEARCHED}.",
-            notes=(*data.notes, *remarks, method, *self._ledger.notes, *notes),
+            unchecked=_SEARCHED,
+            notes=(*data.notes, *remarks, method, *self._ledger.notes, *self._notes, *notes),
             interrupted=self._budget.cancelled,
             verdicts_only=False,
-            timed_out=not self._is_complete,
+            timed_out=not self.is_complete,
             strategies=("survey", *sorted({name for basis in bases for name in basis.strategies})),
             clash=max(clashes, key=lambda clash: (bool(clash.blamed), clash.loss), default=None),
         )
@@ -158,24 +185,27 @@ class Survey:
     def _judge_pairs(self, separators: Separators) -> Clash | None:
         """Adjacency, by the loss of the pair alone. Returns the strong tests that hard assumptions overrule."""
         ledger, forced, blamed = self._ledger, list[Fact](), list[Assumption]()
-        chance = 0.45 * math.log(max(len(self.data.variables) / 20, 1))  # the more pairs, the more reject by luck
+        luck = round(0.9 * math.log(max(len(self.variables) / 20, 1))) / 2  # the more pairs, the more reject by chance
         for (x, y), facts in separators.facts().items():
             if not facts or ((x, y) in separators.unfinished and not any(f.independent for f in facts.values())):
                 continue
             best = min(facts.values(), key=lambda f: (-f.weight if f.independent else f.weight, -f.details["log_p"]))
-            confidence = -best.weight if best.independent else max(best.weight - chance, 0)
+            confidence = -best.weight if best.independent else max(best.weight - luck, 0)
             reasons, used = [best], [best] if best.independent else list(facts.values())
             # A pass that no graph could meet without a rejected separation is owed to cancelling, or to little power.
             rivals = [[facts[s] for s in sets if s in facts] for sets in separators.proposed.get((x, y), ())]
             rejected = [[fact for fact in some if not fact.independent and fact.weight >= STRONG] for some in rivals]
             if best.independent and rejected and all(rejected):
                 confidence, reasons = 0.0, [best, rejected[0][0]]
+            remarks = [] if best.independent else [_NONE_SEPARATES]
+            if remarks and (x, y) in separators.untestable:
+                confidence, remarks = 0.0, [_UNTESTABLE]
             scope = ledger.scope(name for fact in (*used, *reasons) for name in (fact.x, fact.y, *fact.given))
             assumed = ledger.settled(Adjacent, x, y)
             if math.isinf(assumed.confidence) and assumed.confidence * confidence < 0 and abs(confidence) >= STRONG:
                 forced.append(best)
                 blamed += assumed.reasons
-            ledger.hear(Adjacent, x, y, Ground(confidence, scope, tuple(reasons)))
+            ledger.hear(Adjacent, x, y, Ground(confidence, scope, (*reasons, *remarks)))
             alone = facts.get(frozenset())
             if confidence < 0 and alone and alone.independent and not {alone.x, alone.y} & {*self.data.context}:
                 ground = Ground(-alone.weight, ledger.scope([alone.x, alone.y, *alone.given]), (alone,))

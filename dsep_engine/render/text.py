@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.values.answers import Answer
@@ -30,6 +31,13 @@ def paragraph(text: str, indent: str = "", later: str = "") -> str:
 def edges(graph: Graph) -> str:
     """For a paragraph whose lines break only between edges."""
     return ", ".join(str(edge).replace(" ", _GLUE) for edge in graph.edges) or "no edges"
+
+
+def flowed(items: Iterable[object], lines: int) -> str:
+    """As many items as fill about so many lines, which break only between them, and a count of the rest."""
+    words = [str(item).replace(" ", _GLUE) for item in items]
+    shown = sum(end <= lines * (WIDTH - 12) for end in accumulate(len(word) + 2 for word in words))
+    return ", ".join(words[:shown]) + f" and {len(words) - shown:,} more" * (shown < len(words))
 
 
 def section(title: str, lines: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from dsep_engine.values.errors import InputError
 
 MAX_VARIABLES = 64  # a set of variables is one machine word
+MAX_SURVEYED = 400  # variables; a survey has six answers for each pair
 MAX_COLUMNS = 2_000
 MAX_FACTS = 5_000_000
 MAX_WEIGHT = 1_000_000.0  # nats; in thousandths it still fits clingo's 32-bit weights

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from dsep_engine.values.budget import Budget
 
@@ -48,14 +49,19 @@ def side_by_side[T](tasks: Sequence[Callable[[], T]], jobs: int | None) -> list[
         return list(Parallel(max(count, 2), prefer="threads", batch_size=1)(delayed(task)() for task in tasks))
 
 
-def while_time_lasts[T](tasks: Sequence[Callable[[], T]], jobs: int | None, budget: Budget, label: str = "") -> list[T]:
-    """The results of the first tasks: as many as start within the budget. With a `label`, a terminal shows progress."""
+def progress(label: str, total: int | None = None) -> Any:
+    """A counter that a terminal shows after a second, unless the `label` is empty."""
     from tqdm import tqdm
 
+    layout = "{desc}: {n:,}" + "/{total:,}" * bool(total) + " [{elapsed}]"
+    return tqdm(desc=label, total=total, leave=False, delay=1, bar_format=layout, disable=None if label else True)
+
+
+def while_time_lasts[T](tasks: Sequence[Callable[[], T]], jobs: int | None, budget: Budget, label: str = "") -> list[T]:
+    """The results of the first tasks: as many as start within the budget."""
     results: list[T] = []
-    step, layout = 4 * workers(jobs), "{desc}: {n}/{total} [{elapsed}]"
-    bar = tqdm(desc=label, total=len(tasks), leave=False, delay=1, bar_format=layout, disable=None if label else True)
-    with bar, budget.interruptible():
+    step = 4 * workers(jobs) if jobs != 1 else 1
+    with progress(label, len(tasks)) as bar, budget.interruptible():
         while len(results) < len(tasks) and not budget.expired:
             results += side_by_side(tasks[len(results) : len(results) + step], jobs)
             bar.update(len(results) - bar.n)

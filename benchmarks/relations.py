@@ -34,8 +34,8 @@ for graph in bench.graphs:
             races[name][peer] = asp_confidences(bench, name, files, facts, asked)
         else:  # all that `discover` asks
             asked += [Adjacent(*pair) for pair in combinations(facts.variables, 2)]
-        races[name] |= bench.ours(name, facts, asked, solvers=bench.solvers, graph=graph)
-        inexact = max(sum(low != high for low, high in each["bounds"].values()) for each in races[name].values())
+        races[name] |= (ours := bench.ours(name, facts, asked, solvers=bench.solvers, graph=graph))
+        inexact = sum(low != high for low, high in [*ours.values()][-1]["bounds"].values())
         *_, verdicts = bench.ours(name, facts, asked, graph=graph, exact=False).values()
         extras[name] = {"Verdicts": timing(verdicts), "Queries": len(asked), "Inexact": inexact}
         extras[name]["Agree"] = bench.agree(name, races[name])

@@ -11,12 +11,12 @@ from dsep_engine.solvers.branching import SLICE, Branch, BranchAndCut
 from dsep_engine.solvers.encoding import Outdated
 from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.local import Annealer
-from dsep_engine.solvers.problem import INFINITE
+from dsep_engine.solvers.problem import INFINITE, SMALL
 from dsep_engine.solvers.refuting import Refuter
 from dsep_engine.solvers.work_queue import WorkQueue
 
 HEAD_START = 0.03  # seconds for the first worker alone: most small jobs end sooner than another could set up
-RARELY = 32  # on large dense problems, conflict learning gets one turn in so many
+RARELY = 32  # on large dense problems, conflict learning gets one turn in up to so many
 PROBE_FROM = 256  # slices; from then on, each doubling brings a short search for each goal
 IDLE_SECONDS = 0.002
 
@@ -26,6 +26,8 @@ class LpWorker(Solver):
         super().__init__(queue.problem)
         self._queue, self._number = queue, number
         self._seeds = count(number, 1000)
+        # Small problems with interventions suit now one search and now the other, so the last winner gets more turns.
+        self._rarely = self._oftenest = 1 if self.problem.n <= SMALL else RARELY
         self._rules: Rules | None = None
         self._search: BranchAndCut | None = None
         self._annealer: Annealer | None = None
@@ -106,18 +108,20 @@ class LpWorker(Solver):
         logical = self.problem.small or not self.problem.dense
         goals, tree, self._search = cycle(branch.group), None, None
         for turn in count():
-            if not branch.path and (logical or turn % RARELY == RARELY - 1):
+            if not branch.path and (logical or turn % self._rarely == self._rarely - 1):
                 for goal in islice(goals, len(branch.group)):
                     if not self._refuter.attempt(job, goal, 3 * SLICE):
                         break
                     job.prove((goal,), INFINITE)
                 else:
+                    self._rarely = self._oftenest
                     return
             if tree is None or (not branch.cubes and self._queue.needs_cubes(branch, turn)):
                 branch.cubes = branch.cubes or self._queue.needs_cubes(branch, turn)
                 self._search = self._searcher(branch.cubes)
                 tree = self._search.slices(job, branch)
             if next(tree, True):
+                self._rarely = min(2 * self._rarely, RARELY)
                 return
             yield
 

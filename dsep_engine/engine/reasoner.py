@@ -88,9 +88,17 @@ class Reasoner:
         return Reasoner(self.facts, assume=light, **self._settings)
 
     def answer(
-        self, statements: Iterable[str | Statement], *, exact: bool = True, budget: Budget | None = None
+        self,
+        statements: Iterable[str | Statement],
+        *,
+        exact: bool = True,
+        budget: Budget | None = None,
+        part: float = 1,
     ) -> list[Answer]:
-        """Settle every verdict, then, if `exact` and time allows, the confidences, the smallest first."""
+        """Settle every verdict, then, if `exact` and time allows, the confidences, the smallest first.
+
+        Where several calls serve one command, this one gets a `part` of the seconds for confidences.
+        """
         budget = budget or Budget(self.time_limit)
         asked = self._read(statements)
         once = bool(len(self._problem.pairs))
@@ -102,14 +110,14 @@ class Reasoner:
         for job in verdicts:
             self._run(job, budget, "verdicts")
         if exact:
-            self._sharpen(verdicts[0].goals, budget)
+            self._sharpen(verdicts[0].goals, budget, part * EXACT_SECONDS)
         return self.so_far(asked, budget)
 
-    def _sharpen(self, goals: Sequence[int], budget: Budget) -> None:
+    def _sharpen(self, goals: Sequence[int], budget: Budget, seconds: float) -> None:
         """Seek exact confidences: to the end, for a while, or in rounds for as long as each settles a fair share."""
         problem, effort, rounds = self._problem, math.inf, 1
         if not self._all_exact and (problem.n > ALL_EXACT or problem.do.any()):
-            budget = budget.at_most(EXACT_SECONDS)
+            budget = budget.at_most(seconds)
             if problem.n > MOSTLY_EXACT and len(problem.pairs):
                 effort, rounds = ROUND_EFFORT, ROUNDS
         unsettled = Job(self._bounds, goals).pending

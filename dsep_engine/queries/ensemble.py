@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dsep_engine.engine import Reasoner
 from dsep_engine.queries.clashes import clash_of
@@ -123,8 +123,9 @@ class Ensemble:
                     if (pending := [row for row, known in enumerate(heard) if self._wanted(known, choice, exactly)])
                 }
                 share = budget.share(min(1.0, width / (len(choices) - start)))
+                limits: dict[str, Any] = {"exact": exactly, "budget": share, "part": min(width / len(choices), 1) / 2}
                 tasks = [
-                    partial(self.reasoners[c].answer, [wordings[c][row] for row in rows], exact=exactly, budget=share)
+                    partial(self.reasoners[c].answer, [wordings[c][row] for row in rows], **limits)
                     for c, rows in wanted.items()
                 ]
                 replies = []

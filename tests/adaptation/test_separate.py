@@ -87,6 +87,15 @@ def test_every_choice_of_reference_must_agree(weights, expected):
     assert not explanation.fails.graph.holds("A _||_ B")
 
 
+def test_the_choices_of_reference_share_one_wait_for_exact_confidences(monkeypatch):
+    waits = []
+    monkeypatch.setattr("dsep_engine.engine.Reasoner._sharpen", lambda _, goals, budget, seconds: waits.append(seconds))
+    monkeypatch.setattr("dsep_engine.queries.ensemble.Ensemble._wanted", lambda *_: True)
+    first, *others = (replace(Facts.of([Fact("A", "B", weight=2)]), reference=label) for label in "abcd")
+    Engine(replace(first, alternatives=tuple(others))).query("A _||_ B")
+    assert sum(waits) == 7
+
+
 def test_values_of_the_target_in_the_target_domain_are_never_used():
     data = three_domains(0).assign(C1=lambda d: (d.domain == 2) * 1, C2=lambda d: (d.domain == 1) * 1)
     hidden = data.drop(columns="domain")

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.acyclification import Tables, acyclify, close
 from dsep_engine.solvers.circuit import Atom
 from dsep_engine.solvers.clauses import FALSE, TRUE, Literals, symmetric
@@ -165,6 +166,7 @@ class Lattice(Encoding):
         return np.hstack([d[x, y, given], d[x, y, given | 1 << w], above[w, given | 1 << x | 1 << y]])
 
     def cubes(self) -> NDArray[np.intp]:
+        """3 * face + w for each pair, set and further variable, in each part too. See `kernels/cubes.py`."""
         n = self.problem.n
         x, y, w, given = self._steps()
         table = np.zeros((n, n, 1 << n, n), np.intp)
@@ -174,6 +176,21 @@ class Lattice(Encoding):
         own = table[x[..., None], y[..., None], ((1 << rest) @ chosen.T)[..., None], rest[:, None]]
         each = len(self.faces) // (1 + len(self.parts))
         return np.vstack([own + 3 * first for first in range(0, len(self.faces), each)])
+
+    def unions(self) -> Literals:
+        """A row for each variable that says "an ancestor of a member of this set", with its ancestry of each member."""
+        w, sets = np.nonzero(~self._member & (self._member.sum(axis=0) > 1))
+        members = np.where(self._member.T[sets], 1 << np.arange(self.problem.n), 0)
+        columns = np.column_stack([sets, members])
+        return np.vstack([part._separators[w[:, None], columns] for part in (self, *self.parts.values())]).clip(0)
+
+    def rounded(self, x: NDArray[np.float32]) -> Graph:
+        """An acyclic graph near a point of the relaxation."""
+        ancestor = x[self._separators[:, 1 << np.arange(self.problem.n)].clip(0)]
+        adjacent = (x[self.connected] > 0.5).all(axis=2, where=self.connected != FALSE) & (self._upper | self._upper.T)
+        height = ancestor.sum(axis=1) - ancestor.sum(axis=0)
+        edge = adjacent & (ancestor > 0.5) & (height[:, None] > height)
+        return self.problem.graph(self._bits @ edge, self._bits @ (adjacent & ~edge & ~edge.T))
 
     def _pair(self, rows: NDArray[np.intp], connected: Literals, misfits: NDArray[np.int64], credit: int) -> None:
         level, reached = self._levels(rows, misfits, credit)

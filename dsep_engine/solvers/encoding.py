@@ -175,10 +175,6 @@ class Encoding(Clauses, Circuit):
         """Literals that a search for this one should settle first, one for each variable; `FALSE` stands for none."""
         return np.full(self.problem.n, FALSE, np.int32)
 
-    def cubes(self) -> NDArray[np.intp]:
-        """3 * face + w for each pair, set and further variable, where ancestry is acyclic. See `kernels/cubes.py`."""
-        return np.zeros((0, 1, 0), np.intp)
-
     def objective(self, length: int) -> tuple[NDArray[np.int64], int]:
         """The loss as a cost for each variable being true, and a constant."""
         literals, weights = (np.fromiter(column, np.int64) for column in (self.soft, self.soft.values()))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.base import Solver
 from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
 from dsep_engine.solvers.kernels.annealing import LEAST_SCALE, anneal
@@ -32,6 +33,12 @@ class Annealer:
     def run(self, job: Job, goal: int, moves: int, stop: threading.Event, *, afresh: bool = False) -> None:
         """Cool once, among graphs that meet the goal, from the best one known or from no edges."""
         self._aim(goal, moves, stop, afresh=afresh)
+        self.report(job)
+
+    def polish(self, job: Job, graph: Graph, moves: int, stop: threading.Event) -> None:
+        """Cool once from this graph, as far as it is allowed."""
+        self._walker.accepted[:] = masks_of(graph) & self._space.allowed | self._space.required
+        self._cool(ANY_GRAPH, moves, WARM / 8, COLD / 4, stop)
         self.report(job)
 
     def tour(self, job: Job, moves: int, stop: threading.Event) -> None:

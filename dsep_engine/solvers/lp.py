@@ -66,10 +66,13 @@ class LpWorker(Solver):
         stop.wait(IDLE_SECONDS)
 
     def _improve(self, job: Job, branch: Branch, slices: int, stop: threading.Event) -> None:
-        """Look for better graphs: ever more rarely, and for ever longer."""
+        """Look for better graphs: near the relaxation, or else ever more rarely and for ever longer."""
         annealer, group = self._annealer, branch.group
         assert annealer
-        if slices.bit_count() == 1:
+        if branch.cubes and ANY_GRAPH in group:  # then the relaxation is a better guide than chance
+            if slices % 4 == 0 and self._search:
+                annealer.polish(job, self._search.rounded(), 2000, stop)
+        elif slices.bit_count() == 1:
             goal = group[0 if ANY_GRAPH in group else slices.bit_length() % len(group)]
             for turn in range(slices // 8 + 1):
                 annealer.run(job, goal, min(slices, 8) * 1000, stop, afresh=(turn + slices.bit_length()) % 2 == 0)
@@ -108,7 +111,8 @@ class LpWorker(Solver):
         logical = self.problem.small or not self.problem.dense
         goals, tree, self._search = cycle(branch.group), None, None
         for turn in count():
-            if not branch.path and (logical or turn % self._rarely == self._rarely - 1):
+            due = turn % self._rarely == self._rarely - 1 and (self._rarely < RARELY or not branch.cubes)
+            if not branch.path and (logical or due):
                 for goal in islice(goals, len(branch.group)):
                     if not self._refuter.attempt(job, goal, 3 * SLICE):
                         break

@@ -21,8 +21,7 @@ from dsep_engine.solvers.kernels.rows import Rows, adopt, has_room
 MOST_SETS = 32  # in one cut
 LANES = 16  # more than a cube has axes, so that sums by axis have a fixed length
 CUBE, AXES, AXIS, SETS = range(4)  # a cut's record: then come its sets. AXIS is 0, or w + 1 signed by the side
-TRACE = 0.01  # of a separation; less is left out of a cut
-SHARE = 0.1  # of the depth of a cube's deepest cut, which the others must reach
+TRACE = 0.015  # of a separation; less is left out of a cut
 
 
 class Cubes(NamedTuple):
@@ -82,16 +81,17 @@ def add_cube_row(cubes: Cubes, rows: Rows, value: Any, record: Any, name: int, d
 def _deepen(cubes: Cubes, x: Any, cube: int, axes: int, level: int, tolerance: float) -> None:
     """Note each cut along these axes that is the deepest so far for its base."""
     sets, totals = cubes.sets[level, : cubes.size[level]], cubes.totals
-    for i in range(len(sets)):
+    for i, given in enumerate(sets):
+        base, rest = given & ~axes, cubes.rest[level, i]
         for lane in range(LANES):
-            totals[sets[i] & ~axes, lane] += cubes.rest[level, i] * cubes.bits[sets[i], lane]
-        totals[sets[i] & ~axes, LANES - 1] += 1 - cubes.rest[level, i]
+            totals[base, lane] += rest * cubes.bits[given, lane]
+        totals[base, LANES - 1] += 1 - rest
     for first in range(len(sets)):
         base = sets[first] & ~axes
         total, count = totals[base, LANES - 2], totals[base, LANES - 1]
         if count == 0:
             continue
-        excess, axis, left = total - 1, 0, axes
+        excess, axis, left = total - 1, 0, axes if count > 1.5 else 0  # on one set, the faces say more
         while left:
             w, left = lowest_bit(left), left & left - 1
             lacking = totals[base, w] - x[cubes.above[cube, base, w]]
@@ -134,11 +134,8 @@ def add_cube_cuts(cubes: Cubes, rows: Rows, value: Any, x: Any, tolerance: float
             count[level], effort = kept, effort + kept
             if level > 1 and kept > 1:
                 _deepen(cubes, x, cube, int64(axes), int64(level), tolerance)
-        least = 0.0
-        for depth in cubes.depth:
-            least = max(least, SHARE * SHARE * depth)
         for base in range(len(cubes.depth)):
-            if cubes.depth[base] > least:
+            if cubes.depth[base]:
                 _keep(cubes, rows, value, cubes.deepest[base])
     return effort
 

@@ -13,13 +13,27 @@ from numpy.typing import NDArray
 from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.cubes import Cubes, add_cube_cuts, add_cube_row
 from dsep_engine.solvers.kernels.cuts import Cuts, add_cuts, add_row, extend, mark_stale
-from dsep_engine.solvers.kernels.rows import Rows, thin
+from dsep_engine.solvers.kernels.rows import LONG, Rows, sort_by_length, thin
 from dsep_engine.solvers.kernels.rules import FREE, Rules
 
-MOVES, PASSES, OVERSHOOT = 6, 2, 1.5
-LEAST_STEP, FIRST_STEP, MOST_STEP = 1e-6, 3e-4, 2e-3  # how far x moves for each unit of reduced cost
-BALANCE, IDLE_ROUNDS = 2, 2
+MOVES, PASSES = 6, 2
+LEAST_STEP, FIRST_STEP = 1e-6, 3e-4  # how far x moves for each unit of reduced cost
 NO_CUBES = np.zeros((0, 1, 0), np.intp)
+
+
+class Pace(NamedTuple):
+    """How to go about one relaxation. Cuts on cubes make for few nodes, each worth solving well."""
+
+    overshoot: float  # of each row's correction
+    balance: float  # how much further than x the duals should move
+    most_step: float
+    fine_tolerance: float  # the violation that makes a row, once the gap is nearly closed
+    idle_rounds: int  # for which a row without a dual is kept
+    patience: int  # a node is split once its bound would need more rounds than this to prune it
+
+
+ON_FACES = Pace(overshoot=1.5, balance=1.0, most_step=2e-3, fine_tolerance=1e-3, idle_rounds=0, patience=10)
+ON_CUBES = Pace(overshoot=1.4, balance=4.0, most_step=5e-2, fine_tolerance=1e-2, idle_rounds=2, patience=18)
 
 
 class Relaxation(NamedTuple):
@@ -30,17 +44,19 @@ class Relaxation(NamedTuple):
     value: Any  # the assignment that the rows are fitted to
     pull: Any  # x minus step times the reduced cost: where x goes next, once clipped to 0..1
     reduced: Any  # in whole numbers, from `certify`
-    old_x: Any  # scratch, as is the next
+    old_x: Any  # scratch, as are the next two
     old_dual: Any
+    order: Any
     effort: Any
     rows: Rows
+    pace: Pace
 
     @classmethod
     def of(cls, rules: Rules, cost: Any, steps: NDArray[np.intp] = NO_CUBES) -> tuple[Relaxation, Cuts, Cubes]:
         """With the `steps` of some cubes, it has a variable for each move too."""
         cuts = Cuts.of(rules, with_moves=len(steps) > 0)
         cubes, count = Cubes.of(cuts.places, steps), len(cuts.checked_x)
-        cost, room = np.pad(cost, (0, count - len(cost))), 2 * len(rules.faces) + count + 128
+        cost, room = np.pad(cost, (0, count - len(cost))), 2 * len(rules.faces) + count + 2 * steps.size + 128
         names = len(rules.faces) * len(cuts.bounds) + len(rules.clause_start) - 1 + len(cubes.records)
         lp = cls(
             cost,
@@ -50,8 +66,10 @@ class Relaxation(NamedTuple):
             reduced=cost.copy(),
             old_x=np.zeros(count, np.float32),
             old_dual=np.zeros(room, np.float32),
+            order=np.zeros(room + LONG + 2, np.uint32),
             effort=np.zeros(1, np.int64),
             rows=Rows.empty(room, names),
+            pace=ON_CUBES if len(steps) else ON_FACES,
         )
         return lp, cuts, cubes
 
@@ -81,7 +99,7 @@ def renew_rows(rules: Rules, lp: Relaxation, cuts: Cuts, cubes: Cubes, assigned:
     for variable in range(len(lp.x)):
         lp.x[variable] = lp.x[variable] if lp.value[variable] == FREE else lp.value[variable]
     mark_stale(cuts, lp.rows)
-    thin(lp.rows, lp.value, int64(IDLE_ROUNDS if len(cubes.move) else 0))
+    thin(lp.rows, lp.value, lp.pace.idle_rounds)
     lp.effort[0] += 8 * lp.rows.size[0] + add_cuts(rules, cuts, lp.rows, lp.value, lp.x, tolerance)
     lp.effort[0] += add_cube_cuts(cubes, lp.rows, lp.value, lp.x, tolerance)
 
@@ -93,7 +111,7 @@ def relax(lp: Relaxation, step: float) -> float:
     Returns the next step, nudged towards the one that would have moved x and the duals equally far.
     """
     rows, value, pull, x, zero, one = lp.rows, lp.value, lp.pull, lp.x, np.float32(0), np.float32(1)
-    scale, unscale, over = np.float32(step), np.float32(1 / step), np.float32(OVERSHOOT)
+    scale, unscale, over = np.float32(step), np.float32(1 / step), np.float32(lp.pace.overshoot)
     for variable in range(len(x)):
         lp.old_x[variable] = x[variable]
         pull[variable] = x[variable] - scale * lp.cost[variable] if value[variable] == FREE else x[variable]
@@ -102,9 +120,10 @@ def relax(lp: Relaxation, step: float) -> float:
         lp.old_dual[row] = rows.dual[row]
         for at in range(rows.start[row], rows.start[row + 1]):
             pull[rows.variable[at]] += rows.dual[row] * rows.coefficient[at]
+    sort_by_length(rows, lp.order)
     for _ in range(MOVES):
         for _ in range(PASSES):
-            for row in range(rows.size[0]):
+            for row in lp.order[: rows.size[0]]:
                 missing = rows.bound[row]
                 for at in range(rows.start[row], rows.start[row + 1]):
                     missing -= rows.coefficient[at] * min(max(pull[rows.variable[at]], zero), one)
@@ -124,7 +143,8 @@ def relax(lp: Relaxation, step: float) -> float:
         duals_moved += (rows.dual[row] - lp.old_dual[row]) ** 2
         rows.dual[row] *= unscale
     lp.effort[0] += MOVES * (PASSES * rows.size[0] + len(x) // 32)
-    return min(max(step * min(max(BALANCE * x_moved / duals_moved, 1e-4), 1e4) ** 0.1, LEAST_STEP), MOST_STEP)
+    ratio = min(max(lp.pace.balance * x_moved / duals_moved, 1e-4), 1e4)
+    return min(max(step * ratio**0.1, LEAST_STEP), lp.pace.most_step)
 
 
 @kernel

@@ -8,6 +8,7 @@ from dsep_engine.solvers.kernels import int64, kernel
 from dsep_engine.solvers.kernels.rules import FREE
 
 ROW_WIDTH = 8  # the room for entries, for each row of room
+LONG = 32  # entries, from which rows count as equally long
 
 
 class Rows(NamedTuple):
@@ -72,3 +73,18 @@ def thin(rows: Rows, value: Any, patience: int) -> None:
         idle, rows.present[name] = int64(0 if rows.dual[row] > 0 else rows.idle[row] + 1), False
         if idle <= patience:
             adopt(rows, value, begin, end, name, np.float64(rows.dual[row]), np.float64(rows.bound[row]), idle)
+
+
+@kernel
+def sort_by_length(rows: Rows, order: Any) -> None:
+    """List the rows in `order`, shortest first, so that the processor foresees where each ends."""
+    places = order[len(rows.name) :]
+    places[:] = 0
+    for row in range(rows.size[0]):
+        places[min(int64(rows.start[row + 1] - rows.start[row]), LONG) + 1] += 1
+    for length in range(LONG):
+        places[length + 1] += places[length]
+    for row in range(rows.size[0]):
+        length = min(int64(rows.start[row + 1] - rows.start[row]), LONG)
+        order[places[length]] = row
+        places[length] += 1

@@ -17,7 +17,7 @@ LOWEST = -(1 << 60)
 SAVED_DEPTH = 48  # deeper nodes start from wherever the last one left the relaxation
 WHOLE = 0.02  # a value this near to 0 or 1 is not worth a split
 SMALL_GAP = 3000  # about the weight of one independence
-PATIENCE, ROOT_PATIENCE = 10, 50  # a node is split once its bound would need more rounds than this to prune it
+ROOT_PATIENCE = 50
 RETRY_LEVELS = 4
 
 
@@ -28,6 +28,7 @@ class Goals(NamedTuple):
     target: Any
     dead_from: Any  # the depth from which it cannot be met on the present path
     cases: Any  # by goal: literals to split on first, as the relaxation feels the goal only once they are set
+    unions: Any  # rows of a variable and those whose disjunction it is; a split on one of those reaches further
 
 
 class Tree(NamedTuple):
@@ -95,17 +96,27 @@ def _tighten(lp: Relaxation, state: Assignment, tree: Tree, goals: Goals, cutoff
 
 
 @kernel
-def _choose(lp: Relaxation, state: Assignment) -> int:
-    """The fractional variable whose rows carry most of the bound, signed towards its nearer value; or 0."""
-    best, chosen, strain, rows = 0.0, 0, lp.pull, lp.rows
-    strain[:] = 100
+def _choose(lp: Relaxation, state: Assignment, unions: Any) -> int:
+    """The fractional variable that would strain the rows most either way, signed towards its nearer value; or 0."""
+    best, chosen, if_true, if_false, rows, x = 0.0, 0, lp.pull, lp.old_x, lp.rows, lp.x
+    if_true[:] = 100
     for row in range(rows.size[0]):
         for at in range(rows.start[row], rows.start[row + 1]):
-            strain[rows.variable[at]] += rows.dual[row] * abs(rows.coefficient[at])
+            if_true[rows.variable[at]] += rows.dual[row] * abs(rows.coefficient[at])
     for variable in range(len(state.value)):
-        x = lp.x[variable]
-        if state.value[variable] == FREE and WHOLE < x < 1 - WHOLE and x * (1 - x) * strain[variable] ** 2 > best:
-            best, chosen = x * (1 - x) * strain[variable] ** 2, variable if x > 0.5 else -variable
+        strain = if_true[variable] * (state.value[variable] == FREE)
+        if_true[variable], if_false[variable] = strain * (1 - x[variable]), strain * x[variable]
+    for union in unions:
+        total = 1e-3
+        for part in union[1:]:
+            total += x[part]
+        for part in union[1:]:
+            if_true[part] += if_true[union[0]]
+            if_false[part] += if_false[union[0]] * x[part] / total
+    for variable in range(len(state.value)):
+        score = if_true[variable] * if_false[variable]
+        if state.value[variable] == FREE and WHOLE < x[variable] < 1 - WHOLE and score > best:
+            best, chosen = score, variable if x[variable] > 0.5 else -variable
     return chosen
 
 
@@ -220,6 +231,7 @@ def search(
         consistent = propagate(rules, state) == NONE
         cutoff, alive, undecided = _cutoff(state, goals)
         gap, case = cutoff - tree.bound[depth], undecided or _open_case(state, goals)
+        patience = lp.pace.patience if depth else ROOT_PATIENCE
         if not consistent or gap <= 0:
             if not _backtrack(state, tree, goals):
                 return EXHAUSTED
@@ -232,10 +244,8 @@ def search(
             tree.loaded[0] = True
         elif case and gap >= SMALL_GAP:
             _split(lp, state, tree, case)
-        elif (
-            tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * (PATIENCE if depth else ROOT_PATIENCE) > gap
-        ):
-            renew_rows(rules, lp, cuts, cubes, state.value, 0.05 if gap > SMALL_GAP // 3 else 1e-3)
+        elif tree.rounds[depth] < (2 if depth else 3) or tree.pace[depth] * patience > gap:
+            renew_rows(rules, lp, cuts, cubes, state.value, 0.05 if gap > SMALL_GAP // 3 else lp.pace.fine_tolerance)
             _tighten(lp, state, tree, goals, cutoff)
         elif depth >= tree.retry_from[depth] and _only_logic_is_left(lp, state, gap):
             tree.retry_from[depth] = depth + RETRY_LEVELS
@@ -243,7 +253,7 @@ def search(
         else:
             for variable in range(len(state.value)):
                 lp.x[variable] = lp.x[variable] if state.value[variable] == FREE else state.value[variable]
-            literal = undecided or _choose(lp, state) or culprit(rules, state.value, lp.x)
+            literal = undecided or _choose(lp, state, goals.unions) or culprit(rules, state.value, lp.x)
             if literal == 0 and _improves(lp, goals):
                 return MODEL
             literal = literal or _any_free(state, goals)

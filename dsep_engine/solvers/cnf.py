@@ -182,7 +182,8 @@ class Lattice(Encoding):
         w, sets = np.nonzero(~self._member & (self._member.sum(axis=0) > 1))
         members = np.where(self._member.T[sets], 1 << np.arange(self.problem.n), 0)
         columns = np.column_stack([sets, members])
-        return np.vstack([part._separators[w[:, None], columns] for part in (self, *self.parts.values())]).clip(0)
+        tables = [self._separators, *(part._separators for part in self.parts.values())]
+        return np.vstack([above[w[:, None], columns] for above in tables]).clip(0)
 
     def rounded(self, x: NDArray[np.float32]) -> Graph:
         """An acyclic graph near a point of the relaxation."""

@@ -87,7 +87,7 @@ class LpWorker(Solver):
             if queue.sets_aside(job, branch, slices, stop):
                 self._probe(job, branch.group, slices, stop)
                 return
-            if queue.wants_work() and self._search and not queue.may_restart(branch):
+            if queue.wants_work() and self._search and queue.wait_for_cubes(job, branch) > queue.least_wait:
                 queue.add(self._search.give_away(branch), stop)
             self._improve(job, branch, slices, stop)
             if slices.bit_count() == 1 and slices >= PROBE_FROM and not branch.path and len(branch.group) > 1:
@@ -120,8 +120,10 @@ class LpWorker(Solver):
                 else:
                     self._rarely = self._oftenest
                     return
-            if tree is None or (not branch.cubes and self._queue.needs_cubes(branch, turn)):
-                branch.cubes = branch.cubes or self._queue.needs_cubes(branch, turn)
+            if turn >= self._queue.wait_for_cubes(job, branch):
+                branch.cubes = self._queue.is_dense = True
+                tree = branch.start = None
+            if tree is None:
                 self._search = self._searcher(branch.cubes)
                 tree = self._search.slices(job, branch)
             if next(tree, True):

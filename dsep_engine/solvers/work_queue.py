@@ -1,5 +1,6 @@
 """How threads share the goals and subtrees of branch and cut."""
 
+import math
 import threading
 from collections import Counter, defaultdict
 
@@ -11,6 +12,7 @@ from dsep_engine.solvers.kernels.rules import Rules
 from dsep_engine.solvers.problem import INFINITE, Problem
 
 FIRST_PATIENCE = 128  # slices, after which a hard group lets the others go first
+WIDE_GAP = 0.02  # of the weight of all independences; on simulated tables faces seldom leave more
 
 
 class WorkQueue:
@@ -26,6 +28,7 @@ class WorkQueue:
         self._rules: tuple[tuple[int, int], Rules] | None = None
         self._run: threading.Event | None = None
         self.is_dense = False  # whether faces alone were slow to bound the best graph
+        self.least_wait, self._passes = 2.0 ** (problem.n - 6), int(problem.cost[~problem.hard].clip(0).sum())
 
     def open(self, job: Job, stop: threading.Event) -> tuple[Encoding, Rules]:
         """The encoding with the job's goals in it, and its rules as they stand now."""
@@ -78,20 +81,13 @@ class WorkQueue:
             self._setbacks.update(branch.group)
             return True
 
-    def needs_cubes(self, branch: Branch, slices: int) -> bool:
-        """Cuts on cubes make each step several times dearer, so a tree starts again with them only if it drags."""
-        if self.may_restart(branch) and slices << 6 >= 1 << self.problem.n:
-            self.is_dense = True
-            return True
-        return False
-
-    def may_restart(self, branch: Branch) -> bool:
+    def wait_for_cubes(self, job: Job, branch: Branch) -> float:
+        """After how many slices a tree starts again with cuts on cubes, which make each step several times dearer."""
         assert self.lattice
-        return (
-            self.lattice.has_cubes
-            and not (branch.cubes or branch.path)
-            and (self.is_dense or ANY_GRAPH in branch.group)
-        )
+        if branch.cubes or not (self.lattice.has_cubes and (self.is_dense or ANY_GRAPH in branch.group)):
+            return math.inf
+        wide = max(map(job.target, branch.group)) - branch.bound > WIDE_GAP * self._passes
+        return self.least_wait * (1 if wide else 12)
 
     def add(self, branch: Branch | None, stop: threading.Event) -> None:
         with self.lock:

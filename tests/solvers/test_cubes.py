@@ -12,6 +12,7 @@ import dsep_engine as dsep
 from dsep_engine.simulate import random_graph, simulate
 from dsep_engine.solvers import faces, work_queue
 from dsep_engine.solvers.bounds import ANY_GRAPH, Bounds, Job
+from dsep_engine.solvers.branching import Branch, BranchAndCut
 from dsep_engine.solvers.kernels.cuts import extend
 from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, Relaxation, certify, relax, renew_rows
 from dsep_engine.solvers.kernels.rules import FREE
@@ -101,3 +102,32 @@ def test_a_tree_that_drags_starts_again_with_cubes(seed, monkeypatch):
     solver = reasoner("auto", facts, jobs=2)
     assert solver.best_graph().bounds == dsep.Engine(facts, solver="asp").best_graph().bounds
     assert solver.portfolio._made["full lattice"][0][0][0]._queue.is_dense
+
+
+def test_a_shared_branch_starts_from_the_relaxation_of_its_giver(monkeypatch):
+    monkeypatch.setattr("dsep_engine.solvers.branching.SLICE", 20_000)
+    facts = dense_facts(5, 1)
+    job = Job(Bounds(Problem(facts)), [ANY_GRAPH])
+    lattice, rules = work_queue.WorkQueue(job.bounds.problem).open(job, threading.Event())
+    waiting, starts = [Branch((ANY_GRAPH,), [], 0, cubes=True)], []
+    while waiting:
+        search, branch = BranchAndCut(lattice, rules, cubes=True), waiting.pop()
+        search._hand_over = lambda *_: None
+        for _ in search.slices(job, branch):
+            if len(starts) < 10 and (given := search.give_away(branch)):
+                waiting.append(given)
+                starts.append(given.start)
+    assert job.bounds.upper[ANY_GRAPH] / 1000 == dsep.Engine(facts, solver="asp").best_graph().bounds[0]
+    assert any(len(start.records) for start in starts)
+
+
+def test_a_graphs_own_point_rounds_to_an_equivalent_graph():
+    problem = Problem(dense_facts(6, 0))
+    lattice, _ = opened(problem)
+    with Solver(name="glucose4", bootstrap_with=lattice.new_clauses()) as sat:
+        for seed in range(10):
+            drawn = random_graph(6, density=2, seed=seed)
+            graph = problem.graph(drawn.parents, drawn.siblings)
+            assert sat.solve([lattice.literal(part) for part in graph.description().parts])
+            rounded = lattice.rounded(np.array([0, *(literal > 0 for literal in sat.get_model())], np.float32))
+            assert (problem.connected_rows(rounded) == problem.connected_rows(graph)).all()

@@ -8,6 +8,7 @@ from itertools import count
 
 from dsep_engine.solvers.ancestral import Ancestral
 from dsep_engine.solvers.bounds import ANY_GRAPH, Job
+from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.local import Annealer
 from dsep_engine.solvers.problem import INFINITE, Problem
 from dsep_engine.solvers.sat import SatSolver
@@ -22,7 +23,7 @@ class GuidedSolver(SatSolver):
     """Those after the first join in only for exact losses, which are many separate searches."""
 
     def __init__(self, problem: Problem, number: int = 0) -> None:
-        super().__init__(problem, Ancestral)
+        super().__init__(problem, Ancestral if problem.sigma else Lattice)  # linear cycles have no ancestral graph
         self._number, self._seeds, self._runs, self._turn = number, count(number, 1000), Counter[int](), TURN
 
     def work(self, job: Job, stop: threading.Event) -> None:

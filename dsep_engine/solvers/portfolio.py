@@ -89,7 +89,7 @@ class Portfolio:
     def _turns(self, strategy: str) -> Turns:
         """Importing these solvers loads Numba."""
         problem, cores = self.problem, range(self.cores)
-        if strategy == "full lattice":
+        if strategy == "full lattice" and not len(problem.pairs):
             from dsep_engine.solvers import lp, work_queue
 
             queue = work_queue.WorkQueue(problem)
@@ -101,7 +101,7 @@ class Portfolio:
             return [([large.LargeWorker(queue, number) for number in cores], 1)]
         from dsep_engine.solvers.local import LocalSearch
 
-        if strategy == "ancestral":
+        if strategy in ("ancestral", "full lattice"):  # the relaxation is weak where tests count once
             from dsep_engine.solvers.guided import GuidedSolver
 
             spare = LocalSearch if problem.n > MAX_LATTICE else GuidedSolver

@@ -8,12 +8,14 @@ import numpy as np
 
 from dsep_engine.graphs.mixed import Graph
 from dsep_engine.solvers.bounds import Job
+from dsep_engine.solvers.clauses import FALSE
 from dsep_engine.solvers.cnf import Lattice
 from dsep_engine.solvers.encoding import Encoding
 from dsep_engine.solvers.kernels import tree as t
 from dsep_engine.solvers.kernels.propagation import Assignment, decide, is_false, start_over, undo
 from dsep_engine.solvers.kernels.relaxation import FIRST_STEP, NO_CUBES, Relaxation, load_rows
 from dsep_engine.solvers.kernels.rules import EXHAUSTED, MODEL, PAUSED, Rules
+from dsep_engine.solvers.problem import INFINITE
 from dsep_engine.solvers.refuting import Refuter
 
 SLICE = 500_000  # of effort, counted in row updates: about ten milliseconds
@@ -67,6 +69,8 @@ class BranchAndCut:
         bounds, tree, state, group = job.bounds, self._tree, self._state, list(branch.group)
         literals = np.array([self._lattice.literal(bounds.goals[goal]) for goal in group])
         cases = np.array([self._lattice.cases(literal) for literal in literals], np.int64)
+        if len(group) > 1 and job.margin < INFINITE:  # in one tree for all verdicts, the goals' cases would multiply
+            cases[:] = FALSE
         goals = t.Goals(literals, np.zeros_like(literals), np.full_like(literals, t.ALIVE), cases, self._unions)
         undo(state, self._root_size)
         status = EXHAUSTED if any(map(self._rules_out, [1, *branch.path])) else PAUSED

@@ -14,7 +14,7 @@ from dsep_engine.prediction.moments import Moments
 CHANGE = 0.25  # the prior chance that a domain changes a mechanism
 PRIOR_DOMAINS = 6.0  # how many sources a prior chance is worth
 # Sizes of a change, in standard deviations of the mechanism's noise, and how often each occurs. The last and commonest
-# is the table's own, as its furthest domain makes one or two changes. New class shares would hide part of that.
+# is the table's own, as its furthest domain makes one or two changes.
 SIZES, SHARES = (0.3, 1.0, 3.0, 10.0, 40.0), (0.01, 0.08, 0.22, 0.025, 0.015, 0.65)
 # A linear mechanism is only nearly right: its intercept seems to move a little, and more as its parents move.
 WOBBLE, MISFIT = 0.02, 0.02
@@ -47,7 +47,7 @@ class Mechanisms:
             return np.exp(-(squares / variance[:, None] + centre.shape[1] * np.log(variance[:, None])) / 2)
 
         kept = sum(density(before[:, place], noise[:, place]) for place in range(noise.shape[1])) / noise.shape[1]
-        own = max(np.sqrt(self.moments.distances.max() / 1.5), 0.5 if self.moments.numeric[-1] else 2.0)
+        own = max(np.sqrt(self.moments.distances.max() / 1.5), 0.5)
         moved = (density(before.mean(axis=1), noise.mean(axis=1) + size**2) for size in (*SIZES, own))
         changed = chance * sum(share * each for share, each in zip(SHARES, moved, strict=True)) + 1e-100
         either = (1 - chance) * kept + changed

@@ -49,7 +49,7 @@ def test_the_file_for_a_number_and_the_statements_behind_it():
 
 
 def test_the_file_for_classes():
-    X, y, new = classes(shares=(0.85, 0.15), rows=300)
+    X, y, new = classes(shares=(0.85, 0.15))
     X.assign(y=np.where(new, None, np.array(["no", "yes"])[y])).to_csv("data.csv", index=False)
     run("data.csv", *ROLES, "-o", "out.csv", "--time-limit", "0")
     table = pd.read_csv("out.csv")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dsep_engine.graphs.mixed import Graph
-from dsep_engine.simulate.data import FAMILIES, NOISES
+from dsep_engine.simulate import FAMILIES, NOISES
 from dsep_engine.values.sets import members
 
 MODELS = ("lingam", "anm", "pnl", "igci", "domains", "time")

@@ -27,7 +27,7 @@ def one_task(graph_class, seed, counts):
         "tests alone": (facts, {}),
         # With no tests, the evidence is told which pairs are truly linked.
         "lingam alone": (
-            facts.select(slice(0)),
+            dsep.run_tests(data, test=lambda *_: None),
             {"evidence": "lingam", "assume": [Adjacent(*e.names()) for e in graph.edges]},
         ),
         "together": (facts, {"evidence": "lingam"}),

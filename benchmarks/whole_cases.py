@@ -51,5 +51,5 @@ def narrow_tables(shared):
     heart, wine, bike = (pd.read_csv(shared / f"data/domains/{name}.csv") for name in ("heart", "wine", "bike"))
     tables = {"tunnel": tunnel, "sachs": sachs, "heart": heart.iloc[:, 1:], "wine": wine, "bike": bike.iloc[:, 2:-3]}
     for seed, (name, data) in enumerate(tables.items()):
-        for size in (8 + seed % 2, 10, min(12, data.shape[1])):
+        for size in (8 + seed % 2, 10 + seed % 3):
             yield name, data.sample(size, axis=1, random_state=seed)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Points = NDArray[np.complex128]
 _TEMPERATURES = (*np.geomspace(4, 0.2, 24), 0, 0)
+_FEW = 12  # nodes
 _THROUGH_NODE, _NARROW_ANGLE, _CROSSING = 100, 12, 5
 
 
@@ -45,13 +46,25 @@ def _anneal(n: int, ends: NDArray[np.intp], clearance: float) -> Points:
     cells = column + row % 2 / 2 + 1j * row * math.sqrt(0.75)
     pull = 0.25 * abs(cells - cells.mean()) * (1 + abs((cells - cells.mean()).imag) / side)
     rng = np.random.default_rng(0)
-    taken = rng.permutation(len(cells))[:n]
+    taken = _spread(ends, cells) if n > _FEW else rng.permutation(len(cells))[:n]
     for temperature in _TEMPERATURES:
         for node in range(n):
             free = np.setdiff1d(np.arange(len(cells)), np.delete(taken, node))
             cost = _cost(node, cells[free], cells[taken], ends, clearance) + pull[free]
             taken[node] = free[np.argmin(cost - temperature * rng.gumbel(size=len(free)))]
     return cells[taken]
+
+
+def _spread(ends: NDArray[np.intp], cells: Points) -> NDArray[np.intp]:
+    """Cells to start from. Single moves cannot bring a far branch of a large graph home."""
+    import networkx as nx
+    from scipy.optimize import linear_sum_assignment
+
+    graph = nx.Graph(ends.tolist())
+    distance = nx.floyd_warshall_numpy(graph, sorted(graph)).clip(max=math.sqrt(len(graph)))
+    places = nx.kamada_kawai_layout(nx.from_numpy_array(distance))
+    points = np.array([complex(*places[node]) for node in sorted(places)]) * np.ptp(cells.real) / 2 + cells.mean()
+    return linear_sum_assignment(abs(points[:, None] - cells) ** 2)[1]
 
 
 def _cost(node: int, cells: Points, points: Points, ends: NDArray[np.intp], clearance: float) -> NDArray[np.float64]:

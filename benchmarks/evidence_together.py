@@ -34,7 +34,8 @@ def one_task(graph_class, seed, counts):
     }
     asked = [Ancestor(*ends) for edge in edges for ends in (edge.names(), edge.names()[::-1])]
     for arm, (used, options) in arms.items():
-        answers = dsep.Engine(used, graph=graph_class, exact=False, jobs=1, **options).query_all(asked)
+        engine = dsep.Engine(used, graph=graph_class, exact=False, probabilities=False, jobs=1, **options)
+        answers = engine.query_all(asked)
         for along, against in zip(answers.answers[::2], answers.answers[1::2], strict=True):
             wrong = along.verdict == "refuted" or against.verdict == "proved"
             counts[arm].update(edges=1, right=along.verdict == "proved", wrong=wrong)

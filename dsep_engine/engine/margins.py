@@ -18,6 +18,7 @@ class Margins:
 
     That is a cause, other than a context, and an edge of any kind between a pair that passed one of its own tests.
     The doubt is about tests, so it spares the pairs that a soft assumption speaks of.
+    With `firm_arrows`, the denial of a cause needs the raised margin too.
     """
 
     def __init__(self, facts: Facts, chosen: float | None, assumptions: Iterable[Assumption]) -> None:
@@ -27,6 +28,7 @@ class Margins:
             (singletons(facts.x) | singletons(facts.y))[facts.once & facts.independent & (facts.do == 0)]
         )
         self._contexts, self._passed = facts.context, {frozenset(names_of(p, facts.variables)) for p in passed.tolist()}
+        self.firm_arrows = False
         self._spared = [{*atom.names()} for each in assumptions if not each.hard for atom in each.statement.atoms()]
 
     def to_prove(self, statement: Statement, truth: bool = True) -> float:
@@ -35,6 +37,8 @@ class Margins:
         if isinstance(statement, Junction):
             choose = max if isinstance(statement, And) == truth else min
             return choose([self.to_prove(part, truth) for part in statement.parts] or [self.usual])
+        if self.firm_arrows and not truth and isinstance(statement, Ancestor):
+            return self.raised
         if not (truth and isinstance(statement, Relation)) or (pair := {statement.x, statement.y}) in self._spared:
             return self.usual
         is_cause = isinstance(statement, Edge | Ancestor) and statement.x not in self._contexts

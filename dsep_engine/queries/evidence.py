@@ -51,8 +51,9 @@ class Outline:
     def edges(self) -> list[Names]:
         return [pair for pair in combinations(sorted(self.system), 2) if self.adjacent(*pair) == "proved"]
 
-    def is_open(self, x: str, y: str) -> bool:
-        return bool({self.ancestor(x, y), self.ancestor(y, x)} & {"open", "unknown"})
+    def is_confounded(self, pair: Names) -> bool:
+        """Whether a third variable is proved to cause both."""
+        return any(all(self.ancestor(v, end) == "proved" for end in pair) for v in self.system if v not in pair)
 
     def causes(self, pair: Names) -> tuple[str, ...]:
         """What to adjust for: proved common causes, and proved causes and contexts that may touch either variable.
@@ -104,12 +105,12 @@ class EvidenceEnsemble(Ensemble):
         with budget.interruptible():
             while not (settled or budget.expired):
                 outline = Outline.of(ensemble, budget.share(0.5))
-                heard = {names for _, names in said}
                 for names in outline.edges():
                     causes = outline.causes(names)
-                    wanted = (names not in heard or outline.is_open(*names)) and causes not in asked.get(names, ())
-                    if wanted and not budget.expired:
+                    if causes not in asked.get(names, ()) and not budget.expired:
                         asked.setdefault(names, []).append(causes)
+                        if outline.is_confounded(names):  # what was said before may be owed to that cause
+                            said = {key: claims for key, claims in said.items() if key[1] != names}
                         said |= self._consult(names, causes, outline)
                 before, found = found, tuple(claim for claims in said.values() for claim in claims)
                 if not (settled := found == before):
@@ -131,7 +132,11 @@ class EvidenceEnsemble(Ensemble):
         return replace(basis, notes=(*basis.notes, *self.notes))
 
     def _with(self, found: Sequence[Assumption]) -> Ensemble:
-        return Ensemble(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
+        """A false arrowhead from one missed dependence would mislead the sources, and undo their lower error."""
+        ensemble = Ensemble(self.facts, (*self.stated, *found), None, replace(self.options, exact=False))
+        for reasoner in ensemble.reasoners:
+            reasoner.margins.firm_arrows = True
+        return ensemble
 
     def _consult(self, names: Names, causes: tuple[str, ...], outline: Outline) -> Said:
         pair = pair_of(self._data, *names, causes, both_change=all(map(outline.changing, names)))

@@ -95,7 +95,9 @@ class Survey:
             chance = float(ground.confidence > 0)
         elif self._drawn is not None:
             # The likelihood is blind to curves and to further evidence, so there the verdicts lead.
-            leads = ground.confidence > self._margins[0] or self._ensembles.evidence
+            leads = self._ensembles.evidence or (
+                isinstance(relation, Adjacent) and ground.confidence > self._margins[0]
+            )
             share = min(max(float(self._shares[type(relation)][x, y]), _NEVER), 1 - _NEVER)
             odds = share / (1 - share) * math.exp(min(max(ground.confidence, -6), 6) * (1 if leads else _SECOND_LOOK))
             chance = round(odds / (1 + odds), 6)

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from itertools import count
 
@@ -24,7 +25,8 @@ class GuidedSolver(SatSolver):
 
     def __init__(self, problem: Problem, number: int = 0) -> None:
         super().__init__(problem, Ancestral if problem.sigma else Lattice)  # linear cycles have no ancestral graph
-        self._number, self._seeds, self._runs, self._turn = number, count(number, 1000), Counter[int](), TURN
+        self._number, self._seeds, self._runs = number, count(number, 1000), Counter[int]()
+        self._annealer: Callable[[], Annealer]  # for the job in hand, and made only if it is needed
 
     def work(self, job: Job, stop: threading.Event) -> None:
         joins = job.margin == INFINITE and job.effort == math.inf and len(job.goals) > 2
@@ -48,7 +50,7 @@ class GuidedSolver(SatSolver):
 
         A search that drags gives way to those tried less often, so that a time-out leaves only hard goals inexact.
         """
-        self._turn, self._turns, attempts = TURN, self._turns + 1, job.attempts[group[0]]
+        self._turns, attempts = self._turns + 1, job.attempts[group[0]]
         for _ in range(AIMS):
             if pending := job.pending(group):
                 self._anneal(job, min(pending, key=lambda goal: (self._runs[goal], job.bounds.upper[goal])), stop)

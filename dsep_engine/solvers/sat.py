@@ -25,9 +25,9 @@ class SatSolver(GroupSolver):
     What is learnt while finding the best graph holds for every query, so each query starts from that point.
     """
 
-    def __init__(self, problem: Problem, kind: type[Encoding] = Lattice) -> None:
+    def __init__(self, problem: Problem, kind: type[Encoding] = Lattice, turn: float = math.inf) -> None:
         super().__init__(problem)
-        self._kind, self._turn = kind, math.inf
+        self._kind, self._full_turn, self._turn = kind, turn, turn  # in conflicts
         self._lattice: Encoding  # made for the first goal, on the solver's own thread
         self._sat = PySat(name="glucose4")
         self._unloaded: Iterator[list[int]] = iter(())
@@ -72,7 +72,7 @@ class SatSolver(GroupSolver):
                 if not cores:
                     level = max((w for w in weights.values() if w <= level), default=0) // STRATUM_RATIO
                 self._relax(cores, weights)
-            elif stop.is_set() or job.effort <= 0 or not self._goes_on(job, group, stop):
+            elif stop.is_set() or job.effort <= 0 or not self._next_turn(job, group, stop):
                 break
         if not is_base:
             self._retire(older)
@@ -80,8 +80,12 @@ class SatSolver(GroupSolver):
             self._relax(cores, weights)
             self._base = bound, weights
 
+    def _next_turn(self, job: Job, group: list[int], stop: threading.Event) -> bool:
+        self._turn = self._full_turn
+        return self._goes_on(job, group, stop)
+
     def _goes_on(self, job: Job, group: list[int], stop: threading.Event) -> bool:
-        """A subclass that limits the effort of a `_turn` works here, and renews it. The cores found are kept."""
+        """A subclass that limits the effort of a turn works here, between two. The cores found are kept."""
         return True
 
     def _retire(self, older: int) -> None:

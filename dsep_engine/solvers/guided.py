@@ -24,7 +24,8 @@ class GuidedSolver(SatSolver):
     """Those after the first join in only for exact losses, which are many separate searches."""
 
     def __init__(self, problem: Problem, number: int = 0) -> None:
-        super().__init__(problem, Ancestral if problem.sigma else Lattice)  # linear cycles have no ancestral graph
+        kind = Ancestral if problem.sigma else Lattice  # linear cycles have no ancestral graph
+        super().__init__(problem, kind, TURN)
         self._number, self._seeds, self._runs = number, count(number, 1000), Counter[int]()
         self._annealer: Callable[[], Annealer]  # for the job in hand, and made only if it is needed
 

@@ -1,5 +1,6 @@
 """`discover` on tables too wide for one solve."""
 
+import joblib
 import pytest
 
 import dsep_engine as dsep
@@ -115,3 +116,14 @@ def test_a_context_is_proved_to_change_its_child():
     engine = dsep.Engine(dsep.run_tests(sample(graph, context=["C"], seed=2), context="C"))
     assert engine.discover().changing == ("U",) and by_text(engine.discover())["U ~> V"].verdict == "proved"
     assert [each.variable for each in engine.drift().mechanisms] == ["U"]
+
+
+def test_a_dask_cluster_takes_the_work_and_gives_the_same_answers(study, found):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.Client(processes=False, dashboard_address=None),
+        joblib.parallel_config(backend="dask"),
+        distributed.get_task_stream() as stream,
+    ):
+        there = dsep.Engine(study).discover()
+    assert len(stream.data) > 8 and there.to_pandas().equals(found.to_pandas())

@@ -2,7 +2,7 @@
 
 known   verdicts and average precision (AP) where the graph is known, beside causal-learn's bootstrapped searches
 scale   sparse linear tables of 10,000 rows and more and more variables
-narrow  real tables of 8 to 12 columns; here the seconds are those of the clock, on all cores
+narrow  real tables of 8 to 12 columns, on all cores
 """
 
 import argparse
@@ -103,9 +103,9 @@ def scale(options):
 def narrow(options):
     rows = []
     for name, data in narrow_tables(options.shared):
-        start = time.perf_counter()
+        start = time.process_time()
         found = dsep.Engine(dsep.run_tests(data)).discover()
-        row = {"Table": name, "Columns": data.shape[1], "Seconds": f"{time.perf_counter() - start:.1f}"}
+        row = {"Table": name, "Columns": data.shape[1], "CPU seconds": f"{time.process_time() - start:.1f}"}
         unknown, way = sum(a.verdict == "unknown" for a in found), found.basis.strategies[0]
         rows.append(row | {"Way": way, "Proved edges": len(found.pag.edges), "Unknown": unknown})
     table("Narrow real tables:", rows)

@@ -33,7 +33,7 @@ class Pace(NamedTuple):
 
 
 ON_FACES = Pace(overshoot=1.5, balance=1.0, most_step=2e-3, fine_tolerance=1e-3, idle_rounds=0, patience=10)
-ON_CUBES = Pace(overshoot=1.4, balance=4.0, most_step=5e-2, fine_tolerance=1e-2, idle_rounds=2, patience=18)
+ON_CUBES = Pace(overshoot=1.4, balance=4.0, most_step=5e-2, fine_tolerance=1e-2, idle_rounds=1, patience=12)
 
 
 class Relaxation(NamedTuple):

@@ -34,6 +34,7 @@ class Discovery(Answers[Answer]):
 
     pag: MarkedGraph
     changing: tuple[str, ...]
+    centres: frozenset[str] = frozenset()
 
     template = "discovery"
     JSON = ("pag", "undecided", "changing")
@@ -51,8 +52,9 @@ class Discovery(Answers[Answer]):
 
     @property
     def likely(self) -> list[Answer]:
-        """The causes and confounders that are likely without a proof."""
-        return [a for a in self.about("~>", "->", "<->") if a.verdict in ("open", "unknown") and _is_likely(a)]
+        """The causes and confounders that are likely without a proof: in a neighbourhood, those of its `centres`."""
+        some = (a for a in self.about("~>", "->", "<->") if not self.centres or self.centres & {*a.statement.names()})
+        return [a for a in some if a.verdict in ("open", "unknown") and _is_likely(a)]
 
     @property
     def is_long(self) -> bool:
@@ -83,6 +85,7 @@ class Discovery(Answers[Answer]):
             explanations=[why for why in self.explanations if near.issuperset(why.answer.statement.names())],
             pag=MarkedGraph(variables, edges, self.pag.kind, tuple(filter(near.issuperset, self.undecided))),
             changing=tuple(name for name in self.changing if name in near),
+            centres=frozenset(centres),
         )
 
     def about(self, *symbols: str) -> list[Answer]:

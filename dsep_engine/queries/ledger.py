@@ -103,13 +103,18 @@ class Ledger:
         return edge, confounded
 
     def hear_local(self, answers: Iterable[Answer], source: tuple[str, ...]) -> None:
+        """Ancestry is not taken from a problem that parts a plausible pair, since it may rest on that separation."""
         scope = self.scope([*source, *self._context])
-        for answer in answers:
+        placed = [(a, self.places[x], self.places[y]) for a in answers for x, y in [a.statement.names()]]
+        parted = ((x, y) for a, x, y in placed if isinstance(a.statement, Adjacent) and a.verdict == "refuted")
+        sound = not any(self.plausible[Adjacent][pair] for pair in parted)
+        for answer, x, y in placed:
             (low, high), kind = answer.bounds, type(answer.statement)
             certain = min(high, 0) + (max(low, 0) if kind is Ancestor else 0)
-            if certain or kind is Ancestor:
+            if kind is Ancestor and -answer.margin <= certain < 0 and self.settled(Adjacent, x, y).confidence >= 0:
+                continue  # one missed dependence feigns an arrowhead, so it needs as much as a proof
+            if sound if kind is Ancestor else certain:
                 reasons = (f"the exact solve on {', '.join(scope)}",)
-                x, y = map(self.places.__getitem__, answer.statement.names())
                 self.hear(kind, x, y, Ground(certain, scope, reasons, source, answer.verified))
 
     def close(self) -> None:

@@ -14,10 +14,11 @@ import numpy as np
 
 from dsep_engine.citests import Study
 from dsep_engine.citests.design import crossed_pair
+from dsep_engine.citests.linear import unit_rows
 from dsep_engine.citests.local import among, with_few_contexts
 from dsep_engine.citests.screening import Screening
 from dsep_engine.citests.separators import Separators
-from dsep_engine.citests.table import Table
+from dsep_engine.citests.table import Table, midranks
 from dsep_engine.queries.answers import Answers
 from dsep_engine.queries.clashes import STRONG, Clash
 from dsep_engine.queries.ensembles import Ensembles, jobs_apart
@@ -45,8 +46,11 @@ _SCOPE = 6  # variables, of which the contexts take one place
 _CONSULTED = 6  # graphs, for separating sets
 _LIKELY, _NEVER = 0.3, 0.002  # shares of the sampled graphs
 _SECOND_LOOK = 0.15  # what a confidence adds to the log odds, since the likelihood has seen the same rows
+_COPY = 0.999  # a rank correlation
 _ROWS_A_CELL = 100  # with fewer for a pair of them, ordered categories are taken as numbers
 _NONE_SEPARATES, _UNTESTABLE = "no other set that was tried comes nearer", "but some sets could not be tested"
+_WEAK_PASS = "the pass weighs little: it has little power, or weak dependences abound in this table"
+_COMPILING = "The solver was still being compiled, which happens once. Run the command again in a minute."
 _SEARCHED = "Assumed, since no search can try every set: a pair is adjacent if none of the likely sets separates it."
 
 
@@ -155,7 +159,7 @@ class Survey:
             margin=self._margins[1],
             raised_margin=self._margins[0],
             unchecked=_SEARCHED,
-            notes=(*data.notes, *remarks, method, *self._ledger.notes, *self._notes, *notes),
+            notes=(*data.notes, *remarks, *self._copies(), method, *self._ledger.notes, *self._notes, *notes),
             interrupted=self._budget.cancelled,
             verdicts_only=False,
             timed_out=not self.is_complete,
@@ -163,11 +167,19 @@ class Survey:
             clash=max(clashes, key=lambda clash: (bool(clash.blamed), clash.loss), default=None),
         )
 
+    def _copies(self) -> Iterator[str]:
+        """Given either of two copies, nothing depends on the other, so the edges of both stay open."""
+        names, ranks = self.data.variables, np.array([midranks(c.values) for c in self.data.columns.values()])
+        alike = np.abs((unit := unit_rows(np.nan_to_num(ranks, nan=0.5))) @ unit.T) > _COPY
+        if pairs := [f"{names[x]} and {names[y]}" for x, y in np.argwhere(np.triu(alike, 1))[:5]]:
+            yield f"All but copies, which hide each other's edges: {'; '.join(pairs)}. --exclude one of each."
+
     def _draw(self, budget: Budget) -> Drawn | None:
         ready, data, results = False, self.data, self._screening.results
         with budget.interruptible():
             ready = not budget.expired and compilation.wait(self._budget.share(0.7).wait_until)
         if not ready:
+            self._notes += (_COMPILING,) * (not compilation.compiled())
             return None
         from dsep_engine.solvers.chains import draw, sample_of
 
@@ -199,8 +211,8 @@ class Survey:
             rejected = [[fact for fact in some if not fact.independent and fact.weight >= STRONG] for some in rivals]
             if best.independent and rejected and all(rejected):
                 confidence, reasons = 0.0, [best, rejected[0][0]]
-            remarks = [] if best.independent else [_NONE_SEPARATES]
-            if remarks and (x, y) in separators.untestable:
+            remarks = [_WEAK_PASS] * (best.weight <= MARGIN) if best.independent else [_NONE_SEPARATES]
+            if not best.independent and (x, y) in separators.untestable:
                 confidence, remarks = 0.0, [_UNTESTABLE]
             scope = ledger.scope(name for fact in (*used, *reasons) for name in (fact.x, fact.y, *fact.given))
             assumed = ledger.settled(Adjacent, x, y)

@@ -1,11 +1,16 @@
 """`discover` on tables too wide for one solve."""
 
 import joblib
+import numpy as np
 import pytest
 
 import dsep_engine as dsep
+from dsep_engine.queries.ledger import Ledger
 from dsep_engine.simulate import sample
 from dsep_engine.solvers import warm_up
+from dsep_engine.values.answers import Answer
+from dsep_engine.values.classes import GRAPH_CLASSES
+from dsep_engine.values.statements import Adjacent, Ancestor
 
 Y_SHAPE = ["A -> X", "B -> X", "X -> Y", "Y -> Z"]
 CONFOUNDED = ["P -> Q", "Q <-> R", "S -> R"]
@@ -73,8 +78,18 @@ def test_a_set_that_may_not_be_tested_leaves_the_pair_open():
 
 
 def test_a_copy_separates_nothing():
-    answers = by_text(dsep.Engine(dsep.run_tests(DATA.assign(W=2 * DATA.Y))).discover())
+    answers = by_text(found := dsep.Engine(dsep.run_tests(DATA.assign(W=2 * DATA.Y))).discover())
+    assert any("copies" in note and "W and Y" in note for note in found.basis.notes)
     assert "refuted" not in (answers["X -- Y"].verdict, answers["Y -- Z"].verdict)
+
+
+@pytest.mark.parametrize(("arrow", "parted", "kept"), [(-2.5, 0.0, False), (-4.0, 0.0, True), (-4.0, -4.0, False)])
+def test_a_local_arrowhead_needs_the_raised_margin_and_sound_premises(arrow, parted, kept):
+    ledger = Ledger("ABC", (), GRAPH_CLASSES["admg"], 1.0)
+    ledger.plausible = {Adjacent: np.ones((3, 3), bool)}
+    said = {Ancestor("A", "B"): arrow, Adjacent("A", "C"): parted}
+    ledger.hear_local([Answer(each, value, (value, value), 2.5, 1.0) for each, value in said.items()], tuple("ABC"))
+    assert ledger.settled(Ancestor, 0, 1).confidence == arrow * kept
 
 
 def test_relatives_and_queries_agree_with_the_survey(engine, found):

@@ -142,7 +142,7 @@ class _Compiler:
 
 @cache
 def _announce(detail: str) -> None:
-    logging.getLogger("dsep_engine").warning("Compiling the fast solver, which takes about half a minute. %s", detail)
+    logging.getLogger("dsep_engine").warning("Compiling the fast solver, which takes about a minute. %s", detail)
 
 
 if __name__ == "__main__":

@@ -37,8 +37,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
-        # The libraries' objects are many and live to the end: searching them for garbage is a quarter of a short run.
-        gc.set_threshold(10_000, 10, 100)
+        # The libraries' objects are many, and searching them for garbage at the end would delay the exit.
         atexit.register(gc.freeze)
         ctx.with_resource(on_command_line())
         try:

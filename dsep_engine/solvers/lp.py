@@ -57,7 +57,7 @@ class LpWorker(Solver):
         if not (self._annealer and set(job.goals) <= set(self._annealer.goals)):
             self._annealer = Annealer(job.bounds, list(job.goals), next(self._seeds))
             if not self._number:
-                self._annealer.run(job, ANY_GRAPH, self.problem.n**2 << self.problem.n - 1, stop)
+                self._annealer.run(job, ANY_GRAPH, min(self.problem.n**2, 80) << self.problem.n - 1, stop)
         if job.margin == INFINITE and len(job.goals) > 1 and not self._number:
             self._annealer.tour(job, 3 << self.problem.n, stop)
         self._annealer.report(job)

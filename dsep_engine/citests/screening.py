@@ -69,7 +69,7 @@ class Screening:
             return sum(1 << new for new, old in enumerate(places) if mask >> old & 1)
 
         rows = table.dependence
-        rows = rows and replace(rows, keys=moved(rows.keys), labels=moved(rows.labels))
+        rows = rows and replace(rows, keys=moved(rows.keys), labels=moved(rows.labels), stretches=moved(rows.stretches))
         columns = tuple(table.columns[place] for place in places)
         part = replace(table, columns=columns, contexts=moved(table.contexts), dependence=rows)
         if self.options.test in dispatch.DEFAULTS and not rows:

@@ -43,7 +43,7 @@ def sample_of(regressors: Floats, owner: Any, codes: Floats, cases: Floats, edge
     return Sample(correlations, start, *counted, float(cases.sum()), keys, prior.clip(-HARD, HARD))
 
 
-def _correlations(regressors: Floats, cases: Floats | None = None) -> Floats:
+def _correlations(regressors: Floats, cases: Floats) -> Floats:
     covariance = np.cov(regressors, aweights=cases, ddof=0)
     spread = np.sqrt(covariance.diagonal()).clip(1e-9)
     correlations = covariance / spread / spread[:, None]

@@ -1,7 +1,7 @@
 """Inner loops, compiled by Numba. Importing any module of this package loads Numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
